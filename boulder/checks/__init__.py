@@ -1,0 +1,1 @@
+"""Finding checks, running them and reading their outcomes."""

@@ -1,0 +1,1 @@
+"""Project, user and legacy configuration, parsed from bytes."""

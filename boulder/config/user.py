@@ -1,0 +1,76 @@
+"""The user's config.toml: the only place where an adapter's command or URL may be given."""
+
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
+
+from boulder.schema import Name, TypedModel
+from boulder.workspace import home, limits
+from boulder.workspace.documents import load_toml
+from boulder.workspace.files import read_file
+
+Variable = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+Word = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
+Seconds = Annotated[float, Field(gt=0, le=7 * 24 * 3600)]
+
+
+def _endpoint(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid:
+        raise ValueError("should be an http or https URL")
+    if "@" in parts.netloc or parts.query or parts.fragment:
+        raise ValueError('should hold no password or query; name the key with "api-key-env"')
+    return url
+
+
+class AdapterConfig(TypedModel):
+    """An OpenAI-compatible endpoint (`url`), or a program that reads the packet (`command`)."""
+
+    url: Annotated[str, AfterValidator(_endpoint)] | None = None
+    model: Word | None = None
+    api_key_env: Variable | None = Field(default=None, alias="api-key-env")
+    command: Annotated[list[Word], Field(min_length=1)] | None = None
+    env: list[Variable] = []
+    read: list[Word] = []
+    timeout: Seconds = 600
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if self.url and self.command:
+            raise ValueError('give "url" or "command", not both')
+        if self.url and (self.env or self.read):
+            raise ValueError('"env" and "read" go with "command", not with "url"')
+        if self.api_key_env and not self.url:
+            raise ValueError('"api-key-env" goes with "url"')
+        return self
+
+
+class HandoffPolicy(TypedModel):
+    allow: list[Name] | None = Field(default=None, description="The only adapters to send to.")
+
+
+class UserHandoffPolicy(HandoffPolicy):
+    approval: Literal["code", "terminal"] = "code"
+
+
+class UserConfig(TypedModel):
+    version: Literal[1] = 1
+    approval: Literal["code", "terminal"] = "code"
+    handoff: UserHandoffPolicy = UserHandoffPolicy()
+    adapters: dict[Name, AdapterConfig] = {}
+
+    @property
+    def confirms_at_terminal(self) -> bool:
+        return "terminal" in (self.approval, self.handoff.approval)
+
+
+def load_user_config() -> UserConfig:
+    path = home.config_dir() / "config.toml"
+    data = read_file(path, limits.CONFIG, str(path)) or b""
+    document = load_toml(data, "config.invalid", str(path))
+    return UserConfig.parse(document, "config.invalid", str(path))

@@ -1,0 +1,1 @@
+"""Signed statements, keys, trust and the gate's policy."""

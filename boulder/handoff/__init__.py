@@ -1,0 +1,1 @@
+"""What may leave the workspace, and how it gets there."""

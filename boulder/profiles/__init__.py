@@ -1,0 +1,1 @@
+"""Workflow profiles and the one resolver."""

@@ -1,0 +1,1 @@
+"""Setting a repo up, and the views of it."""

@@ -1,0 +1,1 @@
+"""The run, the five verbs, and the operations that join the layers below."""

@@ -1,0 +1,1 @@
+"""The root, safe files, processes, git and the tree id."""

@@ -1,0 +1,94 @@
+"""Bytes to text, JSON and TOML, however an editor or a shell saved them."""
+
+import codecs
+import json
+import re
+import tomllib
+from typing import Any
+
+from boulder.errors import BoulderError
+from boulder.workspace.limits import MAX_DEPTH, too_deep
+
+# UTF-32 comes first, since its little-endian mark starts with UTF-16's.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+# tomllib takes quadratic time over one long dotted key.
+_DEEP_KEY = rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_DEPTH}}}"""
+
+
+def decode(data: bytes, error_id: str, source: str) -> str:
+    """UTF-8, or UTF-16 as PowerShell writes it, with no byte order mark and `\\n` line ends."""
+    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8")
+    if encoding == "utf-8" and data[:2].count(0) == 1 and len(data) % 2 == 0:
+        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        message = f"{source}, line {line}: the text is not {encoding.upper()}. Save it as UTF-8."
+        raise BoulderError(error_id, message) from None
+    if "\0" in text:
+        raise BoulderError(error_id, f"{source} holds NUL bytes. Save it as UTF-8 text.")
+    return re.sub(r"\r\n?", "\n", text.lstrip("\ufeff"))
+
+
+def load_json(data: bytes, error_id: str, source: str) -> Any:
+    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        table: dict[str, Any] = {}
+        for key, value in pairs:
+            if key in table:
+                shown = key if key.isalpha() and len(key) < 40 else "..."
+                raise BoulderError(error_id, f'{source}: duplicate key "{shown}". Keep one.')
+            table[key] = value
+        return table
+
+    try:
+        document = json.loads(decode(data, error_id, source), object_pairs_hook=unique)
+    except RecursionError:
+        raise too_deep(source) from None
+    except ValueError as error:
+        raise BoulderError(error_id, f"{source} is not valid JSON: {error}.") from None
+    return _shallow(document, source)
+
+
+def load_toml(data: bytes, error_id: str, source: str) -> dict[str, Any]:
+    text = decode(data, error_id, source)
+    if re.search(_DEEP_KEY, text):
+        raise too_deep(source)
+    try:
+        document = tomllib.loads(text)
+    except RecursionError:
+        raise too_deep(source) from None
+    except ValueError as error:
+        message = f"{source} is not valid TOML: {error}.{_toml_hint(text, str(error))}"
+        raise BoulderError(error_id, message) from None
+    _shallow(document, source)
+    return document
+
+
+def _toml_hint(text: str, error: str) -> str:
+    position = re.search(r"at line (\d+)", error)
+    line = text.split("\n")[int(position[1]) - 1 if position else -1]
+    if re.search("[“”‘’]", line):
+        return " The line has curly quotes; use straight ones."
+    if re.search("[\u00a0\u3000\u200b]", line):
+        return " The line has a non-breaking, wide or invisible space; use plain ones."
+    if "\\" in line:
+        return " Write paths with /, or put text that has a backslash in 'single quotes'."
+    if error.startswith("Invalid value"):
+        return " Text needs quotes, and true and false are lower case."
+    return ""
+
+
+def _shallow(document: Any, source: str) -> Any:
+    level = [document]
+    for _ in range(MAX_DEPTH + 1):
+        containers = [item for item in level if isinstance(item, dict | list)]
+        if not containers:
+            return document
+        level = [v for c in containers for v in (c.values() if isinstance(c, dict) else c)]
+    raise too_deep(source)

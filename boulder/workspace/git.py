@@ -1,0 +1,115 @@
+"""The one way to call git. It never writes to the user's index, objects or refs."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from boulder.errors import BoulderError
+from boulder.workspace.process import capture
+from boulder.workspace.root import is_git_root
+
+_SETTINGS = (
+    # Hooks and monitors are programs, and even writing a scratch index would start them.
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    # Each of these lets git trust a cache over the file, or write beside the real index.
+    "core.untrackedCache=false",
+    "core.ignoreStat=false",
+    "core.trustctime=true",
+    "core.checkStat=default",
+    "core.splitIndex=false",
+    # These would make output, or its success, depend on the user's taste.
+    "core.safecrlf=false",
+    "core.quotePath=true",
+    "diff.suppressBlankEmpty=false",
+    "log.showSignature=false",
+)
+_ENVIRONMENT = {
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_NO_LAZY_FETCH": "1",
+    "LC_ALL": "C",
+}
+# The rest of GIT_*, as a hook sets it, points at another index or repo.
+_INHERITED = ("GIT_CONFIG_", "GIT_EXEC_PATH")
+
+
+@dataclass(frozen=True)
+class Git:
+    root: Path
+    env: Mapping[str, str] = field(default_factory=dict)
+
+    def run(self, *args: str, stdin: bytes = b"") -> bytes:
+        code, stdout, stderr = self._call(args, stdin)
+        if code != 0:
+            said = " ".join(os.fsdecode(stderr).split())[:400]
+            raise BoulderError("git.failed", f"git failed: {said}")
+        return stdout
+
+    def ask(self, *args: str) -> str | None:
+        """A one-line answer, or None when git says no."""
+        code, stdout, _ = self._call(args, b"")
+        return os.fsdecode(stdout).removesuffix("\n") if code == 0 else None
+
+    def paths(self, *args: str) -> list[str]:
+        """The fields that a command given `-z` prints."""
+        return os.fsdecode(self.run(*args)).split("\0")[:-1]
+
+    def commit(self, ref: str) -> str | None:
+        return self.ask("rev-parse", "-q", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+
+    def own_path(self, name: str) -> Path:
+        """Where git keeps `name`; a linked work tree shares some of these and not others."""
+        return self.root / os.fsdecode(self.run("rev-parse", "--git-path", name)[:-1])
+
+    def objects(self, names: Iterable[str]) -> list[bytes | None]:
+        """The content of each object, such as `HEAD:boulder.toml`, from one process."""
+        request = os.fsencode("".join(f"{name}\n" for name in names))
+        output = self.run("cat-file", "--batch", stdin=request) if request else b""
+        contents: list[bytes | None] = []
+        position = 0
+        while position < len(output):
+            start = output.index(b"\n", position) + 1
+            size = output[position:start].split()[-1]
+            contents.append(output[start : start + int(size)] if size.isdigit() else None)
+            position = start + (int(size) + 1 if size.isdigit() else 0)
+        return contents
+
+    def _call(self, args: tuple[str, ...], stdin: bytes) -> tuple[int, bytes, bytes]:
+        env = {
+            name: value
+            for name, value in os.environ.items()
+            if name.startswith(_INHERITED) or not name.startswith(("GIT_", "BOULDER_"))
+        }
+        argv = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *args]
+        try:
+            done = capture(
+                argv, cwd=self.root, env={**env, **_ENVIRONMENT, **self.env}, stdin=stdin
+            )
+        except FileNotFoundError:
+            raise BoulderError("git.missing", "git is not on PATH. Install git.") from None
+        return done.returncode, done.stdout, done.stderr
+
+
+def repository(root: Path) -> Git | None:
+    return Git(root) if is_git_root(root) else None
+
+
+def require_repository(root: Path, what: str) -> Git:
+    if not is_git_root(root):
+        raise BoulderError("git.required", f"{what} needs a git repo. Run it inside one.")
+    return Git(root)
+
+
+@contextmanager
+def reader(root: Path) -> Iterator[Git]:
+    """The repo at `root`. For a plain folder, an empty scratch repo that looks at it."""
+    if is_git_root(root):
+        yield Git(root)
+        return
+    with tempfile.TemporaryDirectory(prefix="boulder-git-") as scratch:
+        Git(Path(scratch)).run("init", "-q", "--bare", "--template=")
+        yield Git(root, {"GIT_DIR": scratch, "GIT_WORK_TREE": str(root)})

@@ -1,0 +1,46 @@
+"""Which files a workspace holds, and a quick way to read many of them."""
+
+import os
+import stat
+from pathlib import Path
+
+from boulder.workspace.git import Git, reader
+from boulder.workspace.patterns import TOOL_CACHES
+from boulder.workspace.state import LOCAL_FOLDERS
+
+_NOT_WORK = [
+    *(f"--exclude={pattern}" for pattern in TOOL_CACHES),
+    *(f"--exclude=/{folder}/" for folder in LOCAL_FOLDERS),
+]
+
+
+def untracked_files(git: Git) -> list[str]:
+    """New files that are not ignored, caches or local state. A nested repo ends in a slash."""
+    # Cargo's build folder is a cache only beside its manifest.
+    cargo = ["--exclude=/target/"] if (git.root / "Cargo.toml").exists() else []
+    return git.paths("ls-files", "-z", "--others", "--exclude-standard", *_NOT_WORK, *cargo)
+
+
+def visible_files(root: Path) -> list[str]:
+    """Tracked files, and untracked ones that are not ignored. Some may be deleted or links."""
+    with reader(root) as git:
+        return sorted({*git.paths("ls-files", "-z"), *untracked_files(git)})
+
+
+def all_files(root: Path, *pathspecs: str) -> list[str]:
+    """Ignored files too, but for tool caches and local state. Takes git pathspecs."""
+    with reader(root) as git:
+        return git.paths("ls-files", "-z", "--cached", "--others", *_NOT_WORK, "--", *pathspecs)
+
+
+def peek(root: Path, path: str, size: int) -> bytes:
+    """The first `size` bytes of a regular file. Empty for a link, or anything unreadable."""
+    try:
+        descriptor = os.open(f"{root}/{path}", os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except OSError:
+        return b""
+    try:
+        found = os.fstat(descriptor)
+        return os.read(descriptor, min(size, found.st_size)) if stat.S_ISREG(found.st_mode) else b""
+    finally:
+        os.close(descriptor)

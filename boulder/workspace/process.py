@@ -1,0 +1,111 @@
+"""The one module that starts processes."""
+
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+_POLL_SECONDS = 0.02
+_GRACE_SECONDS = 1.0
+# Reads a process group, then waits on the pipe. If Boulder is killed, the pipe closes.
+_WATCHDOG = ("/bin/sh", "-c", 'read group && { read done || kill -s KILL -- "-$group"; }')
+
+
+@dataclass(frozen=True)
+class Ended:
+    """`code` is None when the process was stopped: by its timeout, or by the caller."""
+
+    code: int | None
+    timed_out: bool = False
+
+
+def argv_of(command: str | Sequence[str]) -> list[str]:
+    """A string goes through the shell; a list is already argv."""
+    return ["/bin/sh", "-c", command] if isinstance(command, str) else list(command)
+
+
+def capture(
+    argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], stdin: bytes = b""
+) -> subprocess.CompletedProcess[bytes]:
+    """Run a trusted, short-lived program such as git, and keep its output."""
+    return subprocess.run(argv, cwd=cwd, env=env, input=stdin, capture_output=True, check=False)
+
+
+def supervise(
+    argv: Sequence[str],
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+    stdout: IO[bytes],
+    stderr: IO[bytes] | None = None,
+    stdin: IO[bytes] | None = None,
+    timeout: float | None = None,
+    should_stop: Callable[[], bool] = lambda: False,
+) -> Ended:
+    """Run someone else's program, with its streams on files and no terminal.
+
+    Its whole process group ends with it, however it or Boulder ends. `should_stop` is polled
+    while it runs. Raises OSError if it cannot be started.
+    """
+    deadline = None if timeout is None else time.monotonic() + timeout
+    with _watchdog() as watch:
+        child = subprocess.Popen(
+            argv,
+            cwd=cwd,
+            env=env,
+            stdin=stdin or subprocess.DEVNULL,
+            stdout=stdout,
+            stderr=stderr or subprocess.STDOUT,
+            start_new_session=True,
+        )
+        try:
+            watch(child.pid)
+            while True:
+                with suppress(subprocess.TimeoutExpired):
+                    return Ended(child.wait(_POLL_SECONDS))
+                if should_stop():
+                    return Ended(None)
+                if deadline is not None and time.monotonic() > deadline:
+                    return Ended(None, timed_out=True)
+        finally:
+            _end_group(child)
+
+
+@contextmanager
+def _watchdog() -> Iterator[Callable[[int], None]]:
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(
+        _WATCHDOG, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, env={}, start_new_session=True
+    ) as watchdog:
+        assert watchdog.stdin is not None
+        pipe = watchdog.stdin.fileno()
+
+        def watch(group: int) -> None:
+            os.write(pipe, b"%d\n" % group)
+
+        try:
+            yield watch
+        finally:
+            watchdog.kill()
+
+
+def _end_group(child: subprocess.Popen[bytes]) -> None:
+    try:
+        if child.poll() is None:
+            _signal_group(child, signal.SIGTERM)
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(_GRACE_SECONDS)
+    finally:
+        _signal_group(child, signal.SIGKILL)
+        child.wait()
+
+
+def _signal_group(child: subprocess.Popen[bytes], number: int) -> None:
+    # macOS answers "permission denied" for a group that holds only zombies.
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(child.pid, number)

@@ -1,0 +1,69 @@
+"""Where the workspace is, and what the paths that a user types mean."""
+
+import os
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from boulder.errors import BoulderError
+from boulder.workspace import home
+from boulder.workspace.limits import Limit
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+    cwd: Path
+
+    @classmethod
+    def at(cls, start: str | os.PathLike[str]) -> Self:
+        """The git top level, else the nearest folder with a Boulder config, else `start`."""
+        cwd = Path(os.path.realpath(start))
+        if not cwd.is_dir():
+            raise BoulderError("usage.invalid", f"--cwd: {start} is not a folder.")
+        upwards = [cwd, *cwd.parents]
+        root = next(filter(is_git_root, upwards), None) or next(filter(_has_config, upwards), cwd)
+        return cls(root, cwd)
+
+    def locate(self, typed: str) -> Path:
+        """The absolute form of a typed path, with links left as they are."""
+        return Path(os.path.normpath(self.cwd / os.path.expanduser(typed)))
+
+    def from_root(self, typed: str) -> str | None:
+        """A typed path as a path from the root, or None if it lies outside."""
+        path = self.locate(typed)
+        return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else None
+
+    def shown(self, from_root: str) -> str:
+        """A path as the user would type it from where they stand."""
+        return os.path.relpath(self.root / from_root, self.cwd)
+
+    def read(self, typed: str, limit: Limit) -> bytes:
+        """A file that the user named, which may be a pipe, or stdin for `-`."""
+        if typed == "-":
+            return limit.check(sys.stdin.buffer.read(limit.size + 1), "Standard input")
+        try:
+            with self.locate(typed).open("rb") as file:
+                return limit.check(file.read(limit.size + 1), typed)
+        except OSError as error:
+            message = f"Cannot read {typed}: {error.strerror}. Check the path."
+            raise BoulderError("input.unreadable", message) from None
+
+
+def is_git_root(folder: Path) -> bool:
+    # Looked at, not asked of git, since resolving a profile starts no process.
+    return os.path.isfile(folder / ".git/HEAD") or os.path.isfile(folder / ".git")
+
+
+def _has_config(folder: Path) -> bool:
+    if any(os.path.isfile(folder / name) for name in ("boulder.toml", "boulder.yaml")):
+        return True
+    if os.path.isdir(folder / ".boulder") and folder / ".boulder" != home.config_dir():
+        return True
+    pyproject = folder / "pyproject.toml"
+    if not os.path.isfile(pyproject) or not os.access(pyproject, os.R_OK):
+        return False
+    with pyproject.open("rb") as file:
+        return re.search(rb"\[\s*tool\.boulder[\].]", file.read(2**20)) is not None

@@ -1,0 +1,90 @@
+"""Every test gets a home, a PATH and an environment that cannot reach a real agent or login."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.repo import Repo
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+SYSTEM_TOOLS = (
+    "awk basename bash bwrap cat chmod cp cut dirname echo env false git grep head id ip ln ls "
+    "make mkdir mktemp mount mv node npm printf rm sed setsid sh sleep sort tail touch tr true "
+    "uname unshare wc yes"
+)
+PYTHON_TOOLS = "boulder invoke mypy nox pytest ruff"
+
+
+@pytest.fixture(scope="session")
+def outside_env():
+    """The environment as pytest got it, for tests that download a package."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+
+
+@pytest.fixture(scope="session")
+def tool_folder(tmp_path_factory, outside_env):
+    folder = tmp_path_factory.mktemp("bin")
+    search = {
+        SYSTEM_TOOLS: f"/usr/bin:/bin:/usr/sbin:/sbin:{outside_env['PATH']}",
+        PYTHON_TOOLS: str(Path(sys.executable).parent),
+    }
+    for names, path in search.items():
+        for name in names.split():
+            if found := shutil.which(name, path=path):
+                (folder / name).symlink_to(found)
+    # A symlink would lose the virtual environment.
+    for name in ("python", "python3"):
+        (folder / name).write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
+        (folder / name).chmod(0o755)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, tool_folder, monkeypatch):
+    """The fresh HOME. Boulder's own folder is `home / "boulder"`."""
+    folder = tmp_path_factory.mktemp("home")
+    for name in list(os.environ):
+        if not name.startswith(("PYTEST_CURRENT", "PYTEST_XDIST", "COVERAGE_")):
+            monkeypatch.delenv(name)
+    fresh = {
+        "HOME": folder,
+        "BOULDER_HOME": folder / "boulder",
+        "PATH": tool_folder,
+        "LANG": "C.UTF-8",
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+        "npm_config_update_notifier": "false",
+    }
+    for name, value in fresh.items():
+        monkeypatch.setenv(name, str(value))
+    (folder / ".gitconfig").write_text(
+        "[user]\nname = Test\nemail = test@example.invalid\n"
+        "[init]\ndefaultBranch = main\n[gc]\nauto = 0\n"
+    )
+    return folder
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """An empty folder that is no git repo."""
+    return Repo(tmp_path / "work")
+
+
+@pytest.fixture
+def repo(folder):
+    """A git repo with no commit."""
+    folder.git("init", "-q")
+    return folder

@@ -1,0 +1,166 @@
+"""The project's configuration, from the work tree or from any commit."""
+
+import hashlib
+import posixpath
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
+
+from boulder.config.legacy import LEGACY_FILE, Manifest, parse_manifest
+from boulder.config.user import HandoffPolicy, Seconds, Word
+from boulder.errors import BoulderError, did_you_mean
+from boulder.schema import TypedModel, dump_json, fold
+from boulder.workspace import limits
+from boulder.workspace.documents import load_toml
+from boulder.workspace.files import read_file
+from boulder.workspace.patterns import checked_pattern
+
+CONFIG_FILE = "boulder.toml"
+PYPROJECT = "pyproject.toml"
+CONFIG_FILES = (CONFIG_FILE, PYPROJECT, LEGACY_FILE)
+
+Pattern = Annotated[str, AfterValidator(checked_pattern)]
+Reader = Callable[[str], bytes | None]
+
+
+def _command(value: object) -> object:
+    words = value if isinstance(value, list) else [value]
+    is_command = words and all(isinstance(word, str) for word in words) and words[0].strip()
+    if value is not None and not is_command:
+        raise ValueError("should be a command, as one string or as a list of strings")
+    return value
+
+
+def _report_path(path: str) -> str:
+    path = posixpath.normpath(path.replace("\\", "/"))
+    if path.startswith(("/", "../")) or not path.lower().endswith(".xml"):
+        raise ValueError("should be the path of an .xml file, from the root")
+    return path
+
+
+class Check(TypedModel):
+    """One command whose success `verify` demands."""
+
+    run: Annotated[Word | list[Word] | None, BeforeValidator(_command)] = None
+    nox: Annotated[str, StringConstraints(pattern=r"^\w[^\x00]*$")] | None = None
+    required: bool = True
+    timeout: Seconds | None = None
+    junit: Annotated[Word, AfterValidator(_report_path)] | None = None
+    needs: list[str] = []
+
+    @model_validator(mode="after")
+    def _one_command(self) -> Self:
+        if (self.run is None) == (self.nox is None):
+            raise ValueError('give either "run" or "nox"')
+        return self
+
+    @property
+    def command(self) -> str:
+        """As a person would type it."""
+        import shlex
+
+        words = self.run or ["nox", "-s", self.nox or ""]
+        return words if isinstance(words, str) else shlex.join(words)
+
+    @property
+    def digest(self) -> str:
+        """Identifies what runs and what is read back. Records hold it, so it can never change."""
+        definition = {"run": self.run, "nox": self.nox, "junit": self.junit}
+        return hashlib.sha256(dump_json(definition, compact=True).encode()).hexdigest()
+
+
+class ProjectFile(TypedModel):
+    """boulder.toml, or [tool.boulder] in pyproject.toml."""
+
+    version: Literal[1] = 1
+    protected: list[Pattern] = []
+    jobs: int = Field(default=1, ge=1, le=256)
+    checks: dict[str, Check] = {}
+    handoff: HandoffPolicy = HandoffPolicy()
+
+    @model_validator(mode="after")
+    def _checks_fit_together(self) -> Self:
+        for name, check in self.checks.items():
+            if not re.fullmatch(r"\w[\w .:/()+-]{0,99}", name):
+                raise ValueError("a check's name should be up to 100 letters, digits or .:/()+-_")
+            for needed in check.needs:
+                if needed not in self.checks:
+                    hint = did_you_mean(needed, list(self.checks)) or " Remove it"
+                    raise ValueError(f'"checks.{name}.needs": no check is "{needed}".{hint}')
+        try:
+            TopologicalSorter({name: c.needs for name, c in self.checks.items()}).prepare()
+        except CycleError as error:
+            raise ValueError(f"checks need each other: {' -> '.join(error.args[1])}") from None
+        return self
+
+
+@dataclass(frozen=True)
+class Config:
+    """`file` is where the TOML is, and `checks_from` is None when no file gives checks."""
+
+    file: str | None = None
+    checks_from: str | None = None
+    checks: dict[str, Check] = field(default_factory=dict)
+    protected: list[str] = field(default_factory=list)
+    jobs: int = 1
+    allowed_adapters: list[str] | None = None
+    name: str | None = None
+
+    @property
+    def reports(self) -> list[str]:
+        """The JUnit files that checks write, which are never part of the tree."""
+        return [check.junit for check in self.checks.values() if check.junit]
+
+
+def work_tree_reader(root: Path) -> Reader:
+    return lambda path: read_file(root / path, limits.CONFIG, path)
+
+
+def load_config(read: Reader) -> Config:
+    own, embedded = read(CONFIG_FILE), embedded_table(read(PYPROJECT))
+    if own is not None and embedded is not None:
+        message = f"Both {CONFIG_FILE} and [tool.boulder] in {PYPROJECT} exist. Keep one."
+        raise BoulderError("config.invalid", message)
+    file = CONFIG_FILE if own is not None else PYPROJECT if embedded is not None else None
+    table = embedded if own is None else load_toml(own, "config.invalid", CONFIG_FILE)
+    toml = ProjectFile.parse({} if table is None else table, "config.invalid", file or "")
+    manifest = parse_manifest(read(LEGACY_FILE))
+    checks = toml.checks or _legacy_checks(manifest)
+    return Config(
+        file=file,
+        checks_from=file if toml.checks else LEGACY_FILE if checks else None,
+        checks=checks,
+        protected=[*toml.protected, *manifest.protected_paths],
+        jobs=toml.jobs,
+        allowed_adapters=toml.handoff.allow,
+        name=manifest.name,
+    )
+
+
+def embedded_table(pyproject: bytes | None) -> object:
+    """[tool.boulder]. A pyproject.toml that never names Boulder is not ours to judge."""
+    if not pyproject or b"boulder" not in pyproject.replace(b"\0", b"").lower():
+        return None
+    table: object = load_toml(pyproject, "config.invalid", PYPROJECT)
+    for key in ("tool", "boulder"):
+        found = [v for k, v in table.items() if fold(k) == key] if isinstance(table, dict) else []
+        if len(found) > 1:
+            raise BoulderError("config.invalid", f'{PYPROJECT}: "{key}" is given twice. Keep one.')
+        table = found[0] if found else None
+    return table
+
+
+def _legacy_checks(manifest: Manifest) -> dict[str, Check]:
+    checks = {
+        item.name: {"run": item.command, "required": item.required}
+        for item in manifest.verification
+    }
+    if len(checks) < len(manifest.verification):
+        message = f'{LEGACY_FILE}: two items of "verification" have the same name. Rename one.'
+        raise BoulderError("config.invalid", message)
+    return ProjectFile.parse({"checks": checks}, "config.invalid", LEGACY_FILE).checks

@@ -1,0 +1,124 @@
+"""Questions about commits: their tree ids, what they change, and where a run's own work began."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from boulder.errors import BoulderError
+from boulder.workspace.git import Git
+from boulder.workspace.state import RECORDS
+
+_DEFAULT_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
+_WITHOUT_RECORDS = f":(exclude,glob){RECORDS}/{'[0-9a-f]' * 64}.json"
+_MADE_HERE = re.compile(r"commit(?! \(merge\))|cherry-pick|revert|am\b")
+_IDENTITY = "%ae %at %s"  # what survives a rebase
+_BATCH = 200
+
+
+class Fingerprint(NamedTuple):
+    """`patch_id` is git's. It ignores whitespace, which can change a program; `digest` does not."""
+
+    patch_id: str
+    digest: str
+
+
+def fingerprint(git: Git, before: str, after: str) -> Fingerprint | None:
+    """What a change keeps when it is moved to another base. None when nothing changed."""
+    options = ("-r", "--patch", "--full-index", "--no-renames", "--no-ext-diff", "--no-textconv")
+    patch = git.run("diff-tree", *options, before, after, "--", _WITHOUT_RECORDS)
+    if not patch:
+        return None
+    # Line numbers and blob ids move with the base. A binary file has only its ids, which stay.
+    portable = re.sub(rb"(?m)^(?:index [^\n]*\n(?=--- )|@@ [^\n]*)", b"", patch)
+    patch_id = git.run("patch-id", "--stable", stdin=patch).decode().partition(" ")[0]
+    return Fingerprint(patch_id, hashlib.sha256(portable).hexdigest())
+
+
+def merge_base(git: Git, ref: str) -> str:
+    """Where HEAD left `ref`."""
+    commit = git.commit(ref)
+    base = commit and git.ask("merge-base", commit, "HEAD")
+    if not base:
+        found = "shares no history with HEAD" if commit else "is no commit"
+        fix = "Fetch it, with `fetch-depth: 0` or `git fetch --unshallow` in a shallow clone."
+        raise BoulderError("git.base_missing", f'"{ref}" {found} in this clone. {fix}')
+    return base
+
+
+def branch_points(git: Git) -> list[str]:
+    """Where this branch left the default branch. Empty on the default branch itself."""
+    branch = git.ask("symbolic-ref", "-q", "--short", "HEAD")
+    default = git.ask("symbolic-ref", "-q", "--short", "refs/remotes/origin/HEAD")
+    if branch in ("main", "master") or default == f"origin/{branch}":
+        return []
+    bases = (git.ask("merge-base", name, "HEAD") for name in _DEFAULT_BRANCHES)
+    return list(dict.fromkeys(base for base in bases if base))
+
+
+def reflog_mark(git: Git) -> str:
+    """Names this moment in HEAD's reflog."""
+    return next(iter(_reflog(git, "-1")), "")
+
+
+def base_now(git: Git, base: str | None, mark: str) -> str | None:
+    """The commit under the commits made here since `mark`: `base`, unless it has moved.
+
+    A pull that fast-forwards looks just like committing. Only the reflog tells them apart.
+    """
+    head = git.commit("HEAD")
+    if head is None or head == base:
+        return head
+    entries = _reflog(git)
+    if not entries:
+        is_ancestor = not base or git.ask("merge-base", "--is-ancestor", base, head) is not None
+        return base if is_ancestor else head
+    recent = entries[: entries.index(mark)] if mark in entries else entries
+    own = {e.split("\x1f")[2] for e in recent if _MADE_HERE.match(e.split("\x1f")[1])}
+    line = git.paths("log", "-z", "--first-parent", f"-{len(recent) + 1}", f"--format=%H %P\x1f{_IDENTITY}")
+    commits = [(ids.split(), identity) for ids, _, identity in (c.partition("\x1f") for c in line)]
+    for position, ((commit, *parents), identity) in enumerate(commits):
+        merged_into_own = any(older in own for _, older in commits[position + 1 : position + 2])
+        if commit != base and len(parents) > 1 and merged_into_own:
+            return parents[1]
+        if commit == base or identity not in own:
+            return commit
+    return None
+
+
+def _reflog(git: Git, *options: str) -> list[str]:
+    if git.commit("HEAD") is None:
+        return []
+    layout = f"--format=%H %gd\x1f%gs\x1f{_IDENTITY}"
+    return git.paths("log", "--walk-reflogs", "-z", "--date=raw", layout, *options, "HEAD", "--")
+
+
+def tree_ids(git: Git, commits: Sequence[str]) -> list[str]:
+    """Each commit's tree id without its records, worked out without writing an object."""
+    ids = []
+    for start in range(0, len(commits), _BATCH):
+        batch = commits[start : start + _BATCH]
+        trees = git.objects(f"{c}:{path}" for c in batch for path in ("", "evidence", RECORDS))
+        for position, commit in enumerate(batch):
+            root, evidence, records = (tree or b"" for tree in trees[3 * position : 3 * position + 3])
+            ids.append(_without_records(root, evidence, records, len(commit) // 2))
+    return ids
+
+
+def _without_records(root: bytes, evidence: bytes, records: bytes, id_size: int) -> str:
+    # A tree object is a run of entries: mode, space, name, NUL, and the id in binary.
+    def object_id(tree: bytes) -> bytes:
+        algorithm = "sha1" if id_size == 20 else "sha256"
+        return hashlib.new(algorithm, b"tree %d\0%b" % (len(tree), tree)).digest()
+
+    def entries(tree: bytes) -> list[bytes]:
+        return re.findall(rb"(?s)[^\0]+\0.{%d}" % id_size, tree)
+
+    def with_folder(tree: bytes, name: bytes, content: bytes) -> bytes:
+        head = b"40000 %b\0" % name
+        changed = head + object_id(content) if content else b""  # git keeps no empty folder
+        return b"".join(changed if entry.startswith(head) else entry for entry in entries(tree))
+
+    others = rb"(?s)(?:1[026]0\d{3} [0-9a-f]{64}\.json\0.{%d})++|([^\0]+\0.{%d})" % (id_size, id_size)
+    evidence = with_folder(evidence, b"records", b"".join(re.findall(others, records)))
+    return object_id(with_folder(root, b"evidence", evidence)).hex()

@@ -1,0 +1,170 @@
+"""The tree id: what committing everything now would give, without records and tool caches.
+
+It is read from the files' bytes through a scratch index and a scratch object folder, so the
+user's index can neither mislead it nor be changed by it.
+"""
+
+import hashlib
+import os
+import re
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from boulder.errors import BoulderError, named
+from boulder.workspace.git import Git, reader
+from boulder.workspace.listing import untracked_files
+from boulder.workspace.root import is_git_root
+from boulder.workspace.state import RECORDS
+
+RECORD_FILE = re.compile(rf"{RECORDS}/[0-9a-f]{{64}}\.json")
+_GITLINK = "160000"
+
+
+@dataclass(frozen=True)
+class Tree:
+    """`manifest` is what `git ls-tree -r -z` prints for it."""
+
+    id: str
+    manifest: bytes
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.manifest).hexdigest()
+
+    @property
+    def paths(self) -> list[str]:
+        return [_path(entry) for entry in self.manifest.split(b"\0")[:-1]]
+
+    def blob(self, path: str) -> str | None:
+        end = self.manifest.find(b"\t" + os.fsencode(path) + b"\0")
+        return None if end < 0 else self.manifest[max(0, end - 80) : end].split()[-1].decode()
+
+    def differences(self, other: "Tree") -> list[str]:
+        """Paths that were added, removed or changed."""
+        if self.manifest == other.manifest:
+            return []
+        entries = set(self.manifest.split(b"\0")) ^ set(other.manifest.split(b"\0"))
+        return sorted({_path(entry) for entry in entries})
+
+
+class Scanner:
+    """Takes the work tree's id, and again more quickly. `git` can read the trees it has made."""
+
+    def __init__(self, real: Git, scratch: Path, left_out: Iterable[str], keep_content: bool):
+        (scratch / "objects/info").mkdir(parents=True)
+        (scratch / "objects/info/alternates").write_bytes(bytes(real.own_path("objects")) + b"\n")
+        own = {"GIT_INDEX_FILE": scratch / "index", "GIT_OBJECT_DIRECTORY": scratch / "objects"}
+        self.git = Git(real.root, {**real.env, **{name: str(path) for name, path in own.items()}})
+        self._real = real
+        self._left_out = set(left_out)
+        self._keep_content = keep_content
+        self._submodules: list[str] = []
+        self._seeded = False
+
+    def snapshot(self) -> Tree:
+        if not self._seeded:
+            self._seed()
+        # Refreshing compares bytes without storing them, which leaves `add` only the real edits.
+        self._write("update-index", "-q", "--refresh")
+        if self.touched():
+            self._write("add", "--update", "--sparse")
+        new = [path for path in untracked_files(self.git) if self._belongs(path)]
+        self._submodules += [path[:-1] for path in new if path.endswith("/")]
+        self._refuse_dirty_submodules()
+        if new:
+            content = [] if self._keep_content else ["--info-only"]
+            paths = _joined(path.removesuffix("/") for path in new)
+            self._write("update-index", "--add", "--replace", *content, "-z", "--stdin", stdin=paths)
+        return self._tree(self.git)
+
+    def touched(self) -> list[str]:
+        """Files written or removed since the last snapshot, even if their bytes are the same."""
+        return self.git.paths("diff-files", "-z", "--name-only", "--ignore-submodules=dirty")
+
+    def of_commit(self, commit: str) -> Tree:
+        """A commit's tree, with the same things left out."""
+        index = self.git.env["GIT_INDEX_FILE"] + "-commit"
+        git = Git(self.git.root, {**self.git.env, "GIT_INDEX_FILE": index})
+        entries = git.paths("ls-tree", "-r", "-z", commit)
+        kept = [entry for entry in entries if self._belongs(entry.partition("\t")[2])]
+        git.run(*_SCRATCH, "update-index", "-z", "--index-info", stdin=_joined(kept))
+        try:
+            return self._tree(git)
+        finally:
+            Path(index).unlink(missing_ok=True)
+
+    def _seed(self) -> None:
+        """Copy the real index's names and modes, but none of its flags or cached times."""
+        entries, unmerged, sparse = [], set(), []
+        is_sparse = self._real.ask("config", "--bool", "core.sparseCheckout") == "true"
+        for line in self._real.paths("ls-files", "-z", "--stage", "-t"):
+            info, _, path = line.partition("\t")
+            if not info.endswith(" 0"):
+                unmerged.add(path)
+            elif self._belongs(path):
+                entries.append(line[2:])
+                if info[2:].startswith(_GITLINK):
+                    self._submodules.append(path)
+                if is_sparse and info[0] == "S" and not os.path.lexists(self.git.root / path):
+                    sparse.append(path)
+        if unmerged:
+            message = f"Unmerged: {named(sorted(unmerged))}. Resolve them and run `git add`."
+            raise BoulderError("tree.unmerged", message)
+        self._write("update-index", "-z", "--index-info", stdin=_joined(entries))
+        if sparse:
+            self._write("update-index", "--skip-worktree", "-z", "--stdin", stdin=_joined(sparse))
+        self._seeded = True
+
+    def _refuse_dirty_submodules(self) -> None:
+        """A tree holds only a submodule's commit, so edits inside one would go unrecorded."""
+        for path in self._submodules:
+            if is_git_root(self.git.root / path):
+                with scanning(self.git.root / path) as inner:
+                    head = inner.git.commit("HEAD")
+                    is_clean = head and inner.snapshot().id == inner.of_commit(head).id
+                if not is_clean:
+                    message = f"The submodule or nested repo {path} has uncommitted changes."
+                    raise BoulderError("tree.dirty_submodule", f"{message} Commit them there.")
+
+    def _belongs(self, path: str) -> bool:
+        return path not in self._left_out and not RECORD_FILE.fullmatch(path)
+
+    def _write(self, *args: str, stdin: bytes = b"") -> bytes:
+        return self.git.run(*_SCRATCH, *args, stdin=stdin)
+
+    def _tree(self, git: Git) -> Tree:
+        tree = git.run(*_SCRATCH, "write-tree", "--missing-ok").decode().strip()
+        return Tree(tree, git.run("ls-tree", "-r", "-z", tree))
+
+
+_SCRATCH = (
+    *("-c", "core.sparseCheckout=false"),
+    *("-c", "index.sparse=false"),
+    *("-c", "core.looseCompression=0"),
+    *("-c", "core.fsync=none"),
+)
+
+
+@contextmanager
+def scanning(
+    root: Path, left_out: Iterable[str] = (), *, keep_content: bool = False
+) -> Iterator[Scanner]:
+    """`keep_content` stores new files' bytes in the scratch folder, so that git can diff them."""
+    with reader(root) as git, tempfile.TemporaryDirectory(prefix="boulder-tree-") as scratch:
+        yield Scanner(git, Path(scratch), left_out, keep_content)
+
+
+def snapshot(root: Path, left_out: Iterable[str] = ()) -> Tree:
+    with scanning(root, left_out) as scanner:
+        return scanner.snapshot()
+
+
+def _joined(fields: Iterable[str]) -> bytes:
+    return os.fsencode("".join(f"{field}\0" for field in fields))
+
+
+def _path(entry: bytes) -> str:
+    return os.fsdecode(entry.partition(b"\t")[2])

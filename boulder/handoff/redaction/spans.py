@@ -1,0 +1,67 @@
+"""What a rule finds, and how findings become markers."""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+# Rules see this in place of each character of a marker, and so never take one for a secret.
+MASK = "\0"
+_MARKER = re.compile(r"\[REDACTED:[a-z]{1,16}(?:-[a-z]{1,16}){0,3}\]")
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    kind: str
+
+
+class Rule:
+    """A pattern that is compiled on first use, and tried only on text that holds a hint.
+
+    Most texts are short and plain, so most patterns are never compiled at all.
+    """
+
+    def __init__(self, pattern: str, hints: str = "") -> None:
+        self._pattern = pattern
+        self._hints = hints.split()
+
+    @cached_property
+    def regex(self) -> re.Pattern[str]:
+        return re.compile(self._pattern, re.ASCII)
+
+    def matches(self, text: str) -> Iterable[re.Match[str]]:
+        if self._hints and not any(map(text.lower().__contains__, self._hints)):
+            return ()
+        return self.regex.finditer(text)
+
+    def fits(self, text: str) -> bool:
+        return self.regex.fullmatch(text) is not None
+
+    def occurs(self, text: str) -> bool:
+        return self.regex.search(text) is not None
+
+
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+def marker(kind: str) -> str:
+    return f"[REDACTED:{kind}]"
+
+
+def masked(text: str) -> str:
+    return _MARKER.sub(lambda found: MASK * len(found[0]), text)
+
+
+def replace(text: str, spans: list[Span]) -> tuple[str, list[str]]:
+    """Overlapping spans become one marker. Of two that start together, the earlier names it."""
+    pieces: list[str] = []
+    kinds: list[str] = []
+    position = 0
+    for start, end, kind in sorted(spans, key=lambda span: span.start):
+        if start >= position:
+            pieces += text[position:start], marker(kind)
+            kinds.append(kind)
+        position = max(position, end)
+    return "".join(pieces) + text[position:], kinds

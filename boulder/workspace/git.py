@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from boulder.errors import BoulderError
+from boulder.workspace.limits import Limit
 from boulder.workspace.process import capture
 from boulder.workspace.root import is_git_root
 
@@ -65,10 +66,19 @@ class Git:
         """Where git keeps `name`; a linked work tree shares some of these and not others."""
         return self.root / os.fsdecode(self.run("rev-parse", "--git-path", name)[:-1])
 
-    def objects(self, names: Iterable[str]) -> list[bytes | None]:
-        """The content of each object, such as `HEAD:boulder.toml`, from one process."""
+    def file_at(self, commit: str, path: str, limit: Limit) -> bytes | None:
+        return self.objects([f"{commit}:{path}"], limit)[0]
+
+    def objects(self, names: Iterable[str], limit: Limit | None = None) -> list[bytes | None]:
+        """The content of each object, such as `HEAD:boulder.toml`, or None for a missing one."""
+        names = list(names)
         request = os.fsencode("".join(f"{name}\n" for name in names))
-        output = self.run("cat-file", "--batch", stdin=request) if request else b""
+        if limit:
+            sizes = self.run("cat-file", "--batch-check=%(objectsize)", stdin=request).splitlines()
+            for name, size in zip(names, sizes, strict=True):
+                if size.isdigit() and int(size) > limit.size:
+                    raise limit.exceeded(f"The git object {name}")
+        output = self.run("cat-file", "--batch", stdin=request)
         contents: list[bytes | None] = []
         position = 0
         while position < len(output):

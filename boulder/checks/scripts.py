@@ -1,0 +1,87 @@
+"""The named commands that a repo declares, read without running any of its code."""
+
+import ast
+import json
+import re
+from collections.abc import Callable
+
+Scripts = dict[str, str]
+"""Each name, with the text of all that it runs."""
+
+
+def nox_sessions(noxfile: str) -> Scripts:
+    """The sessions that a bare `nox` would run."""
+    try:
+        module = ast.parse(noxfile)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return {}
+    functions = {node.name: node for node in module.body if isinstance(node, ast.FunctionDef)}
+    sessions: dict[str, str] = {}
+    for function in functions.values():
+        for decorator in function.decorator_list:
+            call = decorator if isinstance(decorator, ast.Call) else None
+            if ast.unparse(call.func if call else decorator).rpartition(".")[2] == "session":
+                given = {k.arg: getattr(k.value, "value", None) for k in call.keywords} if call else {}
+                if given.get("default") is not False:
+                    name = given.get("name")
+                    sessions[name if isinstance(name, str) else function.name] = function.name
+    for node in module.body:
+        if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]).endswith("options.sessions"):
+            chosen = _strings(node.value)
+            sessions = {n: f for n, f in sessions.items() if any(c.startswith(n) for c in chosen)}
+
+    def commands(name: str) -> str:
+        calls = [node for node in ast.walk(functions[name]) if isinstance(node, ast.Call)]
+        runs = [call for call in calls if getattr(call.func, "attr", "") != "install"]
+        return "\n".join(" ".join(_strings(call)) for call in runs)
+
+    def callees(name: str) -> list[str]:
+        used = [node.id for node in ast.walk(functions[name]) if isinstance(node, ast.Name)]
+        return [*used, *(sessions.get(text, "") for text in _strings(functions[name]))]
+
+    reached = _expand({name: commands(name) for name in functions}, callees)
+    return {name: reached[function] for name, function in sessions.items()}
+
+
+def package_scripts(package_json: str) -> Scripts:
+    try:
+        declared = json.loads(package_json)["scripts"].items()
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        return {}
+    scripts = {name: text for name, text in declared if isinstance(text, str)}
+
+    def callees(name: str) -> list[str]:
+        calls = re.findall(r"(?:npm|pnpm|yarn|bun|run-[sp]|npm-run-all)\b([^&|;]*)", scripts[name])
+        words = [word.strip("\"'") for call in calls for word in call.split()]
+        prefixes = tuple(word.rstrip("*") for word in words if word.endswith("*"))
+        return [f"pre{name}", f"post{name}", *words, *(s for s in scripts if s.startswith(prefixes))]
+
+    return _expand(scripts, callees)
+
+
+def make_targets(makefile: str) -> Scripts:
+    rules = re.findall(r"(?m)^([\w.-]+) *:(?!=)(.*(?:\n(?:\t.*)?$)*)", makefile)
+    targets = dict(rules)
+
+    def callees(name: str) -> list[str]:
+        prerequisites = targets[name].partition("\n")[0].partition("#")[0]
+        nested = re.findall(r"(?:\bmake|MAKE[)}]) (.*)", targets[name])
+        return " ".join([prerequisites, *nested]).split()
+
+    return _expand(targets, callees)
+
+
+def _strings(node: ast.AST) -> list[str]:
+    constants = [n for n in ast.walk(node) if isinstance(n, ast.Constant)]
+    return [constant.value for constant in constants if isinstance(constant.value, str)]
+
+
+def _expand(own: Scripts, callees: Callable[[str], list[str]]) -> Scripts:
+    calls = {name: [callee for callee in callees(name) if callee in own] for name in own}
+    expanded = {}
+    for name in own:
+        reached = [name]
+        for caller in reached:
+            reached += [callee for callee in dict.fromkeys(calls[caller]) if callee not in reached]
+        expanded[name] = "\n".join(own[each] for each in reached)
+    return expanded

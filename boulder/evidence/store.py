@@ -1,0 +1,138 @@
+"""Where evidence lies: records in the work tree or in a commit, and local results."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from boulder.errors import BoulderError
+from boulder.evidence.dsse import Signed
+from boulder.evidence.records import Record, examine
+from boulder.evidence.trust import TRUSTED_KEYS, Keyring, parse_keyring
+from boulder.schema import Model
+from boulder.workspace import limits
+from boulder.workspace.documents import load_json
+from boulder.workspace.files import read_file
+from boulder.workspace.git import Git
+from boulder.workspace.state import RECORDS, RESULTS, State
+from boulder.workspace.tree import RECORD_FILE, Tree
+
+_LOGS = f"{RESULTS}/logs"
+_LAST_TREE = f"{RESULTS}/last.manifest"
+_LOGS_KEPT = 20
+
+
+class PassedTests(Model):
+    """Kept beside a result, since a large suite's test names would not fit in a record."""
+
+    version: int = 1
+    checks: dict[str, list[str]]
+
+
+def record_path(record_id: str) -> str:
+    return f"{RECORDS}/{record_id}.json"
+
+
+@dataclass(frozen=True)
+class Records:
+    state: State
+
+    def keyring(self) -> Keyring:
+        return parse_keyring(self.state.read(TRUSTED_KEYS, limits.CONFIG))
+
+    def ids(self) -> list[str]:
+        names = self.state.names(RECORDS)
+        return [name[:64] for name in names if RECORD_FILE.fullmatch(f"{RECORDS}/{name}")]
+
+    def read(self, record_id: str, keys: Keyring) -> Record:
+        data = self.state.read(record_path(record_id), limits.RECORD)
+        return examine(data or b"", record_id, keys)
+
+    def all(self, keys: Keyring) -> list[Record]:
+        """Oldest first. One that cannot be read is invalid, and does not hide the others."""
+        records = []
+        for record_id in self.ids():
+            try:
+                records.append(self.read(record_id, keys))
+            except BoulderError as error:
+                records.append(Record(record_id, "invalid", problem=error.message))
+        return sorted(records, key=lambda record: record.time)
+
+    def add(self, signed: Signed) -> str:
+        path = record_path(signed.id)
+        self.state.write(path, limits.RECORD.check(signed.to_bytes(), "The new record"))
+        return path
+
+
+@dataclass(frozen=True)
+class Results:
+    """What `verify` leaves in evidence/results/, named by tree so that a lookup reads few files."""
+
+    state: State
+
+    def add(self, tree: Tree, signed: Signed, passed: dict[str, list[str]]) -> str:
+        name = f"{tree.id[:12]}-{signed.id[:16]}"
+        self.state.write(f"{RESULTS}/{name}.tests", PassedTests(checks=passed).to_bytes())
+        self.state.write(f"{RESULTS}/{name}.json", signed.to_bytes())
+        return f"{RESULTS}/{name}.json"
+
+    def for_tree(self, tree: str, keys: Keyring) -> list[Record]:
+        """Oldest first, the invalid ones before all."""
+        records = []
+        for name in self.state.names(RESULTS):
+            if found := re.fullmatch(rf"{tree[:12]}-([0-9a-f]{{16}})\.json", name):
+                data = self.state.read(f"{RESULTS}/{name}", limits.RECORD) or b""
+                records.append(examine(data, found[1], keys))
+        relevant = [r for r in records if r.status == "invalid" or (r.tree == tree and r.result)]
+        return sorted(relevant, key=lambda record: record.time)
+
+    def passed_tests(self, record: Record) -> dict[str, list[str]]:
+        path = f"{RESULTS}/{record.tree[:12]}-{record.id[:16]}.tests"
+        data = self.state.read(path, limits.LOCAL_STATE)
+        if data is None:
+            return {}
+        document = load_json(data, "evidence.invalid", path)
+        return PassedTests.parse(document, "evidence.invalid", path).checks
+
+    def remember(self, tree: Tree) -> None:
+        """Keep the verified tree's listing, to name what has changed since."""
+        self.state.write(_LAST_TREE, tree.manifest)
+
+    def last_tree(self) -> Tree | None:
+        manifest = self.state.read(_LAST_TREE, limits.LOCAL_STATE)
+        return None if manifest is None else Tree("", manifest)
+
+    def new_log_folder(self) -> Path:
+        for old in self.state.names(_LOGS)[:-_LOGS_KEPT]:
+            shutil.rmtree(self.state.root / _LOGS / old, ignore_errors=True)
+        return self.state.folder(f"{_LOGS}/{datetime.now(UTC):%Y%m%d-%H%M%S}-{os.urandom(2).hex()}")
+
+
+def committed_records(git: Git, commit: str) -> dict[str, str]:
+    """The blob of each record in a commit, by the record's id."""
+    entries = (line.partition("\t") for line in git.paths("ls-tree", "-z", commit, f"{RECORDS}/"))
+    return {
+        path[-69:-5]: info.split()[2] for info, _, path in entries if RECORD_FILE.fullmatch(path)
+    }
+
+
+def read_committed(git: Git, blobs: dict[str, str], keys: Keyring) -> Iterator[Record]:
+    for record_id, data in zip(blobs, git.objects(blobs.values(), limits.RECORD), strict=True):
+        yield examine(data or b"", record_id, keys)
+
+
+def results_in(folder: Path, keys: Keyring) -> list[Record]:
+    """The evidence in a folder of CI artifacts, at any depth. Other files are passed over."""
+    if not folder.is_dir():
+        return []
+    found = []
+    for path in sorted(folder.rglob("*.json")):
+        if path.is_file() and not path.is_symlink():
+            own_name = re.fullmatch(r"(?:[0-9a-f]{12}-)?([0-9a-f]{16}|[0-9a-f]{64})", path.stem)
+            record = examine(read_file(path, limits.RECORD) or b"", own_name and own_name[1], keys)
+            if own_name or record.status != "invalid":
+                found.append(record)
+    return found

@@ -4,6 +4,8 @@ import ast
 import io
 import tokenize
 from collections import Counter, defaultdict
+from itertools import dropwhile
+from operator import not_
 from types import EllipsisType
 
 from boulder.workflow.replies.draft import Draft, refusal, usual_ending
@@ -39,8 +41,8 @@ def apply_definitions(draft: Draft, path: str, text: str, name: str) -> None:
     except (SyntaxError, ValueError, LookupError):
         raise refusal(path, "the file is not in the encoding it declares. Send a diff.") from None
     file = Source(draft, path, present, "the file")
-    merge = _Merge(path, file, block_source(draft, path, text), name)
     try:
+        merge = _Merge(path, file, block_source(draft, path, text), name)
         merged = merge.text(usual_ending(present))
         Source(draft, path, merged, "the file with these definitions")
         draft.write(path, merged.encode(encoding), unquoted=merge.drops_methods)
@@ -54,6 +56,7 @@ class _Merge:
     def __init__(self, path: str, file: Source, block: Source, name: str) -> None:
         self.path, self.file, self.block, self.name = path, file, block, name
         self.drops_methods = False
+        self.defined = {name_of(node) for node in block.body}
         self.scopes: dict[str, Scope] = {}
         self.classes: dict[str, list[ast.ClassDef]] = defaultdict(list)
         self.roles: dict[tuple[str, str, str], list[ast.stmt]] = defaultdict(list)
@@ -87,15 +90,14 @@ class _Merge:
             self._place(*key, nodes)
         self._add_imports()
         lines, result, done = self.file.lines, [], 0
-        for start, end, new in sorted(reversed(self.splices), key=lambda splice: splice[:2]):
+        self.splices.reverse()  # additions at one place keep the block's order
+        for start, end, new in sorted(self.splices, key=lambda splice: splice[:2]):
             if start < done:
                 raise refusal(self.path, "the block holds both a class and a method of it.")
             result += lines[done:start]
             if result and not result[-1].endswith(("\n", "\r")):
                 result[-1] += ending
-            while not result and new and not new[0]:
-                new = new[1:]
-            result += [line + ending for line in new]
+            result += [line + ending for line in (new if result else dropwhile(not_, new))]
             if new and start < end == len(lines) and not lines[-1].endswith(("\n", "\r")):
                 result[-1] = new[-1]
             done = end
@@ -114,7 +116,7 @@ class _Merge:
                 raise refusal(self._subject(*key[:2]), "the block defines it twice.")
             groups[key].append(node)
         wanted = self.name.rpartition(".")[2]
-        if wanted and self.name not in self.classes and all(key[1] != wanted for key in groups):
+        if wanted and self.name not in self.classes and wanted not in self.defined:
             raise refusal(self._subject("", self.name), "the block does not define it.")
         return groups
 
@@ -122,15 +124,13 @@ class _Merge:
         """The class that the definition goes into, or "" for the module."""
         parent, _, last = self.name.rpartition(".")
         owner = self.block.owners.get(node.lineno) or (parent if name == last else "")
-        is_method = isinstance(node, Function) and (node.col_offset > 0 or _takes_self(node))
+        is_method = node.col_offset > 0 or _takes_self(node)
         if not owner and name != last:
-            if self.name in self.classes and not any(
-                name_of(other) == last for other in self.block.body[:50]
-            ):
+            if self.name in self.classes and last not in self.defined:
                 owner = self.name if is_method or isinstance(node, Function) else ""
             elif is_method:
                 owner = parent
-        if not owner and is_method and name not in self.scopes[""]:
+        if not owner and is_method and (self.method_owners[name] or name not in self.scopes[""]):
             if len(self.method_owners[name]) != 1:
                 problem = "it is unclear which class this method is for."
                 raise refusal(self._subject("", name), f"{problem} Label it PATH::Class.method.")
@@ -200,7 +200,8 @@ class _Merge:
         tried = [inner for node in body if isinstance(node, ast.Try) for inner in node.body]
         known = {key for node in body + tried for key in _imported(node)}
         has_docstring = bool(body) and is_constant(body[0], str)
-        first = self.file.top(body[0]) if body else len(self.file.lines)
+        # A comment that starts the file is its header, and stays on top.
+        first = (self.file.top(body[0]) or self.file.span(body[0])[0]) if body else self.bottom
         first = last = self.file.span(body[0])[1] if has_docstring else first
         for node in body[has_docstring:]:
             if not isinstance(node, Import):
@@ -251,7 +252,9 @@ def _is_stub(node: Definition) -> bool:
     )
 
 
-def _takes_self(node: Function) -> bool:
+def _takes_self(node: ast.stmt) -> bool:
+    if not isinstance(node, Function):
+        return False
     first = [arg.arg for arg in node.args.posonlyargs + node.args.args][:1]
     marks = {getattr(decorator, "id", "") for decorator in node.decorator_list}
     return first == ["self"] or bool(marks & {"classmethod", "staticmethod"})

@@ -93,7 +93,7 @@ class Draft:
     def spend(self, path: str, effort: int) -> None:
         self._effort -= effort
         if self._effort < 0:
-            raise refusal(path, "the reply takes too much work to apply. Split it up.")
+            raise refusal(path, "there is too much to apply at once. Split the reply up.")
 
     def edits(self) -> list[Edit]:
         edits = [

@@ -37,7 +37,7 @@ _OMITTED = (
 _CODE = r"(?:code|file|class|function|method|implementation|content|import|test|logic|module)s?"
 _COMMENT = re.compile(r"(?m)^[ \t]*+(?:#|//|\{?/\*|<!--|--|[(\[]?(?:\.\.\.|…)).{0,160}$")
 _ELISION = re.compile(
-    rf"^\W*?{_DOTS}.*{_OMITTED}|^\W*+{_OMITTED}.*{_DOTS}\W*+$"
+    rf"^(?>\W*?{_DOTS}).*{_OMITTED}|^\W*+{_OMITTED}.*{_DOTS}\W*+$"
     rf"|^\W*+(?:keep )?(?:the )?(?:rest of (?:the |your )?|existing |remaining |other ){_CODE}"
     r"(?: (?:is|are|goes|go|stays?|remains?|the|same|here|unchanged|omitted|as|before))*+\W*+$"
     rf"|omitted for brevity|^\W*+(?:기존|나머지) 코드(?:는? (?:생략|동일|유지|그대로))?\W*+$"
@@ -89,6 +89,7 @@ def _apply_block(draft: Draft, block: Block) -> None:
     if block.language in SHELL_WORDS and not (label and _is_script(label, body)):
         return
     if _is_diff(block, label, body):
+        draft.spend("The reply", 800 * body.count("\n") + 4_000 * body.count("\n@@"))
         for diff in diffs_in(body, fenced=block.fenced, path=label.path if label else None):
             apply_diff(draft, diff)
     elif label:
@@ -163,7 +164,7 @@ def _apply_content(draft: Draft, label: Label, body: str) -> None:
 def _refuse_elisions(draft: Draft, path: str, body: str, present: str) -> None:
     for match in _COMMENT.finditer(body):
         comment = match[0].strip()
-        draft.spend(path, 500 + 30 * len(comment))
+        draft.spend(path, 1_000 + 40 * len(comment))
         if _ELISION.search(comment):
             draft.spend(path, len(present))
             if comment not in present:

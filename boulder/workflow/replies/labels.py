@@ -40,8 +40,16 @@ _FILE_NAME = re.compile(
     r"|(?:^|/)(?:Makefile|Dockerfile|Justfile|Gemfile|Procfile|LICENSE|README|CODEOWNERS)$"
 )
 _SUFFIX_OF = {
-    **{"python": "py", "python3": "py", "pyi": "py", "markdown": "md", "text": "txt"},
-    **{"javascript": "js", "typescript": "ts", "rust": "rs", "ruby": "rb", "yml": "yaml"},
+    "python": "py",
+    "python3": "py",
+    "pyi": "py",
+    "markdown": "md",
+    "text": "txt",
+    "javascript": "js",
+    "typescript": "ts",
+    "rust": "rs",
+    "ruby": "rb",
+    "yml": "yaml",
 }
 
 

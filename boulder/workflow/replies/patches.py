@@ -177,7 +177,8 @@ def _patched(draft: Draft, path: str, text: str, diff: FileDiff) -> str:
     ends_in_newline = not last
     result: list[str] = []
     done = 0  # the lines before this one are in the result, or removed
-    for at, hunk in placed:
+    for start, hunk in placed:
+        at = start
         for sign, line in hunk.lines:
             if sign == " ":
                 at += 1

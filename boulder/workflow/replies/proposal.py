@@ -48,10 +48,13 @@ _WORDS = {
     "deliverable": "deliverable deliverablefile outputfile 산출물 결과물",
 }
 _PARTS = {word: part for part, words in _WORDS.items() for word in words.split()}
-_ASKS = re.compile(r"question(?!naire)|clarif|질문|질의|의문")
+_ASKS = re.compile(
+    r"questions|(?:^|open)question\d*$|clarification|(?:질문|질의|의문)(?:사항|점|들|목록)?$"
+)
 _NOTHING = re.compile(
     r"(?:none|n/?a|nil|nothing|(?:there are |i have )?no(?: open| further| outstanding)?"
-    r"(?: (?:questions|notes|issues|concerns|findings))?|(?:해당 ?|질문 ?)?(?:사항 ?)?없(?:음|습니다|다))"
+    r"(?: (?:questions|notes|issues|concerns|findings))?"
+    r"|(?:해당 ?|질문 ?)?(?:사항 ?)?없(?:음|습니다|다))"
     r"(?: (?:at this time|at the moment|for now|so far|identified|found|remaining|currently))?|",
     re.IGNORECASE,
 )
@@ -66,6 +69,8 @@ def part_named(name: str) -> str | None:
     word = squeezed(name[:200])
     if word in _PARTS:
         return _PARTS[word]
+    if re.search(r"(?:my|the|proposed|following)(?:plan|steps)$", word):
+        return "steps"
     settled = re.search(r"(?<!un)(?:resolved|answered)|^no(?:open)?questions", word)
     return "questions" if _ASKS.search(word) and not settled else None
 

@@ -4,7 +4,9 @@ import ast
 import re
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 
+from boulder.errors import BoulderError
 from boulder.workflow.replies.draft import Draft, refusal
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -75,8 +77,10 @@ class Source:
 
 def block_source(draft: Draft, path: str, text: str) -> Source:
     """A block may hold indented methods, or ones written as `def Class.method(`."""
+    with suppress(BoulderError):
+        return Source(draft, path, text, "its block")
     first = _FIRST_DEFINITION.search(text)
-    if first and first[1] and not re.search(r"(?m):[ \t]*+$", text[: first.start()]):
+    if first and first[1]:
         text = f"{text[: first.start()]}if 'indented':\n{text[first.start() :]}"
     owners = {}
     lines = _LINE.findall(text[: _LARGEST + 1])

@@ -14,6 +14,7 @@ from boulder.workflow.replies.proposal import (
     squeezed,
 )
 
+_MOST_ITEMS = 10_000
 _TITLES = ("text", "title", "name", "step", "action", "task", "summary", "question", "criterion")
 _DETAILS = ("description", "details", "detail", "message", "note")
 _COMMANDS = ("run", "command", "cmd")
@@ -82,18 +83,24 @@ class _Reader:
             value = []
         if not isinstance(value, list):
             raise self.invalid(part, "should be a list")
+        if len(value) > _MOST_ITEMS:
+            message = f"{self.source}: {part} is over the limit of {_MOST_ITEMS} items. Shorten it."
+            raise BoulderError("input.too_large", message)
         texts = self.parts[part]
         for number, item in enumerate(value, 1):
             field = f"{part}, item {number},"
             if part == "steps":
                 self.steps += self._step(item, field)
                 continue
-            if isinstance(item, dict):
-                table = self._folded(item, field)
-                keys = _ITEM_KEYS.get(part)
-                item = self._first(table, keys, field) if keys else self._wording(table, field)
-            if not says_nothing(text := self._text(item, field)) or (text and part in _ITEM_KEYS):
+            text = self._item(item, _ITEM_KEYS.get(part), field)
+            if not says_nothing(text) or (text and part in _ITEM_KEYS):
                 texts.append(text)
+
+    def _item(self, item: Any, keys: tuple[str, ...] | None, field: str) -> str:
+        if isinstance(item, dict):
+            table = self._folded(item, field)
+            item = self._first(table, keys, field) if keys else self._wording(table, field)
+        return self._text(item, field)
 
     def _step(self, item: Any, field: str) -> Iterator[ProposedStep]:
         if not isinstance(item, dict):

@@ -16,13 +16,13 @@ class LoopbackServer:
     the first one.
     """
 
-    def __init__(self, tls=None):
+    def __init__(self, tls=None, port=0):
         self.requests = []
         self.paths = []
         self.headers = []
         self.received = threading.Event()
         self.closing = threading.Event()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server = ThreadingHTTPServer(("127.0.0.1", port), _Handler)
         self._server.daemon_threads = False
         self._server.owner = self
         if tls:

@@ -90,6 +90,10 @@ def unavailable(name: str, reason: str) -> BoulderError:
     return BoulderError("adapter.unavailable", f'Adapter "{name}" cannot be used. {reason}')
 
 
+def unconfined(reason: str) -> BoulderError:
+    return BoulderError("adapter.unconfined", f"The adapter was not started. {reason}")
+
+
 def failed(name: str, what: str) -> BoulderError:
     return BoulderError("adapter.failed", f'Adapter "{name}" {what}')
 

@@ -21,6 +21,7 @@ _OPTIONS = (
 )
 _WITH_EFFORT = re.compile(r"((?:gpt-|o\d|codex-).*)-(minimal|low|medium|high|xhigh)")
 _REPLY = "reply.txt"
+_LOGIN_COPY = ".codex/auth.json"
 # An administrator's rules for Codex still apply.
 _MANAGED = Path("/etc/codex")
 _LAZYCODEX_PLUGIN = "plugins/cache/sisyphuslabs/omo/*/.codex-plugin/plugin.json"
@@ -28,6 +29,7 @@ _LAZYCODEX_PLUGIN = "plugins/cache/sisyphuslabs/omo/*/.codex-plugin/plugin.json"
 
 class CodexAdapter(CommandAdapter):
     built_in = True
+    _lent = b""
 
     def missing(self) -> str | None:
         if reason := super().missing():
@@ -73,21 +75,17 @@ class CodexAdapter(CommandAdapter):
     def _readable(self) -> list[Path]:
         return [*super()._readable(), _MANAGED]
 
-    def _writable(self) -> list[Path]:
-        return [_login()] if self._codex.provider.get("requires_openai_auth") else []
-
     def _settings(self, model: str | None) -> str:
         managed = [peek(_MANAGED, p.name, limits.CONFIG.size) for p in sorted(_MANAGED.glob("*"))]
         return digest(json.dumps([self._codex.config(), managed], sort_keys=True, default=str))
 
     def _note(self) -> str:
         url = self._codex.base_url
-        return f" (provider {masked(url, self._secrets())})" if url else ""
+        return f" (provider {masked(url, self._codex.secrets())})" if url else ""
 
     def _secrets(self) -> list[str]:
-        login = peek(_login().parent, _login().name, limits.CONFIG.size).decode(errors="replace")
-        stored = re.findall(r':\s*"([^"]{8,})"', login)
-        return [*self._secret_variables(), *self._codex.secrets(), *stored]
+        stored = re.findall(r':\s*"([^"]{8,})"', _saved_login().decode(errors="replace"))
+        return [*super()._secrets(), *self._codex.secrets(), *stored]
 
     def _complaint(self, output: Output) -> str:
         for line in reversed(output.stdout.splitlines()):
@@ -104,25 +102,31 @@ class CodexAdapter(CommandAdapter):
         folder.mkdir()
         sandbox.env["CODEX_HOME"] = str(folder)
         (folder / "config.toml").write_bytes(tomlkit.dumps(self._codex.config()).encode())
-        # A link and not a copy: a refresh spends the old token, and must survive a crash.
-        if self._writable() and _login().is_file():
-            (folder / "auth.json").symlink_to(_login())
+        if self._codex.provider.get("requires_openai_auth") and (login := _saved_login()):
+            write_file(sandbox.home / _LOGIN_COPY, login, mode=0o600)
+            self._lent = login
 
     def _deliver(self, sandbox: Sandbox, argv: list[str], packet: bytes) -> str:
         try:
-            self._run(sandbox, argv, packet)
+            self._run(sandbox, argv, packet, meanwhile=lambda: self._keep_login(sandbox))
         finally:
-            self._keep_replaced_login(sandbox)
+            self._keep_login(sandbox)
         reply = sandbox.left_behind(sandbox.cwd / _REPLY, limits.REPLY.size + 1)
         limits.REPLY.check(reply, f'The reply of adapter "{self.name}"')
         return reply.decode(errors="replace")
 
-    def _keep_replaced_login(self, sandbox: Sandbox) -> None:
-        """For a Codex that renames a new file over the link, instead of writing through it."""
-        login = sandbox.left_behind(sandbox.home / ".codex/auth.json", limits.CONFIG.size)
-        with suppress(ValueError, RecursionError):
-            if self._writable() and _login().is_file() and isinstance(json.loads(login), dict):
-                write_file(_login(), login)
+    def _keep_login(self, sandbox: Sandbox) -> None:
+        """Save a refreshed login at once, since the refresh has spent the old one.
+
+        A link would not do: Codex renames a new file into the folder of the link's target.
+        """
+        login = sandbox.left_behind(sandbox.home / _LOGIN_COPY, limits.CONFIG.size)
+        # A saved login that has changed meanwhile is the user's own doing, and stays.
+        if self._lent and login != self._lent and _saved_login() == self._lent:
+            with suppress(ValueError, RecursionError, OSError):
+                if isinstance(json.loads(login), dict):
+                    write_file(_login(), login, mode=0o600)
+                    self._lent = login
 
 
 class LazyCodexAdapter(CodexAdapter):
@@ -138,3 +142,7 @@ class LazyCodexAdapter(CodexAdapter):
 
 def _login() -> Path:
     return Path(os.path.realpath(codex_home() / "auth.json"))
+
+
+def _saved_login() -> bytes:
+    return peek(_login().parent, _login().name, limits.CONFIG.size)

@@ -21,10 +21,12 @@ _KEPT = (
 )
 # Given as settings, since Codex exits on an unknown name after --disable but ignores one here.
 _FEATURES_OFF = (
-    "apps browser_use computer_use goals hooks image_generation memories multi_agent plugins "
-    "shell_snapshot shell_tool unbounded_connection_retries unified_exec view_image"
+    "apps browser_use computer_use daemon_auto_start enable_request_compression goals hooks "
+    "image_generation memories multi_agent plugins shell_snapshot shell_tool "
+    "unbounded_connection_retries unified_exec view_image"
 )
 _FIXED: dict[str, Any] = {
+    "approval_policy": "never",
     "check_for_update_on_startup": False,
     "cli_auth_credentials_store": "file",
     "web_search": "disabled",

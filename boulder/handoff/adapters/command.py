@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +18,7 @@ from boulder.workspace import limits
 
 # A repo's profile chooses the model, so its name must not pass for an option or for shell code.
 _MODEL_NAME = re.compile(r"\w[\w.:/@+-]{0,199}", re.A)
-_ROUTING_VARIABLE = re.compile("URL|URI|HOST|PROXY|ENDPOINT|BASE|PORT|REGION|PATH|MODEL", re.I)
+_ROUTING_VARIABLE = re.compile("(URL|URI|HOST|PROXY|ENDPOINT|BASE|PORT|REGION|PATH|MODEL)$", re.I)
 
 
 class CommandAdapter(Adapter):
@@ -33,7 +33,8 @@ class CommandAdapter(Adapter):
         return None
 
     def destination(self, model: str | None) -> str:
-        return shown_command(self._argv(model), self._secret_variables()) + self._note()
+        keys = [v for n, v in self._variables().items() if not _ROUTING_VARIABLE.search(n)]
+        return shown_command(self._argv(model), keys) + self._note()
 
     def public_destination(self, model: str | None) -> str:
         values = self._variables().values()
@@ -98,12 +99,15 @@ class CommandAdapter(Adapter):
     def _variables(self) -> dict[str, str]:
         return {name: os.environ[name] for name in self._variable_names() if name in os.environ}
 
-    def _secret_variables(self) -> list[str]:
-        return [v for n, v in self._variables().items() if not _ROUTING_VARIABLE.search(n)]
-
-    def _run(self, sandbox: Sandbox, argv: list[str], stdin: bytes = b"") -> Output:
+    def _run(
+        self,
+        sandbox: Sandbox,
+        argv: list[str],
+        stdin: bytes = b"",
+        meanwhile: Callable[[], None] = lambda: None,
+    ) -> Output:
         try:
-            output = sandbox.run(argv, self.config.timeout, stdin)
+            output = sandbox.run(argv, self.config.timeout, stdin, meanwhile)
         except OSError as error:
             raise failed(self.name, f"could not be started: {error.strerror}.") from None
         if output.too_large:

@@ -2,20 +2,20 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from boulder.errors import BoulderError
 from boulder.handoff.adapters.access import SYSTEM, Access, hidden_folders, is_inside, route
+from boulder.handoff.adapters.base import unconfined
 from boulder.handoff.adapters.masking import quoted
 from boulder.handoff.adapters.program import Program
+from boulder.handoff.adapters.scratch import scratch_folder
 from boulder.handoff.adapters.wrappers import wrappers
 from boulder.workspace import limits
 from boulder.workspace.listing import peek
 from boulder.workspace.process import Ended, supervise
-from boulder.workspace.root import is_git_root
 
 _CANARY_SECONDS = 20
 # Prints the number of each argument that it can open.
@@ -56,8 +56,14 @@ class Sandbox:
     def home(self) -> Path:
         return self.folder / "home"
 
-    def run(self, argv: Sequence[str], timeout: float, stdin: bytes = b"") -> Output:
-        """Raises OSError if the wrapper cannot be started."""
+    def run(
+        self,
+        argv: Sequence[str],
+        timeout: float,
+        stdin: bytes = b"",
+        meanwhile: Callable[[], None] = lambda: None,
+    ) -> Output:
+        """Calls `meanwhile` often. Raises OSError if the wrapper cannot be started."""
         streams = Path(tempfile.mkdtemp(dir=self.folder))
         (streams / "in").write_bytes(stdin)
         with (
@@ -69,6 +75,10 @@ class Sandbox:
             def too_large() -> bool:
                 return any(os.fstat(f.fileno()).st_size > limits.REPLY.size for f in (out, err))
 
+            def should_stop() -> bool:
+                meanwhile()
+                return too_large()
+
             ended = supervise(
                 [*self.wrapper, *argv],
                 cwd=self.cwd,
@@ -77,7 +87,7 @@ class Sandbox:
                 stdout=out,
                 stderr=err,
                 timeout=timeout,
-                should_stop=too_large,
+                should_stop=should_stop,
             )
             out.seek(0)
             err.seek(0)
@@ -96,7 +106,7 @@ def confined(root: Path, needs: Needs) -> Iterator[Sandbox]:
     program = needs.program
     _refuse_hidden(program.files, hidden, "Install the program outside it.")
     _refuse_hidden([*needs.read, *needs.write], hidden, "Take it out of the adapter's settings.")
-    with _scratch(hidden) as scratch:
+    with scratch_folder(hidden) as scratch:
         folder = scratch / "box"
         for name in ("work", "home", "tmp"):
             (folder / name).mkdir(parents=True)
@@ -112,11 +122,7 @@ def confined(root: Path, needs: Needs) -> Iterator[Sandbox]:
                 return
             faults.append(f"{name} {fault}")
     advice = 'Install bubblewrap, or use an adapter with a "url", or "paste".'
-    raise _unconfined(" ".join(["No confinement works here.", *faults, advice]))
-
-
-def _unconfined(reason: str) -> BoulderError:
-    return BoulderError("adapter.unconfined", f"The adapter was not started. {reason}")
+    raise unconfined(" ".join(["No confinement works here.", *faults, advice]))
 
 
 def _refuse_hidden(paths: Sequence[Path], hidden: Sequence[Path], advice: str) -> None:
@@ -125,25 +131,7 @@ def _refuse_hidden(paths: Sequence[Path], hidden: Sequence[Path], advice: str) -
         for folder in hidden:
             if any(is_inside(place, [folder]) for place in (*links, real)):
                 what = "the workspace" if folder == hidden[0] else str(folder)
-                raise _unconfined(f"{path} is inside {what}, which it must not read. {advice}")
-
-
-@contextmanager
-def _scratch(hidden: Sequence[Path]) -> Iterator[Path]:
-    # Agents look upwards for a repo, and tell their model what they find.
-    for candidate in (os.environ.get("TMPDIR", ""), "/tmp", "/var/tmp", "/dev/shm"):
-        base = Path(os.path.realpath(candidate))
-        in_repo = is_inside(base, hidden) or any(map(is_git_root, (base, *base.parents)))
-        if in_repo or not os.path.isabs(candidate):
-            continue
-        with ExitStack() as stack:
-            try:
-                made = tempfile.TemporaryDirectory("", "boulder-", base, ignore_cleanup_errors=True)
-            except OSError:
-                continue
-            yield Path(stack.enter_context(made))
-            return
-    raise _unconfined("No temporary folder lies outside every repo. Set TMPDIR to one that does.")
+                raise unconfined(f"{path} is inside {what}, which it must not read. {advice}")
 
 
 def _environment(needs: Needs, folder: Path) -> dict[str, str]:
@@ -178,7 +166,6 @@ def _canary_fault(sandbox: Sandbox, controls: list[Path], hidden: Sequence[Path]
 def _some_file(folder: Path) -> list[Path]:
     for parent, _, names in os.walk(folder):
         for path in (Path(parent, name) for name in names):
-            with suppress(OSError):
-                if path.is_file() and not path.is_symlink():
-                    return [path]
+            if os.path.isfile(path) and not os.path.islink(path):
+                return [path]
     return []

@@ -24,7 +24,7 @@ class Source:
     def __init__(self, draft: Draft, path: str, text: str, what: str) -> None:
         if len(text) > _LARGEST:
             raise refusal(path, f"{what} is over 1 MiB of Python. Send a diff or a whole file.")
-        draft.spend(path, 10_000 + 60 * len(text))
+        draft.spend(path, 10_000 + 40 * len(text) + 1_500 * text.count("\n"))
         self.lines: list[str] = _LINE.findall(text)
         self.owners: dict[int, str] = {}  # by line number, the Class of `def Class.method(`
         try:

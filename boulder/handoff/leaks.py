@@ -77,4 +77,6 @@ def _is_file(name: str, root: Path, *, called: bool) -> bool:
     # `@scope/*` is a set of packages, unless the workspace has such a folder.
     if rest in ("", "*", "**"):
         return os.path.isdir(root / first)
+    if first == "types":
+        return False
     return "*" in rest.rpartition("/")[0] or ending.lower() in _ENDINGS

@@ -17,32 +17,31 @@ _STEMS = Rule(
 _NAMES = Rule(
     r"(?<![\w.-])[-.]*+((?i:(?:log|sign)(?:ged|ed)? in\b)|\w++(?:[.-]\w++)*+"
     r"(?:(?i: (?:key|id|code))\b)?)"
-    rf"|({'|'.join(KOREAN)})(?![화워보])"
+    rf"|({'|'.join(KOREAN)})(?![화워보키])"
 )
 _QUOTE = r"""\\?["'`]"""
 _LINK = Rule(
     rf"(?:{_QUOTE})?[\]*]{{0,2}}(?:"
     # A type between the name and its value.
-    r"(?:: ?&?[A-Za-z]{3,9}| string)?(?P<equals>[ \t]{0,40}(?:={1,3}>?|:=|\?=)[ \t]{0,40})"
+    r"(?:: ?&?[A-Za-z]{3,9}(?= )|: ?str| string)?(?P<equals>[ \t]{0,40}(?:={1,3}>?|:=|\?=)[ \t]{0,40})"
     # A list of name and value pairs, in YAML, JSON or XML.
     rf"|(?P<pair>,?\s{{1,40}}(?:{_QUOTE})?(?:value|content|default)(?:{_QUOTE})? ?[:=] ?)"
+    r"""|(?P<element>(?: [\w:-]{1,30}="[^"<>]{0,60}"){1,4}>)"""
+    r"|(?P<cell>[ \t]{0,40}\|[ \t]{1,40})"
     r"|(?P<colon>[ \t]{0,40}[:：](?!:)\*{0,2}[ \t]{0,40}(?:[|>][-+]?\r?\n[ \t]{1,40})?)"
     r"|(?P<tag>(?:</\w{1,20}>\s{0,40}<(?:string|value))?>(?:<!\[CDATA\[)?)"
     r"""|(?P<call>(?:(?<=["']), ?|\()(?=["']))"""
     r"|(?P<space>[ \t]{1,40}))"
 )
+_CLOSING_TAG = Rule(r"[^\n]{1,400}?</|[^\s<@]{400}")
+_WORDS = Rule(r"(?=.{10})[A-Za-z\d]++(?:[-_][A-Za-z\d]++)*+")
+_VARIABLE = Rule(r"""[A-Z]{2}=["']?$""")
+_GRAMMAR = word_set("is are be must should not no cannot too required invalid of to for or")
+_NETRC = Rule(r"(?:machine \S+|default|\n)\s*login \S+\s+$")
+_NAME_AGAIN = Rule(r"([A-Za-z_-]{2,40}+)[:=]")
 _SCHEME = Rule(r"(?i)(?:bearer|basic|token|bot|apikey|api-key|key|negotiate|ntlm|oauth|ssws) +")
 _COOKIE = Rule(r"""[ \t]*+([\w.%-]++)=("?)([^\s;"'`\\\x80-\U0010ffff]*+)\2;?""")
 _LINE_END = Rule(r"[ \t]{0,40}(?:$|[\r\n#;,&}<\"'`]|[\w.-]{1,40}=)")
-# What a schema, a form or a sentence puts after `password:`.
-_ORDINARY = word_set(
-    "str string text bytes int integer number bool boolean any object char varchar none null nil "
-    "true false yes no on off undefined required optional empty blank missing invalid incorrect "
-    "wrong unset hidden masked secret password passwd pass pwd pw token key value hash hashed "
-    "await new self this lambda not the same unchanged expired changed reset enabled disabled "
-    "include omit default auto prompt ask stdin env file plain encrypted unknown ok failed raw "
-    "bcrypt scrypt argon input data config user username name test foo bar none set valid"
-)
 
 
 def labelled(text: str) -> Iterator[Span]:
@@ -62,6 +61,8 @@ def _label(name: re.Match[str]) -> Label | None:
         before = name.string[max(0, name.start() - 6) : name.start()].rstrip()
         is_open = before.endswith(("공개", "캐시", "기본", "외래", "멱등", "멱등성", "파티션"))
         return None if name[2] == "키" and is_open else KOREAN[name[2]]
+    if name.string.endswith(":secret", 0, name.end()) and name.string[name.start() - 2].isdigit():
+        return None  # the name of a secret, in an ARN
     return label_of("login" if name[1].lower().endswith(" in") else name[1])
 
 
@@ -72,6 +73,8 @@ def _after(text: str, name: re.Match[str], label: Label) -> list[Span]:
         start = link.end()
         if label.kind == "cookie" and (found := list(_cookies(text, start))):
             return found
+        if (again := _NAME_AGAIN.regex.match(text, start)) and label_of(again[1]):
+            return []
         value = value_at(text, start, in_query=text[name.start() - 1 : name.start()] in ("?", "&"))
         if value and (scheme := _SCHEME.regex.match(text, value.start)):
             value, how = value_at(text, scheme.end()), "scheme"
@@ -87,22 +90,31 @@ def _how(name: re.Match[str], link: re.Match[str]) -> str:
     before = name.string[max(0, name.start() - 60) : name.start()]
     if link["equals"]:
         return "equals" if link["equals"] == "=" or name[0].isupper() else "code"
+    if link["element"]:
+        return "equals"
+    if link["cell"]:
+        return "call" if "|" in before else ""
     if link["tag"]:
-        return "equals" if before.endswith(("<", '"', ":")) or link["tag"][0] == "<" else ""
+        is_closed = _CLOSING_TAG.regex.match(name.string, link.end())
+        return "equals" if is_closed else ""
     if link["space"]:
         if name[0].startswith("-"):
             return "flag"
-        is_netrc = name[0] == "password" and before.split()[-2:-1] in (["login"], ["user"])
-        return "setting" if is_netrc or before.rstrip(" \t")[-1:] in ("", "\n") else ""
+        is_netrc = name[0] == "password" and _NETRC.occurs(before)
+        if is_netrc:
+            return "equals"
+        return "setting" if before.rstrip(" \t")[-1:] in ("", "\n") else ""
     return "call" if link["call"] else "colon"
 
 
 def _is_secret(text: str, value: Value, label: Label, how: str) -> bool:
     word = value.text
-    if values.is_placeholder(word) or word.lower() in _ORDINARY or values.is_location(word):
+    if values.is_placeholder(word) or word.lower() in values.ORDINARY or values.is_location(word):
         return False
     if label.kind == "pin" and word.replace("-", "").isdigit():
         return len(word) >= 4
+    if label.sure and how in ("equals", "code", "colon") and _is_literal(text, value, how):
+        return True
     if not value.quoted and values.is_code(word) and not _is_phrase(word, label, how):
         return False
     if how == "scheme":
@@ -124,6 +136,17 @@ def _is_secret(text: str, value: Value, label: Label, how: str) -> bool:
     return _is_plain_password(text, value, label, how)
 
 
+def _is_literal(text: str, value: Value, how: str) -> bool:
+    """Words such as `my-secret-2`, where quotes, hyphens or `NAME=` rule out a variable."""
+    word = value.text
+    if not _WORDS.fits(word) or values.is_technical(word):
+        return False
+    if how == "equals" and _VARIABLE.occurs(text[max(0, value.start - 8) : value.start]):
+        return not word.isupper()
+    is_numbered = len(word) >= 12 and any(map(str.isdigit, word[-4:]))
+    return is_numbered and (value.quoted or "-" in word)
+
+
 def _is_plain_password(text: str, value: Value, label: Label, how: str) -> bool:
     """A word or a number is a password only where nothing else could stand."""
     word = value.text
@@ -135,7 +158,12 @@ def _is_plain_password(text: str, value: Value, label: Label, how: str) -> bool:
         return word.isdigit()
     if how == "equals" or (how == "flag" and word.isdigit()):
         return not text.startswith((")", ","), value.end) or word.isdigit()
+    if how == "flag":
+        is_last = text.startswith(" -", value.end) or _LINE_END.regex.match(text, value.end)
+        return bool(is_last) and not word.isupper() and (values.is_plain_word(word) or "-" in word)
     if how == "setting" and not word.isdigit() and "-" not in word:
+        return False
+    if word.isalpha() and not values.is_plain_word(word):
         return False
     is_type = word.istitle() and word.isalpha()
     return len(word) >= 6 and not is_type and bool(_LINE_END.regex.match(text, value.end))
@@ -153,7 +181,7 @@ def _is_passphrase(phrase: str) -> bool:
     words = phrase.split()
     if not phrase.isascii() or _names_itself(phrase):
         return False
-    is_message = phrase[0].isupper() or not _ORDINARY.isdisjoint(words) or "must" in words
+    is_message = phrase[0].isupper() or not _GRAMMAR.isdisjoint(words)
     return not is_message or any(map(values.is_chosen, words))
 
 

@@ -27,7 +27,16 @@ def load() -> "Scanner | None":
         return None
 
 
-def scan(scanner: "Scanner", texts: Sequence[str]) -> list[list[Span]]:
+def scan(texts: Sequence[str]) -> list[list[Span]] | None:
+    """The findings in each text, or None if the scanner cannot run."""
+    try:
+        scanner = load()
+        return _scan(scanner, texts) if scanner else None
+    except (OSError, RuntimeError, ValueError):
+        return None
+
+
+def _scan(scanner: "Scanner", texts: Sequence[str]) -> list[list[Span]]:
     """One pass finds the few texts worth a look. Each is then scanned by itself, so that its
     result does not depend on its neighbours."""
     # All ASCII, so the scanner's byte offsets are also string offsets.
@@ -46,7 +55,11 @@ def _findings(scanner: "Scanner", text: str) -> list[Span]:
     for finding in scanner.scan(text):
         start, end = finding.location["start_offset"], finding.location["end_offset"]
         word = text[start : min(end, len(text) - 1)]
-        is_harmless = values.is_placeholder(word) or values.is_code(word[:200])
+        is_harmless = (
+            values.is_placeholder(word)
+            or values.is_code(word[:200])
+            or word.lower() in values.ORDINARY
+        )
         if finding.visible and not is_harmless:
             spans.append(Span(start, start + len(word), _kind(finding.rule_id)))
     return spans

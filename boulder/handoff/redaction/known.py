@@ -13,6 +13,8 @@ from boulder.workspace.limits import MIB
 from boulder.workspace.listing import all_files, peek
 
 _SHORTEST = 8
+# Named like secrets, but they hold a folder, a desktop's name or a git setting's.
+_INNOCENT = ("PWD", "OLDPWD", "XDG_", "DESKTOP_", "GNOME_", "KDE_", "GIT_CONFIG_KEY_")
 _TEMPLATES = word_set("example sample template dist tpl")
 # A line that is commented out often holds the last key, which may still work.
 _ASSIGNMENT = Rule(
@@ -28,8 +30,8 @@ _VARIABLE = Rule(r"\$\{\w+\}|\$[A-Z_]+|<[^<>]*>|(?i:your[\w-]*|change[_-]?me|x+|
 def known_values(root: Path, environment: Mapping[str, str]) -> set[str]:
     found: set[str] = set()
     for name, value in environment.items():
-        label = None if name in ("PWD", "OLDPWD") else label_of(name)
-        if label and not os.path.exists(value) and (label.sure or values.is_random(value[:200])):
+        label = label_of(name)
+        if label and not os.path.exists(value) and not name.startswith(_INNOCENT):
             found.update(_forms(value))
         found.update(_url_passwords(value))
     for name, value in _env_files(root):

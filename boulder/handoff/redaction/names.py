@@ -15,14 +15,14 @@ class Label(NamedTuple):
 
 
 _ENDINGS = {
-    Label("password"): ("password", "passwd", "passphrase", "passcode", "pwd", "psk", "pword"),
+    Label("password"): ("password", "passwd", "passphrase", "passcode", "pwd", "pw", "psk"),
     Label("secret"): ("secret",),
     Label("token"): ("token",),
     Label("key"): ("apikey", "accesskey", "secretkey", "privatekey", "authkey", "appkey"),
     Label("session"): ("sessionid", "sessid"),
 }
 _WORDS = {
-    Label("password"): "pw pass dbpass rootpass requirepass masterauth storepass keypass sshpass",
+    Label("password"): "pass pword masterauth",
     Label("pin"): "pin otp cvv cvc",
     Label("credential"): "credential credentials creds cred auth authorization bearer",
     Label("credential", sure=False): "login logins signature sig hmac salt pepper seed totp",
@@ -42,7 +42,8 @@ _SECRET_KEYS = word_set(
 )
 _OPEN_KEYS = word_set(
     "public pub publishable foreign cache sort partition idempotency object s row hash host map "
-    "dedup lookup index unique translation page next pagination continuation sync gpg pgp site"
+    "dedup lookup index unique translation page next pagination continuation sync gpg pgp site "
+    "recv"
 )
 _SECRET_CODES = word_set("auth authorization verification recovery backup access security otp fa")
 # These follow a name without changing what it holds.
@@ -55,7 +56,10 @@ _DESCRIBERS = word_set(
     "expiry expires timeout at version arn ref sha digest checksum fingerprint commit sock policy "
     "field prefix format algorithm method mode user username email host domain provider"
 )
-_NOT_LOGINS = word_set("first second last next render shadow single multi one two per tests")
+_NOT_LOGINS = word_set(
+    "first second last next render shadow single multi one two per tests by com encom sur tres "
+    "over under low high band sub get ask"
+)
 
 
 @lru_cache(maxsize=4096)
@@ -88,6 +92,8 @@ def _of_word(word: str) -> Label | None:
     for label, endings in _ENDINGS.items():
         if word.endswith(endings):
             return label
+    if word.endswith("pass") and word[:-4] not in _NOT_LOGINS:
+        return Label("password")
     return _BY_WORD.get(word)
 
 
@@ -95,7 +101,7 @@ KOREAN = {
     **dict.fromkeys(("비밀번호", "비밀 번호", "비번", "패스워드", "암호"), Label("password")),
     **dict.fromkeys(("인증번호", "인증 번호", "인증코드", "인증 코드", "핀번호"), Label("pin")),
     **dict.fromkeys(("시크릿", "비밀값", "비밀 값"), Label("secret")),
-    **dict.fromkeys(("계정", "로그인", "접속 정보", "접속정보"), Label("credential", sure=False)),
+    **dict.fromkeys(("계정", "로그인", "접속", "아이디"), Label("credential", sure=False)),
     **dict.fromkeys(("자격 증명", "자격증명", "인증 정보", "인증정보"), Label("credential")),
     **dict.fromkeys(("인증 헤더", "인증값", "크리덴셜"), Label("credential")),
     "토큰": Label("token"),

@@ -7,7 +7,8 @@ from boulder.handoff.redaction.spans import Rule
 # Only this much of a value is judged, so that the work for each name is bounded.
 _JUDGED = 160
 _QUOTED = Rule(
-    r"""[bfru]?(?:\\"(.{0,400}?)\\"|"{3}([^"]{1,400})"{3}|"((?:[^"\\\n]|\\.){0,400}+)"|"""
+    r"(?:[bfru]|(?:\[\]byte|Secret\w{0,6}|String::from|Some)\()?"
+    r"""(?:\\"(.{0,400}?)\\"|"{3}([^"]{1,400})"{3}|"((?:[^"\\\n]|\\.){0,400}+)"|"""
     r"""'([^'\n]{0,400}+)'|`([^`\n]{0,400}+)`|[“‘「]([^”’」\n]{0,400}+)[”’」])"""
 )
 _OPENING = Rule(r"""(?:\\?["'`])?""")
@@ -31,7 +32,9 @@ def value_at(text: str, position: int, *, in_query: bool = False) -> Value | Non
     found = _QUOTED.regex.match(text, position)
     if found and found.lastindex:
         start, end = found.span(found.lastindex)
-        return Value(start, end, text[start:end][:_JUDGED], True) if end > start else None
+        # In `"password:" and "user:"`, the first quote closes a string.
+        is_value = end > start and text[start] not in " ,)"
+        return Value(start, end, text[start:end][:_JUDGED], True) if is_value else None
     opening = _OPENING.regex.match(text, position)
     start = opening.end() if opening else position
     word = (_PARAMETER if in_query else _WORD).regex.match(text, start, start + _JUDGED)

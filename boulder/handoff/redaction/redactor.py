@@ -94,6 +94,7 @@ class Redactor:
         if self._scan and texts:
             from boulder.handoff.redaction import kingfisher
 
-            if scanner := kingfisher.load():
-                return kingfisher.scan(scanner, texts)
+            if (found := kingfisher.scan(texts)) is not None:
+                return found
+            self._scan = False
         return [[] for _ in texts]

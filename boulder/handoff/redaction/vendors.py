@@ -2,6 +2,7 @@
 
 import binascii
 from collections.abc import Iterator
+from itertools import islice
 
 from boulder.handoff.redaction import values
 from boulder.handoff.redaction.spans import Rule, Span, word_set
@@ -34,11 +35,12 @@ _PREFIXES = {
     "pat- CFPAT- HRKU- ops_eyJ sl. dt0c01. pnu_ tfp_ sgp_ sha256~ access_token$ oy2 LTAI",
 }
 _KINDS = {prefix: kind for kind, prefixes in _PREFIXES.items() for prefix in prefixes.split()}
+_MOST_PARTS = 24
 _ALL_PREFIXES = tuple(_KINDS)
 _RUN = Rule(r"(?:(?<=\\[nt])|(?<!\\))[A-Za-z\d][\w+/.~$-]{15,}+={0,2}")
 _PART = Rule(r"(?<![A-Za-z\d])[A-Za-z\d]")
-_BODY = Rule(r"[\w-]*+(?:[.+/~$]{1,2}[\w-]{4,}+)*+={0,2}")
-_LONGEST = Rule(r"[A-Za-z\d]{10,}")
+_BODY = Rule(r"[\w-]*+(?:[.+/~$=]{1,3}[\w-]{4,}+|[+/]++[\w-]*+)*+={0,2}")
+_LONGEST = Rule(r"[A-Za-z\d]{14,}")
 _SHAPES = (
     (
         "aws-key",
@@ -106,11 +108,15 @@ def shaped(text: str) -> Iterator[Span]:
     for found in _PEM.matches(text):
         yield Span(*found.span(), "private-key")
     yield from _pem_tails(text)
+    done = 0
     for run in runs:
-        yield from _prefixed(text, *run.span())
+        for span in _prefixed(text, max(done, run.start()), run.end()):
+            done = span.end
+            yield span
     for kind, rule in _SHAPES:
         for found in rule.matches(text):
-            if not values.is_stand_in(found[1]) and not values.is_wordy(found[1]):
+            is_name = kind != "aws-key" and values.is_wordy(found[1][:200])
+            if not is_name and not values.is_stand_in(found[1]):
                 yield Span(found.start(1), found.start(1) + len(found[1].rstrip(".")), kind)
 
 
@@ -135,7 +141,7 @@ def unlabelled(text: str) -> Iterator[Span]:
 
 def _prefixed(text: str, start: int, end: int) -> Iterator[Span]:
     """A token may start anywhere in a run, as in a URL's path."""
-    for part in _PART.regex.finditer(text[start:end]):
+    for part in islice(_PART.regex.finditer(text[start:end]), _MOST_PARTS):
         at = start + part.start()
         if not text.startswith(_ALL_PREFIXES, at):
             continue
@@ -154,9 +160,9 @@ def _is_token_body(body: str, kind: str) -> bool:
         return False
     if kind not in ("api-key", "token") and body.isalnum() and len(body) >= 30:
         return True
-    return any(not values.is_wordy(run) for run in _LONGEST.regex.findall(body)) or (
-        values.is_generated(body)
-    )
+    if values.is_generated(body) or (len(body) <= 40 and values.is_id(body[-36:])):
+        return True
+    return any(not values.is_wordy(run) for run in _LONGEST.regex.findall(body))
 
 
 def _pem_tails(text: str) -> Iterator[Span]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
@@ -90,6 +91,22 @@ def dump_json(data: object, *, compact: bool = False) -> str:
     layout: dict[str, Any] = {"separators": (",", ":")} if compact else {"indent": 2}
     text = json.dumps(data, ensure_ascii=False, **layout)
     return _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def map_strings(data: Any, change: Callable[[str], str]) -> Any:
+    """A JSON value with each string in it changed. Keys stay."""
+    if isinstance(data, dict):
+        return {key: map_strings(value, change) for key, value in data.items()}
+    if isinstance(data, list):
+        return [map_strings(value, change) for value in data]
+    return change(data) if isinstance(data, str) else data
+
+
+def strings_in(data: Any) -> list[str]:
+    if isinstance(data, dict | list):
+        values = data.values() if isinstance(data, dict) else data
+        return [text for value in values for text in strings_in(value)]
+    return [data] if isinstance(data, str) else []
 
 
 def timestamp(moment: datetime | None = None) -> str:

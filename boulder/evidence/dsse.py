@@ -33,6 +33,9 @@ class PublicKey:
         return "SHA256:" + base64.b64encode(digest).decode().rstrip("=")
 
 
+Keyring = dict[str, PublicKey]
+
+
 class _Signature(OpenModel):
     keyid: str | None = None
     sig: str

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from boulder.errors import BoulderError
-from boulder.evidence.dsse import Signed, unwrap
+from boulder.evidence.dsse import Keyring, Signed, unwrap
 from boulder.evidence.statements import Predicate, Result, RunRecord, SendRecord, read_statement
-from boulder.evidence.trust import Keyring
 
 Standing = Literal["trusted", "unknown-key", "unsigned", "invalid"]
 

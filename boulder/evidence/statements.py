@@ -101,6 +101,7 @@ class RunRecord(OpenModel):
     plan: dict[str, Any] | None = None
     critic_notes: list[str] = []
     changed_files: list[str] = []
+    changed_file_count: int = 0
     change: Change | None = None
     branch_changes: list[Change] = []
     sends: list[SendNote] = []

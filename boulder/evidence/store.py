@@ -9,9 +9,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from boulder.errors import BoulderError
-from boulder.evidence.dsse import Signed
+from boulder.evidence.dsse import Keyring, Signed
 from boulder.evidence.records import Record, examine
-from boulder.evidence.trust import TRUSTED_KEYS, Keyring, parse_keyring
+from boulder.evidence.trust import TRUSTED_KEYS, parse_keyring
 from boulder.schema import Model
 from boulder.workspace import limits
 from boulder.workspace.documents import load_json
@@ -22,6 +22,7 @@ from boulder.workspace.tree import RECORD_FILE, Tree
 
 _LOGS = f"{RESULTS}/logs"
 _LAST_TREE = f"{RESULTS}/last.manifest"
+_OUTPUTS = f"{RESULTS}/outputs.txt"
 _LOGS_KEPT = 20
 
 
@@ -104,6 +105,13 @@ class Results:
     def last_tree(self) -> Tree | None:
         manifest = self.state.read(_LAST_TREE, limits.LOCAL_STATE)
         return None if manifest is None else Tree("", manifest)
+
+    def outputs(self) -> list[str]:
+        """Patterns for the files that `verify --junit` has written into the work tree."""
+        return os.fsdecode(self.state.read(_OUTPUTS, limits.CONFIG) or b"").splitlines()
+
+    def add_output(self, pattern: str) -> None:
+        self.state.write(_OUTPUTS, os.fsencode("\n".join(sorted({*self.outputs(), pattern}))))
 
     def new_log_folder(self) -> Path:
         for old in self.state.names(_LOGS)[:-_LOGS_KEPT]:

@@ -5,13 +5,12 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator
 
 from boulder.errors import BoulderError
-from boulder.evidence.dsse import PublicKey
+from boulder.evidence.dsse import Keyring, PublicKey
 from boulder.evidence.keys import parse_public_key
 from boulder.schema import TypedModel
 from boulder.workspace.documents import decode, load_toml
 
 TRUSTED_KEYS = ".boulder/trusted-keys.toml"
-Keyring = dict[str, PublicKey]
 
 _NEW_FILE = "# Whose records the gate and the audit accept.\nversion = 1\n\n[keys]\n"
 

@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Iterable
 from pathlib import Path
 
 from boulder.workspace.git import Git, reader
@@ -14,11 +15,17 @@ _NOT_WORK = [
 ]
 
 
-def untracked_files(git: Git) -> list[str]:
+def untracked_files(git: Git, ignored: Iterable[str] = ()) -> list[str]:
     """New files that are not ignored, caches or local state. A nested repo ends in a slash."""
     # Cargo's build folder is a cache only beside its manifest.
-    cargo = ["--exclude=/target/"] if (git.root / "Cargo.toml").exists() else []
-    return git.paths("ls-files", "-z", "--others", "--exclude-standard", *_NOT_WORK, *cargo)
+    cargo = ["/target/"] if (git.root / "Cargo.toml").exists() else []
+    more = [f"--exclude={pattern}" for pattern in (*cargo, *ignored)]
+    return git.paths("ls-files", "-z", "--others", "--exclude-standard", *_NOT_WORK, *more)
+
+
+def is_tracked(root: Path, path: str) -> bool:
+    with reader(root) as git:
+        return bool(git.paths("ls-files", "-z", "--", f":(literal){path}"))
 
 
 def visible_files(root: Path) -> list[str]:

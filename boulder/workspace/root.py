@@ -40,6 +40,10 @@ class Workspace:
         """A path as the user would type it from where they stand."""
         return os.path.relpath(self.root / from_root, self.cwd)
 
+    def source_of(self, typed: str) -> str | None:
+        """The workspace file that `read` reads, also when the shell has put it on stdin."""
+        return self.from_root(os.path.realpath("/dev/stdin") if typed == "-" else typed)
+
     def read(self, typed: str, limit: Limit) -> bytes:
         """A file that the user named, which may be a pipe, or stdin for `-`."""
         if typed == "-":

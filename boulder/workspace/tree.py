@@ -8,7 +8,7 @@ import hashlib
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,16 +50,24 @@ class Tree:
         return sorted({_path(entry) for entry in entries})
 
 
+@dataclass(frozen=True)
+class Outputs:
+    """What verifying writes: `reports` are paths, and `ignored` patterns for untracked files."""
+
+    reports: Collection[str] = ()
+    ignored: Collection[str] = ()
+
+
 class Scanner:
     """Takes the work tree's id, and again more quickly. `git` can read the trees it has made."""
 
-    def __init__(self, real: Git, scratch: Path, left_out: Iterable[str], keep_content: bool):
+    def __init__(self, real: Git, scratch: Path, outputs: Outputs, keep_content: bool) -> None:
         (scratch / "objects/info").mkdir(parents=True)
         (scratch / "objects/info/alternates").write_bytes(bytes(real.own_path("objects")) + b"\n")
         own = {"GIT_INDEX_FILE": scratch / "index", "GIT_OBJECT_DIRECTORY": scratch / "objects"}
         self.git = Git(real.root, {**real.env, **{name: str(path) for name, path in own.items()}})
         self._real = real
-        self._left_out = set(left_out)
+        self._outputs = outputs
         self._keep_content = keep_content
         self._submodules: list[str] = []
         self._seeded = False
@@ -71,7 +79,7 @@ class Scanner:
         self._write("update-index", "-q", "--refresh")
         if self.touched():
             self._write("add", "--update", "--sparse")
-        new = [path for path in untracked_files(self.git) if self._belongs(path)]
+        new = [path for path in untracked_files(self.git, self._outputs.ignored) if self._belongs(path)]
         self._submodules += [path[:-1] for path in new if path.endswith("/")]
         self._refuse_dirty_submodules()
         if new:
@@ -130,7 +138,7 @@ class Scanner:
                     raise BoulderError("tree.dirty_submodule", f"{message} Commit them there.")
 
     def _belongs(self, path: str) -> bool:
-        return path not in self._left_out and not RECORD_FILE.fullmatch(path)
+        return path not in self._outputs.reports and not RECORD_FILE.fullmatch(path)
 
     def _write(self, *args: str, stdin: bytes = b"") -> bytes:
         return self.git.run(*_SCRATCH, *args, stdin=stdin)
@@ -150,15 +158,15 @@ _SCRATCH = (
 
 @contextmanager
 def scanning(
-    root: Path, left_out: Iterable[str] = (), *, keep_content: bool = False
+    root: Path, outputs: Outputs | None = None, *, keep_content: bool = False
 ) -> Iterator[Scanner]:
     """`keep_content` stores new files' bytes in the scratch folder, so that git can diff them."""
     with reader(root) as git, tempfile.TemporaryDirectory(prefix="boulder-tree-") as scratch:
-        yield Scanner(git, Path(scratch), left_out, keep_content)
+        yield Scanner(git, Path(scratch), outputs or Outputs(), keep_content)
 
 
-def snapshot(root: Path, left_out: Iterable[str] = ()) -> Tree:
-    with scanning(root, left_out) as scanner:
+def snapshot(root: Path, outputs: Outputs | None = None) -> Tree:
+    with scanning(root, outputs) as scanner:
         return scanner.snapshot()
 
 

@@ -1,0 +1,92 @@
+"""The files under .boulder/handoffs: packets, receipts, replies, and how each send ended."""
+
+import os
+from typing import Literal
+
+from boulder.errors import BoulderError
+from boulder.schema import NAME_RULE, Model, is_name
+from boulder.workspace import limits
+from boulder.workspace.documents import load_json
+from boulder.workspace.root import Workspace
+from boulder.workspace.state import HANDOFFS, State
+
+MAY_HAVE_BEEN_SENT = "may have been sent"
+_LINKED = "handoff.packet_path_invalid"
+_ATTEMPTS = f"{HANDOFFS}/log"
+
+
+class Attempt(Model):
+    """Written before a send and again after it, so a crash leaves the first outcome."""
+
+    version: Literal[1] = 1
+    id: str
+    run: str | None
+    adapter: str
+    lane: str
+    outcome: str = MAY_HAVE_BEEN_SENT
+
+
+def check_adapter_name(name: str) -> str:
+    if not is_name(name):
+        raise BoulderError("handoff.adapter_invalid", f"That is no adapter name: {NAME_RULE}.")
+    return name
+
+
+class Outbox:
+    def __init__(self, where: Workspace) -> None:
+        self._where = where
+        self.state = State(where.root, _LINKED)
+
+    def path_for(self, adapter: str) -> str:
+        return f"{HANDOFFS}/{check_adapter_name(adapter)}.json"
+
+    def find(self, adapter: str | None, typed: str | None) -> str:
+        """The packet that was named, else the one written last."""
+        if typed is not None:
+            path = self._where.from_root(typed) or ""
+            if not path.startswith(f"{HANDOFFS}/"):
+                raise BoulderError(_LINKED, f"A packet must be in {HANDOFFS}. Name one there.")
+            return path
+        if adapter is not None:
+            return self.path_for(adapter)
+        paths = [f"{HANDOFFS}/{n}" for n in self.state.names(HANDOFFS) if n.endswith(".json")]
+        if not paths:
+            raise _missing("There is no packet.")
+        return max(paths, key=lambda path: os.lstat(self.state.root / path).st_mtime_ns)
+
+    def read(self, path: str) -> tuple[bytes, bytes | None]:
+        """The packet and its receipt."""
+        receipt = self.state.read(f"{path}.reviewed", limits.CONFIG)
+        packet = self.state.read(path, limits.PACKET)
+        if packet is None:
+            raise _missing(f"There is no packet at {path}.")
+        return packet, receipt
+
+    def write(self, path: str, packet: bytes, task_files: list[str]) -> None:
+        self.state.write(f"{path}.sources", os.fsencode("\0".join(task_files)))
+        self.state.write(path, packet)
+
+    def task_files(self, path: str) -> list[str]:
+        """The files that the packet's task was read from."""
+        listed = self.state.read(f"{path}.sources", limits.CONFIG)
+        return os.fsdecode(listed).split("\0") if listed else []
+
+    def keep(self, kind: Literal["replies", "exports"], send_id: str, data: bytes) -> str:
+        path = f"{HANDOFFS}/{kind}/{send_id[:12]}.txt"
+        self.state.write(path, data)
+        return path
+
+    def note(self, attempt: Attempt) -> None:
+        self.state.write(f"{_ATTEMPTS}/{attempt.id}.json", attempt.to_bytes())
+
+    def attempts(self) -> list[Attempt]:
+        paths = [f"{_ATTEMPTS}/{n}" for n in self.state.names(_ATTEMPTS) if n.endswith(".json")]
+        return [self._attempt(path) for path in paths]
+
+    def _attempt(self, path: str) -> Attempt:
+        document = load_json(self.state.read(path, limits.CONFIG) or b"", "state.invalid", path)
+        return Attempt.parse(document, "state.invalid", path)
+
+
+def _missing(what: str) -> BoulderError:
+    return BoulderError("handoff.packet_missing", f"{what} Run `boulder handoff packet` first.")

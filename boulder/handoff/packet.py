@@ -1,0 +1,147 @@
+"""The packet: all that an outside adapter ever gets. It has no field for a file's content."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator
+
+from boulder.errors import BoulderError
+from boulder.schema import Model, Name, dump_json
+from boulder.workspace import limits
+from boulder.workspace.documents import load_json
+from boulder.workspace.patterns import Protected
+
+INVALID = "handoff.packet_invalid"
+EXCLUDED = [
+    "raw workspace file bodies",
+    "raw diffs",
+    "secrets",
+    "local absolute paths",
+    "protected paths",
+]
+# Their values are constants or a checked name, so they hold nothing to redact.
+FIXED_KEYS = ("schemaVersion", "destination", "dataPolicy", "lane")
+
+
+def _always(expected: bool) -> AfterValidator:
+    """Unlike `Literal[True]`, this does not take 1 for true."""
+
+    def check(value: bool) -> bool:
+        if value is not expected:
+            raise ValueError(f"should be {str(expected).lower()}")
+        return value
+
+    return AfterValidator(check)
+
+
+def _excludes_everything(listed: list[str]) -> list[str]:
+    if not set(EXCLUDED) <= set(listed):
+        raise ValueError(f"should list {', '.join(EXCLUDED)}")
+    return listed
+
+
+class Destination(Model):
+    adapter: Name
+    external: Annotated[bool, _always(True)]
+
+
+class Redaction(Model):
+    status: Literal["applied"]
+    method: Literal["summary-only"]
+
+
+class DataPolicy(Model):
+    classification: Literal["internal"]
+    raw_workspace_content_included: Annotated[bool, _always(False)]
+    approval_required: Annotated[bool, _always(True)]
+    redaction: Redaction
+
+
+DATA_POLICY = DataPolicy(
+    classification="internal",
+    raw_workspace_content_included=False,
+    approval_required=True,
+    redaction=Redaction(status="applied", method="summary-only"),
+)
+
+
+class Task(Model):
+    objective: str
+    acceptance_criteria: list[str]
+
+
+class Definition(Model):
+    """A class, or a function with its parameters' names."""
+
+    name: str
+    parameters: list[str] | None = None
+
+
+class FileFacts(Model):
+    path: str
+    language: str | None = None
+    size: int
+    lines: int
+    outline: list[Definition] | None = None
+
+
+class ContextSummary(Model):
+    repo_name: str
+    detected_files: list[str]
+    relevant_facts: list[str]
+    files: list[FileFacts] | None = None
+
+
+class PlanSummary(Model):
+    steps: list[str]
+    may_change: list[str]
+    open_questions: list[str]
+
+
+class FailedCheck(Model):
+    check: str
+    test: str | None = None
+    exception: str | None = None
+
+
+class Packet(Model):
+    schema_version: Literal["boulder.handoff.v1"]
+    destination: Destination
+    data_policy: DataPolicy
+    task: Task
+    context_summary: ContextSummary
+    excluded_content: Annotated[list[str], AfterValidator(_excludes_everything)]
+    profile: str | None = None
+    lane: Literal["plan", "critic", "execute"] | None = None
+    plan: PlanSummary | None = None
+    last_failures: list[FailedCheck] | None = None
+    reply_format: str | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return self.model_dump(by_alias=True, exclude_none=True)
+
+    def to_bytes(self) -> bytes:
+        return limits.PACKET.check((dump_json(self.to_json()) + "\n").encode(), "The packet")
+
+
+def parse_packet(data: bytes, source: str, protected: Protected) -> Packet:
+    try:
+        is_utf8 = "\0" not in data.decode()
+    except UnicodeDecodeError:
+        is_utf8 = False
+    if not is_utf8:
+        raise BoulderError(INVALID, f"{source} is sent as it is, so it must be UTF-8. Save it so.")
+    packet = Packet.parse(load_json(data, INVALID, source), INVALID, source)
+    summary = packet.context_summary
+    for path in [*summary.detected_files, *(facts.path for facts in summary.files or [])]:
+        path = path.replace("\\", "/")  # noqa: PLW2901
+        if re.search(r"^[/~]|^\w:|(?:^|/)\.\.(?:/|$)", path) or is_protected(path, protected):
+            message = f'{source}: "contextSummary" names an absolute, escaping or protected path.'
+            raise BoulderError(INVALID, f"{message} Remove it.")
+    return packet
+
+
+def is_protected(path: str, protected: Protected) -> bool:
+    """As a file or as a folder."""
+    normal = "/".join(part for part in path.split("/") if part not in ("", "."))
+    return normal in protected or f"{normal}/" in protected

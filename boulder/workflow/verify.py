@@ -1,0 +1,141 @@
+"""verify: take the tree id, run the checks, take it again, and write down what happened."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from boulder.checks.failures import failures_of
+from boulder.checks.outcomes import Outcome
+from boulder.checks.runner import VERIFYING, Progress, Runner
+from boulder.errors import BoulderError, named
+from boulder.evidence.keys import signing_key, why_no_key
+from boulder.evidence.statements import Waiver
+from boulder.workflow import applying
+from boulder.workflow.baselines import compare, find_baseline
+from boulder.workflow.cleaning import Cleaner
+from boulder.workflow.context import Project
+from boulder.workflow.duties import duties_of
+from boulder.workflow.results import result_of, store_result
+from boulder.workflow.runs import Run
+from boulder.workflow.scope import changed_work
+from boulder.workspace.tree import Scanner, Tree, scanning
+
+
+@dataclass(frozen=True)
+class Request:
+    only: Sequence[str] = ()
+    jobs: int | None = None
+    base: str | None = None
+    waive: str | None = None
+
+
+@dataclass(frozen=True)
+class Verification:
+    """`problems` fail it though no check did. `notes` only inform."""
+
+    result: str
+    outcomes: list[Outcome]
+    notes: list[str]
+    run: Run | None
+    tree: str | None = None
+    evidence: str | None = None
+    signed: bool = False
+    complete: bool = False
+    problems: list[str] = field(default_factory=list)
+    waivers: list[Waiver] = field(default_factory=list)
+
+
+def preview(project: Project, request: Request) -> Verification:
+    """What would run. Writes and runs nothing."""
+    run = project.runs.current()
+    chosen = duties_of(project, run).chosen(request.only)
+    planned = [Outcome(name, check, "planned") for name, check in chosen.items()]
+    return Verification("PLANNED", planned, _notes_on_setup(project), run)
+
+
+def verify(project: Project, request: Request, progress: Progress) -> Verification:
+    if os.environ.get(VERIFYING) == str(project.root):
+        raise BoulderError("verify.recursive", "A check calls `verify` again. Remove that check.")
+    run = project.open_run()
+    if run:
+        applying.recover(project, run)
+    duties = duties_of(project, run)
+    chosen = duties.chosen(request.only)
+    signing_key()  # an unreadable key is reported before the checks, not after them
+    jobs = request.jobs or project.config.jobs
+    baseline = find_baseline(project, run, request.base, list(chosen), progress)
+    runner = Runner(project.root, project.results.new_log_folder(), progress)
+
+    with scanning(project.root, project.outputs, keep_content=bool(request.base)) as scanner:
+        tree = scanner.snapshot()
+        outcomes = duties.perform(chosen, runner, tree, jobs)
+        disturbed, noticed = _disturbances(scanner, tree)
+        cleaner = Cleaner(project.root, scan=bool(request.waive or duties.proofs or duties.steps))
+        weakened, waivers = compare(project, run, baseline, outcomes, scanner.git, tree, cleaner)
+
+    if weakened and request.waive:
+        waivers, weakened = [*waivers, Waiver(reason=request.waive, tests=list(weakened))], {}
+    problems = [*disturbed, *_on_weakened(weakened)]
+    result = result_of(outcomes, duties.checks, cleaner, problems, waivers)
+    with project.state.lock():
+        project.results.remember(tree)
+        path, signed = store_result(project, tree, result, outcomes)
+        if run and project.runs.current():
+            run = _note_in_run(project, run, tree, outcomes, waivers)
+    unsigned = [] if signed else [f"The result is unsigned: {why_no_key()}."]
+    notes = [*_notes_on_setup(project), *baseline.notes, *noticed, *unsigned]
+    complete = chosen.keys() == duties.checks.keys()
+    return Verification(
+        result.result, outcomes, notes, run, tree.id, path, signed, complete, problems, waivers
+    )
+
+
+def _disturbances(scanner: Scanner, before: Tree) -> tuple[list[str], list[str]]:
+    """What happened to the tree under the checks: problems, and things to mention."""
+    touched = scanner.touched()
+    try:
+        differences = scanner.snapshot().differences(before)
+    except BoulderError as error:
+        return [f"Changed while the checks ran. {error.message}"], []
+    known = set(before.paths) if differences else set()
+    changed = [path for path in differences if path in known]
+    new = [path for path in differences if path not in known]
+    problems = [f"Changed while the checks ran: {named(changed)}."] if changed else []
+    notes = [f"New files, not part of this result: {named(new)}. Ignore or delete them."] if new else []
+    if rewritten := sorted(set(touched) - set(changed)):
+        notes.append(f"Written while the checks ran, but the same at the end: {named(rewritten)}.")
+    return problems, notes
+
+
+def _on_weakened(weakened: dict[str, str]) -> list[str]:
+    if not weakened:
+        return []
+    tests = named([f"{test} ({fate})" for test, fate in weakened.items()], 50)
+    return [f'Passed on the base, and no longer run: {tests}. Restore them, or --waive "REASON".']
+
+
+def _notes_on_setup(project: Project) -> list[str]:
+    notes = []
+    if project.checks and not project.config.checks:
+        notes.append("These checks were detected, not configured. `boulder init` writes them down.")
+    if os.environ.get("PYTEST_ADDOPTS"):
+        notes.append("PYTEST_ADDOPTS is not passed on. Put pytest's options in the check itself.")
+    return notes
+
+
+def _note_in_run(
+    project: Project, run: Run, tree: Tree, outcomes: list[Outcome], waivers: list[Waiver]
+) -> Run:
+    found = [failure for outcome in outcomes for failure in failures_of(outcome, project.root)]
+    # A failure also concerns the files that were being changed.
+    changed = changed_work(project, run, tree)[:20] if found else []
+    found = [failure.replace(files=sorted({*failure.files, *changed})) for failure in found]
+
+    def noted(now: Run) -> Run:
+        failures = {failure.signature: failure for failure in [*now.failures, *found]}
+        kept = [*now.waivers, *(waiver for waiver in waivers if waiver not in now.waivers)]
+        return now.replace(
+            stage="verify", failures=list(failures.values()), last_failures=found, waivers=kept
+        )
+
+    return project.runs.update(run, noted)

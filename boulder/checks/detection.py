@@ -24,7 +24,15 @@ _FORMATS = re.compile(r"\b(?:black|isort|ruff format|cargo fmt)\b(?!.{0,200}--(?
 _RUFF_MAY_FIX = re.compile(r"\bruff\b(?! format)(?!.{0,200}--no-fix)")
 _TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test)\.py$")
 _LOCK_FILES = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
-_PACKAGE_SCRIPTS = ("test", "lint", "typecheck", "type-check", "check-types", "check", "format:check")
+_PACKAGE_SCRIPTS = (
+    "test",
+    "lint",
+    "typecheck",
+    "type-check",
+    "check-types",
+    "check",
+    "format:check",
+)
 
 
 class _Detector:
@@ -73,9 +81,10 @@ class _Detector:
             option = f" -o pythonpath={'src' if in_src else '.'}"
             is_set = re.search(r"(?m)^\s*pythonpath *=", self._settings)
             yield "tests", Check(run=f"{run}pytest -q{'' if is_set else option}")
-        elif self._has("tox.ini", "tox.toml") or self._sets("tox"):
-            if self._is_safe("tox", self._text("tox.ini").partition("[testenv:")[0]):
-                yield "tests", Check(run="tox -e py --skip-missing-interpreters false")
+        elif (self._has("tox.ini", "tox.toml") or self._sets("tox")) and self._is_safe(
+            "tox", self._text("tox.ini").partition("[testenv:")[0]
+        ):
+            yield "tests", Check(run="tox -e py --skip-missing-interpreters false")
         # Settings for a tool do not show that it passes, so these two only warn.
         if self._has("ruff.toml", ".ruff.toml") or self._sets("ruff"):
             flags = "--no-fix --no-fix-only" if self._ruff_fixes else "--no-fix"
@@ -97,7 +106,10 @@ class _Detector:
 
     def _cargo(self) -> Found:
         if self._has("Cargo.toml"):
-            yield "tests", Check(run="cargo test" + (" --locked" if self._has("Cargo.lock") else ""))
+            yield (
+                "tests",
+                Check(run="cargo test" + (" --locked" if self._has("Cargo.lock") else "")),
+            )
 
     def _go(self) -> Found:
         if self._has("go.mod"):

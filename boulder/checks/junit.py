@@ -98,18 +98,19 @@ def write_report(title: str, outcomes: Sequence[Outcome], problems: Sequence[str
     def text(value: str) -> str:
         return _NOT_IN_XML.sub("\ufffd", value)
 
-    suite = junitparser.TestSuite(text(title))  # type: ignore[no-untyped-call]
+    suite = junitparser.TestSuite(text(title))
     for outcome in outcomes:
         case = junitparser.TestCase(text(outcome.name), "boulder", outcome.duration_ms / 1000)
         if not outcome.passed:
             kind = junitparser.Failure if outcome.check.required else junitparser.Skipped
             case.result = [kind(text(f"{outcome.status}: {outcome.reason}"))]
-        suite.add_testcase(case)  # type: ignore[no-untyped-call]
+        suite.add_testcase(case)
     for number, problem in enumerate(problems, 1):
         case = junitparser.TestCase(f"problem-{number}", "boulder")
         case.result = [junitparser.Failure(text(problem))]
-        suite.add_testcase(case)  # type: ignore[no-untyped-call]
-    report = junitparser.JUnitXml()  # type: ignore[no-untyped-call]
+        suite.add_testcase(case)
+    report = junitparser.JUnitXml()
     report.add_testsuite(suite)
     report.update_statistics()  # type: ignore[no-untyped-call]
-    return b'<?xml version="1.0" encoding="utf-8"?>\n' + bytes(report.tostring())
+    xml: bytes = report.tostring()  # type: ignore[no-untyped-call]
+    return b'<?xml version="1.0" encoding="utf-8"?>\n' + xml

@@ -6,7 +6,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -103,7 +103,8 @@ class Runner:
 
         def outcome(status: Status, reason: str | None, seen: Observed | None = None) -> Outcome:
             milliseconds = round((time.monotonic() - started) * 1000)
-            return Outcome(name, check, status, reason, milliseconds, seen and seen.cases, log)
+            cases = seen.cases if seen else None
+            return Outcome(name, check, status, reason, milliseconds, cases, log)
 
         nox = [sys.executable, "-m", "nox", *_NOX_FLAGS, f"--report={reports.nox_report}"]
         argv = argv_of(check.run or [*nox, "--session", check.nox or ""])

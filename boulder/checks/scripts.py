@@ -21,12 +21,16 @@ def nox_sessions(noxfile: str) -> Scripts:
         for decorator in function.decorator_list:
             call = decorator if isinstance(decorator, ast.Call) else None
             if ast.unparse(call.func if call else decorator).rpartition(".")[2] == "session":
-                given = {k.arg: getattr(k.value, "value", None) for k in call.keywords} if call else {}
+                given = (
+                    {k.arg: getattr(k.value, "value", None) for k in call.keywords} if call else {}
+                )
                 if given.get("default") is not False:
                     name = given.get("name")
                     sessions[name if isinstance(name, str) else function.name] = function.name
     for node in module.body:
-        if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]).endswith("options.sessions"):
+        if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]).endswith(
+            "options.sessions"
+        ):
             chosen = _strings(node.value)
             sessions = {n: f for n, f in sessions.items() if any(c.startswith(n) for c in chosen)}
 
@@ -54,7 +58,12 @@ def package_scripts(package_json: str) -> Scripts:
         calls = re.findall(r"(?:npm|pnpm|yarn|bun|run-[sp]|npm-run-all)\b([^&|;]*)", scripts[name])
         words = [word.strip("\"'") for call in calls for word in call.split()]
         prefixes = tuple(word.rstrip("*") for word in words if word.endswith("*"))
-        return [f"pre{name}", f"post{name}", *words, *(s for s in scripts if s.startswith(prefixes))]
+        return [
+            f"pre{name}",
+            f"post{name}",
+            *words,
+            *(s for s in scripts if s.startswith(prefixes)),
+        ]
 
     return _expand(scripts, callees)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
@@ -29,7 +29,7 @@ Reader = Callable[[str], bytes | None]
 
 
 def _command(value: object) -> object:
-    words = value if isinstance(value, list) else [value]
+    words: list[Any] = value if isinstance(value, list) else [value]
     is_command = words and all(isinstance(word, str) for word in words) and words[0].strip()
     if value is not None and not is_command:
         raise ValueError("should be a command, as one string or as a list of strings")

@@ -68,7 +68,9 @@ def parse_public_key(text: str) -> PublicKey:
 
 def as_pem(key: PublicKey) -> str:
     public = Ed25519PublicKey.from_public_bytes(key.raw)
-    return public.public_bytes(formats.Encoding.PEM, formats.PublicFormat.SubjectPublicKeyInfo).decode()
+    return public.public_bytes(
+        formats.Encoding.PEM, formats.PublicFormat.SubjectPublicKeyInfo
+    ).decode()
 
 
 def _in_ci() -> bool:
@@ -84,6 +86,8 @@ def _private_key(pem: bytes, source: str) -> Ed25519PrivateKey:
     except (ValueError, TypeError, UnsupportedAlgorithm):
         key = None
     if not isinstance(key, Ed25519PrivateKey):
-        message = f"{source} is not an unencrypted Ed25519 private key in PEM. Restore or replace it."
+        message = (
+            f"{source} is not an unencrypted Ed25519 private key in PEM. Restore or replace it."
+        )
         raise BoulderError("evidence.key_invalid", message)
     return key

@@ -64,7 +64,9 @@ def examine(data: bytes, name: str | None, keys: Keyring) -> Record:
     try:
         signed = unwrap(data, source)
         if not signed.id.startswith(name or ""):
-            raise BoulderError("evidence.invalid", f"{source} does not match its name: it was altered.")
+            raise BoulderError(
+                "evidence.invalid", f"{source} does not match its name: it was altered."
+            )
         # The key id is only a hint, so it sets the order and nothing more.
         hints = {hint for hint, _ in signed.signatures}
         likely_first = sorted(keys, key=lambda owner: keys[owner].id not in hints)

@@ -177,6 +177,8 @@ def read_statement(payload: bytes, source: str) -> tuple[str, Predicate | None]:
     parsed = _Statement.parse(document, "evidence.invalid", source)
     trees = [s.digest["gitTree"] for s in parsed.subject if "gitTree" in s.digest]
     if document.get("_type") != _STATEMENT_TYPE or len(trees) != 1:
-        raise BoulderError("evidence.invalid", f"{source} is not an in-toto Statement about a tree.")
+        raise BoulderError(
+            "evidence.invalid", f"{source} is not an in-toto Statement about a tree."
+        )
     kind = _PREDICATES.get(parsed.predicate_type)
     return trees[0], kind.parse(parsed.predicate, "evidence.invalid", source) if kind else None

@@ -75,7 +75,9 @@ def _checked(where: Workspace, written: str, protected: Protected) -> str:
 
 def _is_linked(root: Path, path: str) -> bool:
     file = root / path
-    return os.path.realpath(file) != str(file) or (os.path.isfile(file) and file.stat().st_nlink > 1)
+    return os.path.realpath(file) != str(file) or (
+        os.path.isfile(file) and file.stat().st_nlink > 1
+    )
 
 
 def _outline(source: bytes) -> list[Definition] | None:

@@ -37,7 +37,9 @@ class Sanitizer:
         for text, again in zip(texts, self.redactor.redact_all(texts), strict=True):
             if again.text != text:
                 kind = again.kinds[0] if again.kinds else "local path"
-                message = f"{source} holds an unredacted {kind}. Make it again: boulder handoff packet"
+                message = (
+                    f"{source} holds an unredacted {kind}. Make it again: boulder handoff packet"
+                )
                 raise BoulderError(INVALID, message)
         refuse_raw_workspace(texts, self.root, exempt=self.task_files)
 

@@ -5,7 +5,15 @@ from typing import Literal
 
 from boulder.config.legacy import Mode
 from boulder.errors import BoulderError
-from boulder.profiles.models import ExternalPolicy, Fallback, Lane, Lanes, ModelName, Profile, Purpose
+from boulder.profiles.models import (
+    ExternalPolicy,
+    Fallback,
+    Lane,
+    Lanes,
+    ModelName,
+    Profile,
+    Purpose,
+)
 from boulder.schema import Name, TypedModel, fold
 from boulder.workspace.documents import load_json, load_toml
 

@@ -1,4 +1,4 @@
-"""The one answer to "which profile is active". Starts no process, opens no socket, writes nothing."""
+"""The one answer to "which profile is active". It starts, opens and writes nothing."""
 
 from pathlib import Path
 

@@ -32,8 +32,14 @@ _ENGLISH = {
 }
 # Korean attaches particles to a word, so these match anywhere.
 _KOREAN = {
-    "research": ("조사|리서치|연구|비교|분석|알아보|알아봐|요약", "논문|문헌|자료|장단점|동향|대안"),
-    "ops": ("배포|롤백|재시작|재부팅|갱신|복구|백업|증설", "운영|장애|런북|인증서|클러스터|서버|모니터링"),
+    "research": (
+        "조사|리서치|연구|비교|분석|알아보|알아봐|요약",
+        "논문|문헌|자료|장단점|동향|대안",
+    ),
+    "ops": (
+        "배포|롤백|재시작|재부팅|갱신|복구|백업|증설",
+        "운영|장애|런북|인증서|클러스터|서버|모니터링",
+    ),
     "programming": (
         "수정|구현|리팩[터토]링|디버[깅그]|고치|고쳐|개발",
         "버그|함수|코드|코딩|프로그래밍|테스트|기능|클래스|모듈|오류",
@@ -57,6 +63,8 @@ def _score(text: str, purpose: str) -> int:
         for english, korean in zip(_ENGLISH[purpose], _KOREAN[purpose], strict=True)
     )
     # The main verb opens an English request and closes a Korean one.
-    main_verb = re.match(actions, text) or re.search(rf"(?:{_KOREAN[purpose][0]})\S*( 줘)?$", text[-40:])
+    main_verb = re.match(actions, text) or re.search(
+        rf"(?:{_KOREAN[purpose][0]})\S*( 줘)?$", text[-40:]
+    )
     found = [len(set(re.findall(pattern, text))) for pattern in (actions, subjects)]
     return 3 * bool(main_verb) + 2 * found[0] + found[1]

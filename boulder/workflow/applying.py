@@ -56,13 +56,17 @@ def edits_of(project: Project, run: Run, reply: bytes, *, force: bool) -> list["
 
     edits = edits_in(reply, read)
     for edit in edits:
-        if edit.path.lower() == PYPROJECT and embedded_table(edit.before) != embedded_table(edit.after):
+        if edit.path.lower() == PYPROJECT and embedded_table(edit.before) != embedded_table(
+            edit.after
+        ):
             raise _forbidden(f"[tool.boulder] in {PYPROJECT} is Boulder's own")
     with reader(project.root) as git:
         if ignored := git.ask("check-ignore", "--", *(f"./{edit.path}" for edit in edits)):
             raise _forbidden(f"{ignored.splitlines()[0]} is ignored, so no evidence would cover it")
     if (whole := [edit.path for edit in edits if edit.replaces_whole]) and not force:
-        what = f"The reply replaces all of {named(whole)}, which its author never saw."
+        what = (
+            f"The reply replaces a whole file or class that its author never saw: {named(whole)}."
+        )
         raise BoulderError("execute.patch_failed", f"{what} If that is right, pass --force.")
     return edits
 
@@ -108,7 +112,10 @@ def recover(project: Project, run: Run) -> None:
     """Take back a reply that was only partly written. A file edited since then is left alone."""
     for journal in _journals(project, run)[-1:]:
         with project.state.lock():
-            if project.state.path(journal).exists() and not project.state.path(f"{journal}.done").exists():
+            if (
+                project.state.path(journal).exists()
+                and not project.state.path(f"{journal}.done").exists()
+            ):
                 files = _load(project, journal)
                 ours = [f for f in files if _digest(_content(project, f.path)) == f.after_sha256]
                 _restore(project, journal, ours)

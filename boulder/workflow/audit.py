@@ -31,7 +31,7 @@ CommitStatus = Literal["verified", "verified-before-merge", "covered", "no-recor
 
 @dataclass
 class Commit:
-    """`brought` has the blob of each record that it added, and `records` those that vouch for it."""
+    """`brought` has the blob of each record that it added. `records` vouch for it."""
 
     id: str
     time: datetime
@@ -71,7 +71,9 @@ def audit(project: Project, since: str | None, path: str | None, keys_file: str 
     commits = _classified(git, history, records)
 
     # Deleting a send's record does not take the send back.
-    deleted = {i: blob for commit in history for i, blob in commit.brought.items() if i not in blobs}
+    deleted = {
+        i: blob for commit in history for i, blob in commit.brought.items() if i not in blobs
+    }
     sends = sends_in([*records, *read_committed(git, deleted, keys)])
     notes = _notes(git, keys, records, deleted)
     if path is not None:
@@ -82,7 +84,15 @@ def audit(project: Project, since: str | None, path: str | None, keys_file: str 
     vouching = {record_id for commit in commits for record_id in commit.records}
     shown = [r for r in records if r.id in vouching or (r.time >= first_day and path is None)]
     newest_first = sorted(shown, key=lambda record: record.time, reverse=True)
-    return Audit(project.name, head, keys, commits, newest_first, [s for s in sends if s.time >= first_day], notes)
+    return Audit(
+        project.name,
+        head,
+        keys,
+        commits,
+        newest_first,
+        [s for s in sends if s.time >= first_day],
+        notes,
+    )
 
 
 def _classified(git: Git, history: list[Commit], records: Sequence[Record]) -> list[Commit]:
@@ -108,13 +118,17 @@ def _classified(git: Git, history: list[Commit], records: Sequence[Record]) -> l
                 _cover(history[index - span + 1 : index], [record.id])
 
     known = {record.tree for record in records if record.result}
-    has_record = (c.brought or c.records or tree in known for c, tree in zip(history, trees, strict=True))
+    has_record = (
+        c.brought or c.records or tree in known for c, tree in zip(history, trees, strict=True)
+    )
     return history[next((index for index, has in enumerate(has_record) if has), len(history)) :]
 
 
 def _vouching(records: list[Record]) -> list[Record]:
     """The records of one tree whose passes, shards added up, cover all its required checks."""
-    results = sorted(((r.result, r) for r in records if r.result), key=lambda pair: pair[0].finished_at)
+    results = sorted(
+        ((r.result, r) for r in records if r.result), key=lambda pair: pair[0].finished_at
+    )
     latest: dict[str, str | None] = {}
     for result, _ in results:
         latest |= {check.name: result.passes.get(check.name) for check in result.configuration}
@@ -124,7 +138,11 @@ def _vouching(records: list[Record]) -> list[Record]:
 
 
 def _changes(record: Record) -> list[Change]:
-    return record.predicate.changes if isinstance(record.predicate, RunRecord) and record.result else []
+    return (
+        record.predicate.changes
+        if isinstance(record.predicate, RunRecord) and record.result
+        else []
+    )
 
 
 def _span(git: Git, history: list[Commit], index: int, changes: list[Change]) -> int:
@@ -192,7 +210,9 @@ def _moment(typed: str) -> datetime:
         raise BoulderError("usage.invalid", "--since takes a date such as 2026-01-31.") from None
 
 
-def _notes(git: Git, keys: Keyring, records: Sequence[Record], deleted: dict[str, str]) -> list[str]:
+def _notes(
+    git: Git, keys: Keyring, records: Sequence[Record], deleted: dict[str, str]
+) -> list[str]:
     notes = [f"Record {record_id[:12]} was committed and later deleted." for record_id in deleted]
     notes += [record.problem for record in records if record.problem]
     if git.ask("rev-parse", "--is-shallow-repository") == "true":

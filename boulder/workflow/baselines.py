@@ -40,7 +40,9 @@ def find_baseline(
     if run:
         return Baseline(_known(project, run.base.tree)[0])
     head = project.git and project.git.commit("HEAD")
-    return Baseline(_known(project, tree_ids(project.git, [head])[0])[0] if project.git and head else {})
+    return Baseline(
+        _known(project, tree_ids(project.git, [head])[0])[0] if project.git and head else {}
+    )
 
 
 def baseline_at(

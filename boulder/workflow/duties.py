@@ -41,7 +41,9 @@ class Duties:
                 raise BoulderError("usage.invalid", f'--only: no check is named "{name}".{hint}')
         return with_needs(self.checks, list(only)) if only else self.checks
 
-    def perform(self, chosen: Mapping[str, Check], runner: Runner, tree: Tree, jobs: int) -> list[Outcome]:
+    def perform(
+        self, chosen: Mapping[str, Check], runner: Runner, tree: Tree, jobs: int
+    ) -> list[Outcome]:
         done = dict(self.steps)
         for name in self.deliverables.keys() & chosen.keys():
             done[name] = check_deliverable(runner.root, tree, name, self.deliverables[name])

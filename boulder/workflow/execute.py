@@ -6,7 +6,7 @@ from boulder.errors import BoulderError
 from boulder.workflow import applying, critic
 from boulder.workflow.context import Project, no_run
 from boulder.workflow.inputs import own_input
-from boulder.workflow.plans import Plan, plan_of, plan_path
+from boulder.workflow.plans import Plan, plan_of
 from boulder.workflow.routes import Handoff, take_route
 from boulder.workflow.runs import Run
 from boulder.workflow.scope import changed_work, check_scope
@@ -31,14 +31,16 @@ class Adopted:
     applied: list[str]
 
 
-def begin(project: Project) -> tuple[Run, Plan]:
+def begin(project: Project, *, may_be_blocked: bool) -> tuple[Run, Plan]:
     """The open run and its plan, unless the critic stops it."""
     run = project.open_run()
     if run is None:
         raise no_run()
     applying.recover(project, run)
     plan = plan_of(project, run)
-    critic.refuse_if_blocked(critic.review(project, run, plan), project.where.shown(plan_path(run)))
+    if may_be_blocked:
+        notes = critic.review(project, run, plan)
+        critic.refuse_if_blocked(notes, project.where.shown(run.plan_path))
     return run, plan
 
 
@@ -57,7 +59,9 @@ def execute_reply(project: Project, run: Run, plan: Plan, file: str, *, force: b
     with project.state.lock():
         edits = applying.edits_of(project, run, reply, force=force)
         applied = [edit.path for edit in edits]
-        changed = sorted({*changed_work(project, run.replace(inputs=inputs), project.snapshot()), *applied})
+        changed = sorted(
+            {*changed_work(project, run.replace(inputs=inputs), project.snapshot()), *applied}
+        )
         check_scope(project, run, plan, changed)
         run = project.runs.set(run, stage="execute", inputs=inputs)
         applying.apply(project, run, edits)
@@ -73,7 +77,9 @@ def undo(project: Project, *, force: bool) -> list[str]:
         return applying.undo(project, run, force=force)
 
 
-def require_runbook(run: Run, plan: Plan) -> None:
-    if run.profile.purpose != "ops" or not plan.runbook:
+def has_runbook(run: Run, plan: Plan, *, demanded: bool) -> bool:
+    found = run.profile.purpose == "ops" and bool(plan.runbook)
+    if demanded and not found:
         message = '--yes and --rollback are for an ops run whose steps have "run" commands.'
         raise BoulderError("usage.invalid", message)
+    return found

@@ -55,7 +55,9 @@ def check(project: Project, ref: str, results: str | None, *, accept_policy_chan
     new_keys = {n: k for n, k in project.records.keyring().items() if k not in keys.values()}
     # A branch that is merely behind has not changed the policy. It must still meet the newer one.
     at_fork = base if fork == tip else _config_at(git, fork, ref)
-    findings = list(policy.policy_changes(at_fork.checks, proposed.checks, accepted=accept_policy_change))
+    findings = list(
+        policy.policy_changes(at_fork.checks, proposed.checks, accepted=accept_policy_change)
+    )
     required = policy.required_of((proposed if accept_policy_change else base).checks)
     if accept_policy_change and not keys and not policy.required_of(base.checks):
         keys = new_keys  # the first adoption: there is no earlier word on whom to trust
@@ -93,7 +95,9 @@ def _outputs(project: Project, base: Config, results: str | None) -> Outputs:
 
 def _lost_records(project: Project, git: Git, inherited: Mapping[str, str]) -> Iterator[Finding]:
     present = set(project.records.ids())
-    for record_id, content in zip(inherited, git.objects(inherited.values(), limits.RECORD), strict=True):
+    for record_id, content in zip(
+        inherited, git.objects(inherited.values(), limits.RECORD), strict=True
+    ):
         path = record_path(record_id)
         if record_id not in present:
             yield Finding(id="gate.record_deleted", message=f"{path} was deleted. Restore it.")
@@ -114,10 +118,14 @@ def _warnings(
         words = [word.removeprefix("./") for word in words_of(check.command)]
         called = [word for word in words if not is_test(word) or word.endswith(".sh")]
         called += [file for word in words for file in _CALLED_BY.get(word.rpartition("/")[2], ())]
-        if re.search(r"\b(?:npm|pnpm|yarn|bun)\b", check.command) and _scripts_differ(project, git, fork):
+        if re.search(r"\b(?:npm|pnpm|yarn|bun)\b", check.command) and _scripts_differ(
+            project, git, fork
+        ):
             called.append("package.json")
         if files := sorted(changed.intersection(called)):
-            message = f'"{name}" calls {named(files)}, which the change alters. Read that difference.'
+            message = (
+                f'"{name}" calls {named(files)}, which the change alters. Read that difference.'
+            )
             yield Finding(id="gate.callee_changed", severity="warn", message=message)
     if new_keys and TRUSTED_KEYS in changed:
         message = f"The change adds trusted keys: {named(list(new_keys))}. Merging it trusts them."
@@ -125,6 +133,9 @@ def _warnings(
 
 
 def _scripts_differ(project: Project, git: Git, fork: str) -> bool:
-    versions = git.file_at(fork, "package.json", limits.RECORD), peek(project.root, "package.json", limits.MIB)
+    versions = (
+        git.file_at(fork, "package.json", limits.RECORD),
+        peek(project.root, "package.json", limits.MIB),
+    )
     before, after = (package_scripts((data or b"").decode(errors="replace")) for data in versions)
     return before != after

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from boulder.errors import BoulderError
+from boulder.checks.runner import Progress
+from boulder.errors import BoulderError, named
 from boulder.profiles.resolver import resolve
 from boulder.workflow.compound import Lesson, lessons_on
 from boulder.workflow.context import Project, no_run
@@ -59,7 +60,9 @@ def intake(project: Project, request: Request) -> Intake:
 
             abandon(project, Notes())
         project.runs.open(run, base)
-    return Intake(run, tree.differences(base), lessons_on(project, files), previous and previous.id)
+    return Intake(
+        run, tree.differences(base), lessons_on(project, files), previous.id if previous else None
+    )
 
 
 def rebase(project: Project) -> Intake:
@@ -68,13 +71,33 @@ def rebase(project: Project) -> Intake:
         run = project.runs.current()
         if run is None:
             raise no_run()
-        commit = project.git and base_now(project.git, run.base.commit, run.base.reflog_mark)
+        commit = (
+            base_now(project.git, run.base.commit, run.base.reflog_mark) if project.git else None
+        )
         tree, base = _trees(project, commit)
         if commit is None:
             base = project.runs.base_tree(run)
         run = run.replace(base=run.base.replace(commit=commit, tree=base.id))
         project.runs.open(run, base)
     return Intake(run, tree.differences(base), lessons_on(project, run.files))
+
+
+def take_baseline(project: Project, taken: Intake, progress: Progress) -> list[str]:
+    """Find the tests that pass on the base, and say how that went."""
+    from boulder.workflow import verify
+    from boulder.workflow.baselines import baseline_at
+
+    commit = taken.run.base.commit
+    if taken.edited and project.git and commit:
+        passed, notes = baseline_at(project, project.git, commit, list(project.checks), progress)
+        return [
+            f"Baseline, from a scratch copy: {sum(map(len, passed.values()))} tests pass.",
+            *notes,
+        ]
+    outcomes = verify.verify(project, verify.Request(), progress, for_run=False).outcomes
+    failing = [f"{outcome.name} ({outcome.reason})" for outcome in outcomes if not outcome.passed]
+    notes = [f"Before the change, these did not pass: {named(failing)}."] if failing else []
+    return [f"Baseline: {sum(len(o.tests('passed')) for o in outcomes)} tests pass.", *notes]
 
 
 def _previous_run(project: Project, abandon: bool) -> Run | None:
@@ -85,7 +108,9 @@ def _previous_run(project: Project, abandon: bool) -> Run | None:
             return None
         raise
     if run and not abandon:
-        message = f"Run {run.id} is still open. Finish it (see `boulder status`), or pass --abandon."
+        message = (
+            f"Run {run.id} is still open. Finish it (see `boulder status`), or pass --abandon."
+        )
         raise BoulderError("run.open", message)
     return run
 

@@ -44,14 +44,16 @@ def prepare(project: Project, request: PacketRequest, *, dry_run: bool = False) 
     run = project.runs.current()
     profile, protected = project.profile(run), project.protected(run)
     lane = lane_for(profile, request.lane, request.adapter)
-    adapter = check_adapter_name(profile.lane(lane).adapter if request.adapter is None else request.adapter)
+    adapter = check_adapter_name(
+        profile.lane(lane).adapter if request.adapter is None else request.adapter
+    )
     outbox = Outbox(project.where)
     path = outbox.path_for(adapter)
     outbox.state.path(path)
     task, task_files = read_task(project, request.task, request.file)
     # A task given here is a question of its own, and takes nothing from the run.
     about = run if task is None else None
-    plan = about and written_plan(project, about)
+    plan = written_plan(project, about) if about else None
     files = included_files(project.where, request.include, protected)
     if about and not request.include:
         files = sendable(project.root, plan.files if plan else about.files, protected)
@@ -67,7 +69,7 @@ def prepare(project: Project, request: PacketRequest, *, dry_run: bool = False) 
         excluded_content=schema.EXCLUDED,
         profile=profile.id,
         lane=lane,
-        plan=plan and _summary(plan, protected),
+        plan=_summary(plan, protected) if plan else None,
         last_failures=_last_failures(run) if lane == "execute" else None,
         reply_format=REPLY_FORMATS.get(f"{profile.purpose}-{lane}", REPLY_FORMATS[lane]),
     )
@@ -122,4 +124,6 @@ def _summary(plan: Plan, protected: Protected) -> schema.PlanSummary:
 
 def _last_failures(run: Run | None) -> list[schema.FailedCheck] | None:
     failures = run.last_failures if run else []
-    return [schema.FailedCheck(check=f.check, test=f.test, exception=f.exception) for f in failures] or None
+    return [
+        schema.FailedCheck(check=f.check, test=f.test, exception=f.exception) for f in failures
+    ] or None

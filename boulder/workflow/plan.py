@@ -96,7 +96,7 @@ def plan(project: Project, run: Run, request: Request, progress: Progress) -> Pl
                 proofs=list(({proof.command: proof for proof in now.proofs} | proofs).values()),
             ),
         )
-        existing = project.state.read(plans.plan_path(run), limits.CONFIG)
+        existing = project.state.read(run.plan_path, limits.CONFIG)
         handoffs = []
         if existing is None and request.proposed is None and request.critique is None:
             handoffs.append(take_route(project, run, "plan", local=request.local))
@@ -122,7 +122,7 @@ def _write(project: Project, run: Run, request: Request, existing: bytes | None)
         data = plans.to_toml(_adopted(request.proposed, plans.draft(run), run))
     elif request.proposed:
         project.state.write(_unused_backup(project, run), existing)
-        ours = plans.parse_plan(existing, plans.plan_path(run))
+        ours = plans.parse_plan(existing, run.plan_path)
         ours = ours.replace(allow=_joined(ours.allow, request.allow))
         data = plans.to_toml(_adopted(request.proposed, ours, run))
     elif any(additions.values()):
@@ -130,7 +130,7 @@ def _write(project: Project, run: Run, request: Request, existing: bytes | None)
     else:
         return
     plans.parse_plan(limits.CONFIG.check(data, "The plan"), "The new plan")
-    project.state.write(plans.plan_path(run), data)
+    project.state.write(run.plan_path, data)
 
 
 def _adopted(proposed: Plan | None, ours: Plan, run: Run) -> Plan:

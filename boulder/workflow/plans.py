@@ -47,7 +47,9 @@ class Step(TypedModel):
 
 class Plan(TypedModel):
     version: Literal[1] = 1
-    steps: list[Annotated[Step, BeforeValidator(lambda s: {"text": s} if isinstance(s, str) else s)]] = []
+    steps: list[
+        Annotated[Step, BeforeValidator(lambda s: {"text": s} if isinstance(s, str) else s)]
+    ] = []
     files: list[str] = []
     allow: list[Pattern] = []
     criteria: list[str] = []
@@ -65,17 +67,13 @@ class Plan(TypedModel):
         return [step for step in self.steps if step.run and step.run.strip()]
 
 
-def plan_path(run: Run) -> str:
-    return f"{run.folder}/plan.toml"
-
-
 def parse_plan(data: bytes, source: str) -> Plan:
     return Plan.parse(load_toml(data, INVALID, source), INVALID, source)
 
 
 def written_plan(project: Project, run: Run) -> Plan | None:
-    data = project.state.read(plan_path(run), limits.CONFIG)
-    return None if data is None else parse_plan(data, plan_path(run))
+    data = project.state.read(run.plan_path, limits.CONFIG)
+    return None if data is None else parse_plan(data, run.plan_path)
 
 
 def plan_of(project: Project, run: Run) -> Plan:

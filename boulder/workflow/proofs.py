@@ -28,10 +28,14 @@ def see_red(project: Project, command: str, progress: Progress) -> Proof:
     paths = [posixpath.normpath(word.partition("::")[0]) for word in words_of(command)]
     absent = [p for p in paths if is_test(p) and is_code(p) and not (project.root / p).exists()]
     if outcome.passed:
-        raise _not_red("It passes already, so it would prove nothing. Write a test that fails first.")
+        raise _not_red(
+            "It passes already, so it would prove nothing. Write a test that fails first."
+        )
     if outcome.status != "failed" or (absent and not outcome.cases and "cd" not in paths):
         why = outcome.reason if outcome.status != "failed" else f"{named(absent)} was not found"
-        log = project.where.shown(str(outcome.log)) if outcome.log and last_lines(outcome.log) else ""
+        log = (
+            project.where.shown(str(outcome.log)) if outcome.log and last_lines(outcome.log) else ""
+        )
         raise _not_red(f"It did not run from the root: {why}." + (f" See {log}." if log else ""))
     pinned = {path: tree.blob(path) for path in _test_files(tree, paths, outcome)}
     return Proof(command=command, files={path: blob for path, blob in pinned.items() if blob})

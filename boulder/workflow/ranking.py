@@ -9,10 +9,10 @@ from pathlib import Path
 from boulder.workspace.languages import is_code, is_test
 from boulder.workspace.listing import peek
 
-_STOP_WORDS = frozenset(
-    "about add after all also and any are but can does don each fix for from has have how into "
-    "its make not now only our out should than that the them then there this use was what when "
-    "which why will with without you".split()
+_STOP_WORD = re.compile(
+    "about|add|after|all|also|and|any|are|but|can|does|don|each|fix|for|from|has|have|how|into|"
+    "its|make|not|now|only|our|out|should|than|that|the|them|then|there|this|use|was|what|when|"
+    "which|why|will|with|without|you"
 )
 _PARTICLE = re.compile(r"(?<=[가-힣]{2})(?:에서|으로|하기|하는|해줘|[은는이가을를의에로와과도])$")
 _GENERATED = re.compile(r"(?:\.lock|-lock\.\w+|\.min\.\w+|\.map|\.svg)$")
@@ -35,7 +35,9 @@ def rank(root: Path, task: str, paths: Sequence[str]) -> list[str]:
     ]
     scores = {}
     for path, found in matches.items():
-        score = sum(weight * count / (count + 1.5) for weight, count in zip(rarity, found, strict=True))
+        score = sum(
+            weight * count / (count + 1.5) for weight, count in zip(rarity, found, strict=True)
+        )
         name = unicodedata.normalize("NFC", path).lower().rpartition("/")[2]
         is_named = "." in name and name in task
         scores[path] = score * (1 if is_code(path) else 0.6) + sum(rarity) * is_named
@@ -45,14 +47,16 @@ def rank(root: Path, task: str, paths: Sequence[str]) -> list[str]:
 
 def _terms(task: str) -> list[str]:
     words = re.findall(r"[가-힣]{2,}|[^\W가-힣]{3,}", task)
-    whole = [_stem(word) for word in words if word not in _STOP_WORDS]
+    whole = [_stem(word) for word in words if not _STOP_WORD.fullmatch(word)]
     parts = [part for word in whole if "_" in word for part in word.split("_") if len(part) > 2]
     identifiers_first = sorted(dict.fromkeys([*whole, *parts]), key=lambda term: "_" not in term)
     return identifiers_first[:_MOST_TERMS]
 
 
 def _stem(word: str) -> str:
-    return word if "_" in word else re.sub(r"(?<=\w{4})(?:ing|ed|es|s)$", "", _PARTICLE.sub("", word))
+    return (
+        word if "_" in word else re.sub(r"(?<=\w{4})(?:ing|ed|es|s)$", "", _PARTICLE.sub("", word))
+    )
 
 
 def _count(root: Path, path: str, terms: list[str]) -> list[int]:

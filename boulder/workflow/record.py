@@ -45,7 +45,10 @@ class Sealed:
 
 def record(project: Project, notes: Notes) -> Sealed:
     """Refuses unless the present tree has a complete, passing result."""
-    with project.state.lock(), scanning(project.root, project.outputs, keep_content=True) as scanner:
+    with (
+        project.state.lock(),
+        scanning(project.root, project.outputs, keep_content=True) as scanner,
+    ):
         run = project.open_run()
         if run:
             applying.recover(project, run)
@@ -99,12 +102,14 @@ def _describe(
 ) -> RunRecord:
     plan = None
     with suppress(BoulderError):  # only an abandoned run gets here with a broken plan
-        plan = run and written_plan(project, run)
+        plan = written_plan(project, run) if run else None
     failures = run.failures if run else []
     free_text = {
         "task": run and run.task,
         "plan": plan and plan.to_json(),
-        "critic_notes": [n.message for n in critic.review(project, run, plan)] if run and plan else [],
+        "critic_notes": [n.message for n in critic.review(project, run, plan)]
+        if run and plan
+        else [],
         "decisions": list(notes.decisions),
         "lessons": list(notes.lessons),
         "failures": [[failure.summary, failure.files] for failure in failures],
@@ -118,7 +123,7 @@ def _describe(
     ]
     profile = project.profile(run)
     content = RunRecord(
-        run=run and run.id,
+        run=run.id if run else None,
         outcome="verified" if result else "abandoned",
         recorded_at=timestamp(),
         profile=profile.model_dump(by_alias=True, exclude={"drift", "suggestion"}),
@@ -147,7 +152,8 @@ def _lane_evidence(
         ("repo-context", "context-summary"): run,
         ("planning-packet", "plan-summary", "critic-notes"): plan,
         ("execution-packet", "handoff-packet"): content.sends,
-        ("execution-result", "work-result"): content.changed_files or (run and run.runbook.finished),
+        ("execution-result", "work-result"): content.changed_files
+        or (run and run.runbook.finished),
         ("verification-report",): content.result,
         ("compound-ledger",): content.failures or content.lessons,
         ("decision-log",): content.decisions,

@@ -49,11 +49,15 @@ def _problem(root: Path, tree: Tree, path: str) -> str | None:
     return None
 
 
-def _citations(root: Path, text: str, files: dict[str, str], own: str) -> Iterator[tuple[str, bool]]:
+def _citations(
+    root: Path, text: str, files: dict[str, str], own: str
+) -> Iterator[tuple[str, bool]]:
     line_counts: dict[str, int] = {}
     for quoted, bare, first, last in _CITATION.findall(text):
         cited = quoted if quoted in files else bare or re.split(r"[^\w./@-]", quoted)[-1]
-        places = (os.path.normpath(os.path.join(base, cited)) for base in ("", os.path.dirname(own)))
+        places = (
+            os.path.normpath(os.path.join(base, cited)) for base in ("", os.path.dirname(own))
+        )
         file = next((files[place] for place in places if place in files), None)
         # Neither localhost:8080 nor an image such as library/python:3 is a citation.
         if file == own or not (file or language_of(cited) or re.search(r"/[^/]*\.\w+$", cited)):

@@ -47,7 +47,9 @@ def route_of(project: Project, profile: Profile, name: str, *, local: bool = Fal
         return Route(name, "wait", adapter, adapter, f"an approved packet, {how} {adapter}")
     found = find_adapter(adapter, project.user)
     if found and not found.missing():
-        return Route(name, "offer", fallback, adapter, f"local, by {fallback}; {adapter} is offered")
+        return Route(
+            name, "offer", fallback, adapter, f"local, by {fallback}; {adapter} is offered"
+        )
     absent = f"local, by {fallback} ({adapter} is not installed)"
     return Route(name, "local", fallback, adapter, absent)
 

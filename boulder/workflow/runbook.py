@@ -38,7 +38,9 @@ def drive(
         if rollback and not book.finished:
             raise BoulderError("execute.nothing_to_undo", "No step has finished in this run.")
         is_done = len(book.finished) == len(plan.runbook) and not rollback
-        if not (is_done or (yes and book.shown == digest) or (rollback and book.approved == digest)):
+        if not (
+            is_done or (yes and book.shown == digest) or (rollback and book.approved == digest)
+        ):
             return RunbookState(plan.runbook, driver.save(shown=digest), rollback, shown=True)
         driver.save(approved=book.approved if is_done else digest)
         ran = list(driver.roll_back() if rollback else driver.go_on())
@@ -54,7 +56,9 @@ def step_outcomes(run: Run, plan: Plan) -> list[Outcome]:
         if done:
             outcomes.append(Outcome(name, check, "passed", duration_ms=done[0].duration_ms))
         else:
-            outcomes.append(Outcome(name, check, "not-run", "`boulder execute` has not finished it"))
+            outcomes.append(
+                Outcome(name, check, "not-run", "`boulder execute` has not finished it")
+            )
     return outcomes
 
 
@@ -65,7 +69,9 @@ class _Driver:
         self.book = run.runbook
         for position, finished in enumerate(self.book.finished):
             if position >= len(steps) or steps[position].run != finished.run:
-                message = f"Step {position + 1} has run as `{finished.run}`. Put that back in the plan."
+                message = (
+                    f"Step {position + 1} has run as `{finished.run}`. Put that back in the plan."
+                )
                 raise BoulderError("plan.invalid", message)
 
     def save(self, **changes: object) -> Runbook:
@@ -103,7 +109,9 @@ class _Driver:
         return self._runner.run(name, Check(run=command))
 
     def _end(self, outcome: Outcome, finished_if_passed: list[FinishedStep]) -> None:
-        self.save(started=None, finished=finished_if_passed if outcome.passed else self.book.finished)
+        self.save(
+            started=None, finished=finished_if_passed if outcome.passed else self.book.finished
+        )
 
 
 def _digest(steps: list[Step]) -> str:

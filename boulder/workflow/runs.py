@@ -50,7 +50,7 @@ class FinishedStep(Model):
 
 
 class Runbook(Model):
-    """`shown` and `approved` are digests of the commands. `started` is a step that has not ended."""
+    """`shown` and `approved` are digests of the commands. `started` is a step still running."""
 
     shown: str = ""
     approved: str = ""
@@ -59,7 +59,7 @@ class Runbook(Model):
 
 
 class Run(Model):
-    """`inputs` are untracked files that a task, plan or reply was read from: no part of the work."""
+    """`inputs` are untracked files that a task, plan or reply came from: no part of the work."""
 
     version: Literal[1] = 1
     id: Name
@@ -83,6 +83,10 @@ class Run(Model):
     @property
     def folder(self) -> str:
         return f"{RUNS}/{self.id}"
+
+    @property
+    def plan_path(self) -> str:
+        return f"{self.folder}/plan.toml"
 
     @property
     def is_open(self) -> bool:

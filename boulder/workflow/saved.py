@@ -37,7 +37,9 @@ def save_workflow(project: Project, name: str, *, force: bool) -> str:
     if not plan:
         raise BoulderError("plan.missing", "The last run has no plan. Run `boulder plan` first.")
     if project.state.path(path).exists() and not force:
-        raise BoulderError("workflow.exists", f"{path} exists. Choose another name, or pass --force.")
+        raise BoulderError(
+            "workflow.exists", f"{path} exists. Choose another name, or pass --force."
+        )
     redacted = Cleaner(project.root, scan=True, keep_paths=True).clean(plan.to_json())
     project.state.write(path, to_toml(Plan.parse(redacted, INVALID, "The redacted plan")))
     return path

@@ -56,9 +56,13 @@ def verify_in_scratch(
             # Unsigned, so that it serves as a baseline and never becomes a signed record.
             result = result_of(outcomes, base.checks, Cleaner(project.root, scan=False))
             project.results.add(tree, sign(statement(tree, result), None), passed)
-    notes = [f"It is not assured that the baseline tested the base's code: {why}." for why in doubts]
+    notes = [
+        f"It is not assured that the baseline tested the base's code: {why}." for why in doubts
+    ]
     if failing := [f"{o.name} ({o.reason})" for o in outcomes if not o.passed]:
-        notes.append(f"The baseline is incomplete. On the base, these did not pass: {named(failing)}.")
+        notes.append(
+            f"The baseline is incomplete. On the base, these did not pass: {named(failing)}."
+        )
     if not passed:
         notes.append("No check on the base gave a JUnit report, so weakened tests cannot be seen.")
     return passed, notes

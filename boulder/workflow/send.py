@@ -93,11 +93,15 @@ def approved(
     if not outgoing.exports:
         undefined = f"Define [adapters.{outgoing.name}] in your config.toml, then review again."
         if missing := outgoing.adapter.missing() if outgoing.adapter else undefined:
-            raise BoulderError("adapter.unavailable", f'Adapter "{outgoing.name}" cannot be used. {missing}')
+            raise BoulderError(
+                "adapter.unavailable", f'Adapter "{outgoing.name}" cannot be used. {missing}'
+            )
     return outgoing, receipt
 
 
-def send(project: Project, outgoing: Outgoing, receipt: approval.Receipt, progress: Progress) -> Sent:
+def send(
+    project: Project, outgoing: Outgoing, receipt: approval.Receipt, progress: Progress
+) -> Sent:
     """Spend the approval, record the packet, and only then let it go, at most once."""
     outbox = Outbox(project.where)
     with ExitStack() as stack:
@@ -107,7 +111,7 @@ def send(project: Project, outgoing: Outgoing, receipt: approval.Receipt, progre
             channel = stack.enter_context(outgoing.adapter.open(project.root, model))
         signed = sign(statement(project.snapshot(), _record_of(outgoing, channel)), signing_key())
         unsigned = None if signed.signatures else why_no_key()
-        run_id = outgoing.run and outgoing.run.id
+        run_id = outgoing.run.id if outgoing.run else None
         attempt = Attempt(id=signed.id, run=run_id, adapter=outgoing.name, lane=outgoing.lane_name)
         approval.spend(receipt)
         outbox.note(attempt)
@@ -134,7 +138,9 @@ def _load(project: Project, adapter_name: str | None, typed: str | None) -> Outg
     packet = parse_packet(data, path, project.protected(run))
     name = packet.destination.adapter
     if adapter_name not in (None, name):
-        raise BoulderError(INVALID, f'{path} is for another adapter than "{adapter_name}". Make it again.')
+        raise BoulderError(
+            INVALID, f'{path} is for another adapter than "{adapter_name}". Make it again.'
+        )
     checker = sanitizer(project, outbox.task_files(path))
     checker.check(packet, path)
 
@@ -149,7 +155,11 @@ def _load(project: Project, adapter_name: str | None, typed: str | None) -> Outg
         destination, definition = adapter.destination(model), adapter.definition(model)
     else:
         destination, definition = "none: the adapter is not defined", None
-    facts = {"adapter": definition, "exports": exports, "terminal": project.user.confirms_at_terminal}
+    facts = {
+        "adapter": definition,
+        "exports": exports,
+        "terminal": project.user.confirms_at_terminal,
+    }
     return Outgoing(
         path=path,
         packet=packet,
@@ -186,14 +196,16 @@ def _refusal(project: Project, name: str, lane: Lane, the_lane: str) -> str | No
 def _record_of(outgoing: Outgoing, channel: Channel | None) -> SendRecord:
     adapter, model = outgoing.adapter, outgoing.lane.model_preference
     return SendRecord(
-        run=outgoing.run and outgoing.run.id,
+        run=outgoing.run.id if outgoing.run else None,
         sent_at=timestamp(),
         adapter=outgoing.name,
         lane=outgoing.lane_name,
         delivery="sent" if channel else "exported",
-        destination=adapter.public_destination(model) if adapter and channel else "exported for pasting",
+        destination=adapter.public_destination(model)
+        if adapter and channel
+        else "exported for pasting",
         model=(adapter.config.model or model) if adapter and channel else None,
-        confinement=channel and channel.confinement,
+        confinement=channel.confinement if channel else None,
         packet_sha256=outgoing.subject.packet_sha256,
         packet_size=len(outgoing.subject.packet),
         packet=outgoing.subject.packet.decode(),

@@ -26,7 +26,7 @@ class Send(Model):
 
 
 def sends_in(records: Sequence[Record], attempts: Iterable[Attempt] = ()) -> list[Send]:
-    """A send is recorded before it leaves, so its outcome is in its run's record or on this disk."""
+    """A send is recorded before it leaves. Its outcome is in its run's record, or on disk."""
     runs = [record.predicate for record in records if isinstance(record.predicate, RunRecord)]
     outcomes = {send.id: send.outcome for run in runs for send in run.sends}
     outcomes |= {attempt.id: attempt.outcome for attempt in attempts}

@@ -64,7 +64,9 @@ def sign_results(project: Project, folder: str) -> tuple[str, list[str]]:
 def find_record(project: Project, typed: str) -> Record:
     """By its id, the start of its id, or its path."""
     start = typed.rpartition("/")[2].removesuffix(".json").lower()
-    matches = [record_id for record_id in project.records.ids() if start and record_id.startswith(start)]
+    matches = [
+        record_id for record_id in project.records.ids() if start and record_id.startswith(start)
+    ]
     if len(matches) != 1:
         what = "Several records have" if matches else "No record has"
         raise BoulderError("evidence.not_found", f"{what} that id. See `boulder evidence list`.")

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from boulder.checks.failures import failures_of
+from boulder.checks.junit import write_report
 from boulder.checks.outcomes import Outcome
 from boulder.checks.runner import VERIFYING, Progress, Runner
 from boulder.errors import BoulderError, named
 from boulder.evidence.keys import signing_key, why_no_key
-from boulder.evidence.statements import Waiver
+from boulder.evidence.records import headline
+from boulder.evidence.statements import Result, Waiver
 from boulder.workflow import applying
 from boulder.workflow.baselines import compare, find_baseline
 from boulder.workflow.cleaning import Cleaner
@@ -18,6 +20,8 @@ from boulder.workflow.duties import duties_of
 from boulder.workflow.results import result_of, store_result
 from boulder.workflow.runs import Run
 from boulder.workflow.scope import changed_work
+from boulder.workspace.listing import is_tracked
+from boulder.workspace.patterns import literal_pattern
 from boulder.workspace.tree import Scanner, Tree, scanning
 
 
@@ -27,6 +31,7 @@ class Request:
     jobs: int | None = None
     base: str | None = None
     waive: str | None = None
+    junit: str | None = None
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,8 @@ class Verification:
     complete: bool = False
     problems: list[str] = field(default_factory=list)
     waivers: list[Waiver] = field(default_factory=list)
+    statement: Result | None = None
+    title: str = ""
 
 
 def preview(project: Project, request: Request) -> Verification:
@@ -53,15 +60,18 @@ def preview(project: Project, request: Request) -> Verification:
     return Verification("PLANNED", planned, _notes_on_setup(project), run)
 
 
-def verify(project: Project, request: Request, progress: Progress) -> Verification:
+def verify(
+    project: Project, request: Request, progress: Progress, *, for_run: bool = True
+) -> Verification:
     if os.environ.get(VERIFYING) == str(project.root):
         raise BoulderError("verify.recursive", "A check calls `verify` again. Remove that check.")
-    run = project.open_run()
+    run = project.open_run() if for_run else None
     if run:
         applying.recover(project, run)
     duties = duties_of(project, run)
     chosen = duties.chosen(request.only)
     signing_key()  # an unreadable key is reported before the checks, not after them
+    _keep_out_of_tree(project, request.junit)
     jobs = request.jobs or project.config.jobs
     baseline = find_baseline(project, run, request.base, list(chosen), progress)
     runner = Runner(project.root, project.results.new_log_folder(), progress)
@@ -82,12 +92,36 @@ def verify(project: Project, request: Request, progress: Progress) -> Verificati
         path, signed = store_result(project, tree, result, outcomes)
         if run and project.runs.current():
             run = _note_in_run(project, run, tree, outcomes, waivers)
+    title = cleaner.clean(headline(run.task)) if run else "Boulder verify"
+    if request.junit:
+        report = write_report(title, outcomes, result.problems)
+        project.where.write(request.junit, report, replace=True)
     unsigned = [] if signed else [f"The result is unsigned: {why_no_key()}."]
     notes = [*_notes_on_setup(project), *baseline.notes, *noticed, *unsigned]
     complete = chosen.keys() == duties.checks.keys()
     return Verification(
-        result.result, outcomes, notes, run, tree.id, path, signed, complete, problems, waivers
+        result.result,
+        outcomes,
+        notes,
+        run,
+        tree.id,
+        path,
+        signed,
+        complete,
+        problems,
+        waivers,
+        result,
+        title,
     )
+
+
+def _keep_out_of_tree(project: Project, report: str | None) -> None:
+    """Or writing the report would make its own result stale."""
+    path = project.where.from_root(report) if report else None
+    if path and is_tracked(project.root, path):
+        raise BoulderError("usage.invalid", f"--junit: git tracks {report}. Name another file.")
+    if path:
+        project.results.add_output(literal_pattern(path))
 
 
 def _disturbances(scanner: Scanner, before: Tree) -> tuple[list[str], list[str]]:
@@ -101,7 +135,9 @@ def _disturbances(scanner: Scanner, before: Tree) -> tuple[list[str], list[str]]
     changed = [path for path in differences if path in known]
     new = [path for path in differences if path not in known]
     problems = [f"Changed while the checks ran: {named(changed)}."] if changed else []
-    notes = [f"New files, not part of this result: {named(new)}. Ignore or delete them."] if new else []
+    notes = (
+        [f"New files, not part of this result: {named(new)}. Ignore or delete them."] if new else []
+    )
     if rewritten := sorted(set(touched) - set(changed)):
         notes.append(f"Written while the checks ran, but the same at the end: {named(rewritten)}.")
     return problems, notes

@@ -75,7 +75,9 @@ def base_now(git: Git, base: str | None, mark: str) -> str | None:
         return base if is_ancestor else head
     recent = entries[: entries.index(mark)] if mark in entries else entries
     own = {e.split("\x1f")[2] for e in recent if _MADE_HERE.match(e.split("\x1f")[1])}
-    line = git.paths("log", "-z", "--first-parent", f"-{len(recent) + 1}", f"--format=%H %P\x1f{_IDENTITY}")
+    line = git.paths(
+        "log", "-z", "--first-parent", f"-{len(recent) + 1}", f"--format=%H %P\x1f{_IDENTITY}"
+    )
     commits = [(ids.split(), identity) for ids, _, identity in (c.partition("\x1f") for c in line)]
     for position, ((commit, *parents), identity) in enumerate(commits):
         merged_into_own = any(older in own for _, older in commits[position + 1 : position + 2])
@@ -100,7 +102,9 @@ def tree_ids(git: Git, commits: Sequence[str]) -> list[str]:
         batch = commits[start : start + _BATCH]
         trees = git.objects(f"{c}:{path}" for c in batch for path in ("", "evidence", RECORDS))
         for position, commit in enumerate(batch):
-            root, evidence, records = (tree or b"" for tree in trees[3 * position : 3 * position + 3])
+            root, evidence, records = (
+                tree or b"" for tree in trees[3 * position : 3 * position + 3]
+            )
             ids.append(_without_records(root, evidence, records, len(commit) // 2))
     return ids
 
@@ -119,6 +123,9 @@ def _without_records(root: bytes, evidence: bytes, records: bytes, id_size: int)
         changed = head + object_id(content) if content else b""  # git keeps no empty folder
         return b"".join(changed if entry.startswith(head) else entry for entry in entries(tree))
 
-    others = rb"(?s)(?:1[026]0\d{3} [0-9a-f]{64}\.json\0.{%d})++|([^\0]+\0.{%d})" % (id_size, id_size)
+    others = rb"(?s)(?:1[026]0\d{3} [0-9a-f]{64}\.json\0.{%d})++|([^\0]+\0.{%d})" % (
+        id_size,
+        id_size,
+    )
     evidence = with_folder(evidence, b"records", b"".join(re.findall(others, records)))
     return object_id(with_folder(root, b"evidence", evidence)).hex()

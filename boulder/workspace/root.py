@@ -9,6 +9,7 @@ from typing import Self
 
 from boulder.errors import BoulderError
 from boulder.workspace import home
+from boulder.workspace.files import write_file
 from boulder.workspace.limits import Limit
 
 
@@ -54,6 +55,16 @@ class Workspace:
         except OSError as error:
             message = f"Cannot read {typed}: {error.strerror}. Check the path."
             raise BoulderError("input.unreadable", message) from None
+
+    def write(self, typed: str, data: bytes, *, replace: bool) -> None:
+        """A file that the user named, which may be a link, a pipe or a device."""
+        path = self.locate(typed)
+        if path.is_file() and not replace:
+            raise BoulderError("output.exists", f"{typed} exists. To replace it, pass --force.")
+        if path.exists() and not path.is_file():
+            path.write_bytes(data)
+        else:
+            write_file(Path(os.path.realpath(path)), data)
 
 
 def is_git_root(folder: Path) -> bool:

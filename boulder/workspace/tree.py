@@ -79,13 +79,17 @@ class Scanner:
         self._write("update-index", "-q", "--refresh")
         if self.touched():
             self._write("add", "--update", "--sparse")
-        new = [path for path in untracked_files(self.git, self._outputs.ignored) if self._belongs(path)]
+        new = [
+            path for path in untracked_files(self.git, self._outputs.ignored) if self._belongs(path)
+        ]
         self._submodules += [path[:-1] for path in new if path.endswith("/")]
         self._refuse_dirty_submodules()
         if new:
             content = [] if self._keep_content else ["--info-only"]
             paths = _joined(path.removesuffix("/") for path in new)
-            self._write("update-index", "--add", "--replace", *content, "-z", "--stdin", stdin=paths)
+            self._write(
+                "update-index", "--add", "--replace", *content, "-z", "--stdin", stdin=paths
+            )
         return self._tree(self.git)
 
     def touched(self) -> list[str]:

@@ -23,7 +23,8 @@ _QUOTE = r"""\\?["'`]"""
 _LINK = Rule(
     rf"(?:{_QUOTE})?[\]*]{{0,2}}(?:"
     # A type between the name and its value.
-    r"(?:: ?&?[A-Za-z]{3,9}(?= )|: ?str| string)?(?P<equals>[ \t]{0,40}(?:={1,3}>?|:=|\?=)[ \t]{0,40})"
+    r"(?:: ?&?[A-Za-z]{3,9}(?= )|: ?str| string)?"
+    r"(?P<equals>[ \t]{0,40}(?:={1,3}>?|:=|\?=)[ \t]{0,40})"
     # A list of name and value pairs, in YAML, JSON or XML.
     rf"|(?P<pair>,?\s{{1,40}}(?:{_QUOTE})?(?:value|content|default)(?:{_QUOTE})? ?[:=] ?)"
     r"""|(?P<element>(?: [\w:-]{1,30}="[^"<>]{0,60}"){1,4}>)"""

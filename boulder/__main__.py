@@ -1,0 +1,5 @@
+"""`python -m boulder`."""
+
+from boulder.cli import main
+
+raise SystemExit(main())

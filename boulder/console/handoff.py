@@ -1,0 +1,124 @@
+"""How the `handoff` commands look, and the question that a review may ask at the terminal."""
+
+import os
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+
+from boulder.console.report import Report, faint, strong, verdict
+from boulder.console.words import moment
+from boulder.errors import BoulderError
+from boulder.workflow.packets import Prepared
+from boulder.workflow.send import Outgoing, Reviewed, Sent
+from boulder.workflow.sends import Send
+from boulder.workspace.root import Workspace
+
+
+def packet_report(where: Workspace, prepared: Prepared, *, dry_run: bool) -> Report:
+    packet = prepared.packet
+    report = Report(packet.to_json())
+    report.field(
+        "packet", "not written: this is a dry run" if dry_run else where.shown(prepared.path)
+    )
+    report.field("adapter", packet.destination.adapter).field("lane", packet.lane or "")
+    report.items("described, without content", packet.context_summary.detected_files, most=20)
+    kinds = ", ".join(f"{count} {kind}" for kind, count in Counter(prepared.redacted).items())
+    report.field("redacted", kinds or "nothing").line("Nothing was sent.").gap()
+    # Not `next()`: the JSON is the packet, whose schema is closed.
+    return report.line(
+        "next: ", strong(f"boulder handoff review --adapter {packet.destination.adapter}")
+    )
+
+
+def review_report(where: Workspace, reviewed: Reviewed) -> Report:
+    outgoing = reviewed.outgoing
+    data = {
+        "packet": outgoing.packet.to_json(),
+        "path": outgoing.path,
+        "destination": outgoing.destination,
+        "scanners": outgoing.engines,
+        "refusal": outgoing.refusal,
+        "approvalCode": reviewed.code,
+        "expiresAt": reviewed.expires_at,
+    }
+    report = _with_outgoing(Report(data), outgoing)
+    report.field("approval-code", reviewed.code).field("expires", moment(reviewed.expires_at))
+    report.notes([f"A send will be refused. {outgoing.refusal}"] if outgoing.refusal else [])
+    packet = shlex.quote(where.shown(outgoing.path))
+    approval = f"--approve-external --approval-code {reviewed.code}"
+    return report.next(f"boulder handoff send --packet {packet} {approval}")
+
+
+def confirm_at_terminal(outgoing: Outgoing) -> None:
+    """On the controlling terminal, so that an answer cannot be piped in."""
+    word = os.urandom(3).hex()
+    question = _with_outgoing(Report(None), outgoing).text() + f"To approve, type {word}: "
+    try:
+        with open("/dev/tty", "r+b", buffering=0) as terminal:
+            unwritten = question.encode()
+            while unwritten:
+                unwritten = unwritten[terminal.write(unwritten) :]
+            answer = terminal.readline(100)
+    except OSError:
+        message = 'Your config.toml has approval = "terminal". A person must review at a terminal.'
+        raise BoulderError("handoff.terminal_required", message) from None
+    if answer.strip() != word.encode():
+        raise BoulderError("handoff.review_required", "The packet was not approved.")
+
+
+def send_report(where: Workspace, sent: Sent) -> Report:
+    outgoing = sent.outgoing
+    data = {
+        "delivery": sent.delivery,
+        "adapter": outgoing.name,
+        "confinement": sent.confinement,
+        "reply": sent.reply,
+        "export": sent.export,
+        "record": sent.record,
+    }
+    report = Report(data).field("delivery", verdict(sent.delivery)).field("adapter", outgoing.name)
+    if sent.record is None:
+        return report.line("Every check passed. Nothing was sent, and the approval is unspent.")
+    if sent.confinement:
+        report.field("confinement", sent.confinement)
+    report.field("record", where.shown(sent.record))
+    report.notes([f"The record is unsigned: {sent.unsigned}."] if sent.unsigned else [])
+    if sent.export:
+        report.line(f"Sanitized packet is ready in {where.shown(sent.export)}; nothing was sent.")
+        report.line("Paste it into your model, and save the reply in a file.")
+    reply = shlex.quote(where.shown(sent.reply)) if sent.reply else "REPLY"
+    if sent.reply:
+        report.field("reply", reply, faint(" (untrusted; nothing was applied)"))
+    verb = "execute" if outgoing.lane_name == "execute" else "plan"
+    start = "" if outgoing.run else 'boulder intake "what to do" && '
+    return report.next(f"{start}boulder {verb} --from {reply}")
+
+
+def log_report(sends: Sequence[Send]) -> Report:
+    report = Report([send.to_json() for send in sends])
+    return with_sends(report, sends) if sends else report.line("Nothing has been sent.")
+
+
+def with_sends(report: Report, sends: Sequence[Send]) -> Report:
+    rows = [
+        [
+            moment(s.time),
+            s.id[:12],
+            s.adapter,
+            f"{s.size} B",
+            s.digest[:12],
+            s.outcome,
+            s.destination,
+        ]
+        for s in sends
+    ]
+    return report.table(
+        rows, ["time", "record", "adapter", "size", "sha256", "outcome", "destination"]
+    )
+
+
+def _with_outgoing(report: Report, outgoing: Outgoing) -> Report:
+    report.block(outgoing.subject.packet.decode().replace("\r\n", "\n"), indent="").gap()
+    report.field("packet", f"{outgoing.path}, {len(outgoing.subject.packet)} bytes")
+    report.field("destination", strong(outgoing.destination))
+    return report.field("secret-rules", ", ".join(outgoing.engines))

@@ -1,0 +1,112 @@
+"""What a command has to say, as JSON and as text. No control character gets into the text."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Self
+
+# C0 and C1 controls but for the tab, line and paragraph separators, bidi overrides, surrogates.
+_UNSAFE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_COLOURS = {
+    "32": "PASSED passed pass ready trusted verified verified-before-merge fresh sent done",
+    "33": "WARNED warn not-run needs-init unknown-key unsigned stale missing todo",
+    "31": "FAILED failed fail timeout invalid no-record blocks",
+}
+
+
+class Styled(NamedTuple):
+    """`code` is an ANSI style."""
+
+    text: str
+    code: str
+
+
+Part = str | Styled
+
+
+def escaped(text: str) -> str:
+    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def strong(text: str) -> Styled:
+    return Styled(text, "1")
+
+
+def faint(text: str) -> Styled:
+    return Styled(text, "2")
+
+
+def verdict(word: str) -> Styled:
+    """Green, yellow or red, by what the word means."""
+    return Styled(word, next((c for c, words in _COLOURS.items() if word in words.split()), ""))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+class Report:
+    """Built by chaining. A document is printed as JSON with or without `--json`."""
+
+    def __init__(self, data: Any, exit_code: int = 0, *, is_document: bool = False) -> None:
+        self.data = data
+        self.exit_code = exit_code
+        self.is_document = is_document
+        self._lines: list[list[Styled]] = []
+
+    def line(self, *parts: Part) -> Self:
+        self._lines.append([_safe(part) for part in parts])
+        return self
+
+    def gap(self) -> Self:
+        return self.line() if self._lines and self._lines[-1] else self
+
+    def field(self, name: str, *value: Part) -> Self:
+        return self.line(f"{name}: ", *value)
+
+    def block(self, text: str, indent: str = "  ") -> Self:
+        for line in text.rstrip("\n").split("\n"):
+            self.line(line and indent + line)
+        return self
+
+    def items(self, title: str, items: Sequence[str], most: int | None = None) -> Self:
+        """A titled list, or nothing for an empty one."""
+        if items:
+            self.line(f"{title}:")
+        for item in items[:most]:
+            self.line("  ", item)
+        rest = len(items) - len(items[:most])
+        return self.line(faint(f"  and {rest} more")) if rest else self
+
+    def notes(self, notes: Iterable[str]) -> Self:
+        for note in notes:
+            self.line(Styled("note: ", "33"), note)
+        return self
+
+    def table(self, rows: Sequence[Sequence[object]], header: Sequence[str] = ()) -> Self:
+        cells = [[_safe(part) for part in row] for row in rows]
+        cells = [[faint(title) for title in header], *cells] if header and cells else cells
+        widths = [max(len(cell.text) for cell in column) for column in zip(*cells, strict=True)]
+        for row in cells:
+            while len(row) > 1 and not row[-1].text:
+                row.pop()
+            padded = [
+                c._replace(text=c.text.ljust(w + 2)) for c, w in zip(row[:-1], widths, strict=False)
+            ]
+            self.line("  ", *padded, row[-1])
+        return self
+
+    def next(self, command: str) -> Self:
+        """The last line of a verb's output."""
+        self.data["next"] = command
+        return self.gap().line("next: ", strong(command))
+
+    def text(self, *, colour: bool = False) -> str:
+        def shown(part: Styled) -> str:
+            return f"\x1b[{part.code}m{part.text}\x1b[0m" if colour and part.code else part.text
+
+        return "".join("".join(map(shown, line)) + "\n" for line in self._lines)
+
+
+def _safe(part: object) -> Styled:
+    text, code = part if isinstance(part, Styled) else (str(part), "")
+    return Styled(escaped(text), code)

@@ -1,0 +1,99 @@
+"""The text of the files that `init` writes."""
+
+import json
+import re
+from fnmatch import fnmatch
+from importlib import metadata, resources
+
+from boulder.workflow.context import Project
+from boulder.workspace.git import reader
+from boulder.workspace.patterns import TOOL_CACHES, literal_pattern
+
+_EXAMPLE = '\n# [checks.tests]\n# run = "make test"\n'
+# What each tool leaves behind, by a word in a check's command.
+_CACHES = {
+    "pytest": (".pytest_cache/",),
+    "mypy": (".mypy_cache/",),
+    "ruff": (".ruff_cache/",),
+    "nox": (".nox/", "*.egg-info/"),
+    "tox": (".tox/", "*.egg-info/"),
+    "npm|pnpm|yarn|bun": ("node_modules/",),
+    "cargo": ("/target/",),
+}
+_INSTALLS = {
+    "uv.lock": "python -m pip install uv",
+    "poetry.lock": "python -m pip install poetry && poetry install",
+    "requirements.txt": "python -m pip install -r requirements.txt",
+    "requirements-dev.txt": "python -m pip install -r requirements-dev.txt",
+    "package-lock.json": "npm ci",
+    "pnpm-lock.yaml": "corepack enable && pnpm install --frozen-lockfile",
+    "yarn.lock": "corepack enable && yarn install --frozen-lockfile",
+}
+
+
+def template(name: str) -> str:
+    return resources.files("boulder.project").joinpath("templates", name).read_text("utf-8")
+
+
+def config(project: Project) -> str:
+    import tomlkit
+
+    checks = {
+        name: check.model_dump(exclude_defaults=True) for name, check in project.checks.items()
+    }
+    return template("boulder.toml") + (
+        f"\n{tomlkit.dumps({'checks': checks})}" if checks else _EXAMPLE
+    )
+
+
+def missing_ignores(project: Project) -> str:
+    """Lines for the caches that are here, or that the checks will leave, and git would commit."""
+    commands = "\n".join(check.command for check in project.checks.values())
+    wanted = ["__pycache__/"]  # loading tasks.py or noxfile.py leaves it
+    wanted += [
+        p for tool, made in _CACHES.items() if re.search(rf"\b(?:{tool})\b", commands) for p in made
+    ]
+    with reader(project.root) as git:
+        new = git.paths("ls-files", "-z", "--others", "--exclude-standard", "--directory")
+        wanted += [cache for cache in TOOL_CACHES if any(_is(path, cache) for path in new)]
+        examples = {p: p.lstrip("/").replace("*", "x") + "x" * p.endswith("/") for p in wanted}
+        examples |= {literal_pattern(path): path for path in project.config.reports}
+        # The user's global ignore file does not travel with the repo.
+        ask = ("-c", "core.excludesFile=/dev/null", "check-ignore", "--no-index", "--")
+        missing = [pattern for pattern, path in examples.items() if git.ask(*ask, path) is None]
+    return "".join(f"{line}\n" for line in ["# Left by tools", *missing]) if missing else ""
+
+
+def github_workflow(project: Project, session: str) -> str:
+    installs = [line for file, line in _INSTALLS.items() if (project.root / file).is_file()]
+    names = [name for name, check in project.checks.items() if check.required]
+    fills = {
+        "SOURCE": _own_source(),
+        "BRANCH": json.dumps(_default_branch(project)),
+        "CHECKS": json.dumps(names or ["tests"]),
+        "INSTALL": json.dumps(" && ".join(installs) or "true"),
+        "SESSION": session,
+    }
+    return re.sub(r"@([A-Z]+)@", lambda slot: fills[slot[1]], template("github.yml"))
+
+
+def _is(path: str, cache: str) -> bool:
+    return fnmatch(path, cache) or fnmatch(path, f"*/{cache}")
+
+
+def _default_branch(project: Project) -> str:
+    if project.git is None:
+        return "main"
+    remote = project.git.ask("symbolic-ref", "-q", "--short", "refs/remotes/origin/HEAD")
+    local = next((name for name in ("main", "master") if project.git.commit(name)), "main")
+    return remote.removeprefix("origin/") if remote else local
+
+
+def _own_source() -> str:
+    """Where this Boulder was installed from, if CI can get it there too. Never a bare name."""
+    try:
+        origin = json.loads(metadata.distribution("boulder-kit").read_text("direct_url.json") or "")
+        url, commit = origin["url"], origin["vcs_info"]["commit_id"]
+    except (metadata.PackageNotFoundError, ValueError, KeyError):
+        return ""
+    return f" || 'git+{url}@{commit}'" if re.fullmatch(r"https://[\w./-]+", url) else ""

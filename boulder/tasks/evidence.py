@@ -1,0 +1,98 @@
+"""The `evidence` commands."""
+
+from typing import Annotated
+
+from boulder.console.report import Report
+from boulder.errors import BoulderError
+from boulder.tasks.command import Call, command
+
+
+@command("evidence list", safe=True)
+def list_(call: Call) -> Report:
+    """List the records, and whether each is trusted."""
+    from boulder.console.evidence import list_report
+
+    records = call.project.records
+    return list_report(records.all(records.keyring()))
+
+
+@command("evidence show", safe=True)
+def show(call: Call, id_: Annotated[str, "ID", "A record's id, or its start."]) -> Report:
+    """Show one record in plain words."""
+    from boulder.console.evidence import show_report
+    from boulder.workflow.signing import find_record
+
+    return show_report(find_record(call.project, id_))
+
+
+@command("evidence key")
+def key(call: Call) -> Report:
+    """Print your public key as PEM."""
+    from boulder.evidence.dsse import public_key
+    from boulder.evidence.keys import as_pem, required_key
+
+    public = public_key(required_key())
+    report = Report({"keyid": public.id, "publicKey": as_pem(public)})
+    return report.block(as_pem(public), indent="")
+
+
+@command("evidence trust")
+def trust(
+    call: Call,
+    name: Annotated[str, "NAME", "Whose key it is."],
+    *,
+    key: Annotated[str | None, "FILE", "A public key. By default, yours."] = None,
+) -> Report:
+    """Add a public key to those that the gate and the audit accept."""
+    from boulder.console.evidence import trust_report
+    from boulder.workflow import signing
+
+    return trust_report(call.where, name, *signing.trust(call.project, name, key))
+
+
+@command("evidence sign")
+def sign(call: Call, folder: Annotated[str, "DIR", "A CI job's results."]) -> Report:
+    """Sign a CI job's results for this tree. Runs none of the repo's code."""
+    from boulder.workflow.signing import sign_results
+
+    tree, paths = sign_results(call.project, folder)
+    return Report({"tree": tree, "records": paths}).field("tree", tree).items("signed", paths)
+
+
+@command("evidence check", safe=True)
+def check(
+    call: Call,
+    *,
+    base: Annotated[str | None, "REF", "Where the policy comes from. Required."] = None,
+    results: Annotated[str | None, "DIR", "This pipeline's own results."] = None,
+    accept_policy_change: Annotated[bool, "Judge by the change's own checks."] = False,
+) -> Report:
+    """The merge gate: did the checks that the base requires pass for this tree?"""
+    from boulder.console.evidence import gate_report
+    from boulder.workflow import gate
+
+    if not base:
+        raise BoulderError("usage.invalid", "The gate needs --base REF, such as origin/main.")
+    return gate_report(
+        gate.check(call.project, base, results, accept_policy_change=accept_policy_change)
+    )
+
+
+@command("evidence audit", safe=True)
+def audit(
+    call: Call,
+    *,
+    since: Annotated[str | None, "DATE", "Leave out what came before, as 2026-01-31."] = None,
+    path: Annotated[str | None, "PATH", "Only the commits that touch this path."] = None,
+    keys: Annotated[str | None, "FILE", "Trust these keys, not HEAD's."] = None,
+    html: Annotated[str | None, "FILE", "Also write one self-contained page."] = None,
+) -> Report:
+    """Was each commit verified, and what was sent? Works offline."""
+    from boulder.console.audit import audit_page, audit_report
+    from boulder.workflow import audit as history
+
+    found = history.audit(call.project, since, path, keys)
+    page = None if call.dry_run else html
+    if page is not None:
+        call.where.write(page, audit_page(found).encode(errors="replace"), replace=True)
+    return audit_report(found, page)

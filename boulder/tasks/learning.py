@@ -1,0 +1,42 @@
+"""The compound lane's commands: lessons and saved workflows."""
+
+from typing import Annotated
+
+from boulder.console.report import Report
+from boulder.tasks.command import Call, command
+
+
+@command("lessons", safe=True)
+def lessons(
+    call: Call, text: Annotated[str | None, "TEXT", "Words or a path to look for."] = None
+) -> Report:
+    """Search earlier runs' decisions, lessons and repeated failures."""
+    from boulder.console.verbs import lessons_report
+    from boulder.workflow.compound import search_lessons
+
+    return lessons_report(search_lessons(call.project, text))
+
+
+@command("workflow save")
+def save(
+    call: Call,
+    name: Annotated[str, "NAME", "The workflow's name."],
+    *,
+    force: Annotated[bool, "Replace the workflow of that name."] = False,
+) -> Report:
+    """Keep the last run's plan, to use again."""
+    from boulder.workflow.saved import save_workflow
+
+    path = save_workflow(call.project, name, force=force)
+    report = Report({"name": name, "path": path}).field("saved", path)
+    return report.next(f'boulder plan --workflow {name} --task "what to do"')
+
+
+@command("workflow list", safe=True)
+def list_(call: Call) -> Report:
+    """List the saved workflows."""
+    from boulder.workflow.saved import workflow_names, workflow_path
+
+    rows = [[name, workflow_path(name)] for name in workflow_names(call.project)]
+    report = Report([{"name": name, "path": path} for name, path in rows])
+    return report.table(rows) if rows else report.line("None yet. See `boulder workflow save`.")

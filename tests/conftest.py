@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.repo import Repo
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support.repo import ADDS, Repo  # noqa: E402
 
 settings.register_profile(
     "seeded",
@@ -66,6 +68,9 @@ def home(tmp_path_factory, tool_folder, monkeypatch):
         "LANG": "C.UTF-8",
         "GIT_CONFIG_NOSYSTEM": "1",
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+        "BOULDER_TRACEBACK": "1",
+        # Compiling the scanner's rules takes seconds, so all tests share them.
+        "KF_RULE_CACHE_DIR": tmp_path_factory.getbasetemp() / "rules",
         "npm_config_update_notifier": "false",
     }
     for name, value in fresh.items():
@@ -75,6 +80,26 @@ def home(tmp_path_factory, tool_folder, monkeypatch):
         "[init]\ndefaultBranch = main\n[gc]\nauto = 0\n"
     )
     return folder
+
+
+@pytest.fixture
+def needs(outside_env):
+    """Skips a test whose program is absent. In CI, which installs them all, it fails."""
+
+    def need(program):
+        if not shutil.which(program):
+            (pytest.fail if outside_env.get("CI") else pytest.skip)(f"{program} is not installed")
+
+    return need
+
+
+@pytest.fixture
+def user_config(home):
+    def write(text):
+        (home / "boulder").mkdir(exist_ok=True)
+        (home / "boulder/config.toml").write_text(text)
+
+    return write
 
 
 @pytest.fixture
@@ -88,3 +113,13 @@ def repo(folder):
     """A git repo with no commit."""
     folder.git("init", "-q")
     return folder
+
+
+@pytest.fixture
+def project(repo):
+    """A committed module, whose one quick check passes for as long as it adds."""
+    repo.write("calc.py", ADDS)
+    repo.write(".gitignore", "__pycache__/\n.pytest_cache/\n")
+    repo.checks(adds="grep -q 'a + b' calc.py")
+    repo.commit("Start")
+    return repo

@@ -126,7 +126,9 @@ class _Argument(Argument):
     def __init__(self, option: Option, words: str) -> None:
         kind = {"switch": bool, "one": str, "many": list}[option.kind]
         default = False if kind is bool else None
-        super().__init__(option.flag[2:], (), kind, default, option.help, attr_name=option.key)
+        name = option.flag[2:]
+        alias = None if name == option.key else option.key  # an alias of itself would recurse
+        super().__init__(name, (), kind, default, option.help, attr_name=alias)
         self.instead: list[_Argument] = []
         self._words, self._usage = words, option.usage
 

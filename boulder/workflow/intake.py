@@ -91,13 +91,13 @@ def take_baseline(project: Project, taken: Intake, progress: Progress) -> list[s
     if taken.edited and project.git and commit:
         passed, notes = baseline_at(project, project.git, commit, list(project.checks), progress)
         return [
-            f"Baseline, from a scratch copy: {sum(map(len, passed.values()))} tests pass.",
+            f"Tests on the base, in a scratch copy: {sum(map(len, passed.values()))} passed.",
             *notes,
         ]
     outcomes = verify.verify(project, verify.Request(), progress, for_run=False).outcomes
     failing = [f"{outcome.name} ({outcome.reason})" for outcome in outcomes if not outcome.passed]
     notes = [f"Before the change, these did not pass: {named(failing)}."] if failing else []
-    return [f"Baseline: {sum(len(o.tests('passed')) for o in outcomes)} tests pass.", *notes]
+    return [f"Tests on the base: {sum(len(o.tests('passed')) for o in outcomes)} passed.", *notes]
 
 
 def _previous_run(project: Project, abandon: bool) -> Run | None:

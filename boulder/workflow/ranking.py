@@ -24,7 +24,16 @@ _BYTES_READ = 128 * 1024
 def rank(root: Path, task: str, paths: Sequence[str]) -> list[str]:
     """The best first. Those far behind the best are left out."""
     task = unicodedata.normalize("NFC", task).lower()
-    terms = _terms(task)
+    words = re.findall(r"[가-힣]{2,}|[^\W가-힣]{3,}", task)
+    telling = [word for word in words if not _STOP_WORD.fullmatch(word)]
+    # A plain word such as "add" may be all that names the code.
+    ranked = _by_score(root, task, _terms(telling), paths)
+    if not ranked and telling != words:
+        ranked = _by_score(root, task, _terms(words), paths)
+    return _with_tests(ranked, paths)
+
+
+def _by_score(root: Path, task: str, terms: list[str], paths: Sequence[str]) -> list[str]:
     counts = {path: _count(root, path, terms) for path in paths if not _GENERATED.search(path)}
     matches = {path: found for path, found in counts.items() if any(found)}
     rarity = [
@@ -42,12 +51,11 @@ def rank(root: Path, task: str, paths: Sequence[str]) -> list[str]:
         is_named = "." in name and name in task
         scores[path] = score * (1 if is_code(path) else 0.6) + sum(rarity) * is_named
     best = sorted(scores, key=lambda path: (-scores[path], path))[:_MOST_FILES]
-    return _with_tests([p for p in best if scores[p] >= 0.3 * scores[best[0]]], paths)
+    return [path for path in best if scores[path] >= 0.3 * scores[best[0]]]
 
 
-def _terms(task: str) -> list[str]:
-    words = re.findall(r"[가-힣]{2,}|[^\W가-힣]{3,}", task)
-    whole = [_stem(word) for word in words if not _STOP_WORD.fullmatch(word)]
+def _terms(words: list[str]) -> list[str]:
+    whole = [_stem(word) for word in words]
     parts = [part for word in whole if "_" in word for part in word.split("_") if len(part) > 2]
     identifiers_first = sorted(dict.fromkeys([*whole, *parts]), key=lambda term: "_" not in term)
     return identifiers_first[:_MOST_TERMS]

@@ -1,0 +1,52 @@
+"""What one run learns comes back in later ones."""
+
+from tests.support.repo import ADDS
+
+TEST = "from calc import add\ndef test_add():\n    assert add(1, 2) == 3\n"
+
+
+def fail_then_fix(project, number, *notes):
+    project.boulder("intake", f"Change calc, take {number}").ok()
+    project.write("calc.py", ADDS.replace("a + b", f"a + '{number}'"))
+    project.boulder("verify").ok(1)
+    project.write("calc.py", ADDS + f"# take {number}\n")
+    project.boulder("verify").ok()
+    project.boulder("record", *notes).ok()
+    project.commit()
+
+
+def test_a_repeated_failure_and_a_lesson_come_back_in_a_fresh_clone(project):
+    project.write("test_calc.py", TEST)
+    project.write("billing.py", "def invoice():\n    pass\n")
+    project.checks(tests="pytest -q")
+    project.commit()
+    fail_then_fix(project, 1, "--lesson", "Numbers stay numbers", "--decision", "No strings")
+    assert [each["kind"] for each in project.json("lessons")] == ["lesson", "decision"]
+    fail_then_fix(project, 22)
+    for repo in (project, project.clone()):
+        assert repo.json("intake", "Round the invoice in billing")["lessons"] == []
+        said = repo.boulder("intake", "Speed up calc", "--abandon").ok().out
+        assert "failed in 2 runs: tests failed in test_calc.py::test_add with TypeError" in said
+        assert "lesson: Numbers stay numbers" in said
+        assert "has recurred in 2 runs" in repo.boulder("plan").ok().out
+        assert [each["text"] for each in repo.json("lessons", "NUMBERS")] == [
+            "Numbers stay numbers"
+        ]
+
+
+def test_a_saved_workflow_starts_a_later_plan(project):
+    project.boulder("workflow", "save", "bump").refused("plan.missing")
+    project.boulder("plan", "--task", "Bump calc").ok()
+    project.write(project.plan_file(), 'steps = ["Edit the version"]\nallow = ["calc.py"]')
+    project.boulder("verify", "--record").ok()
+    project.boulder("workflow", "save", "bump").ok()
+    project.boulder("workflow", "save", "bump").refused("workflow.exists")
+    project.boulder("workflow", "save", "../bump").refused("workflow.invalid_name")
+    project.commit()
+    clone = project.clone()
+    assert [each["name"] for each in clone.json("workflow", "list")] == ["bump"]
+    clone.boulder("plan", "--task", "Again", "--workflow", "bmp").refused(
+        "workflow.not_found", '"bump"'
+    )
+    plan = clone.json("plan", "--task", "Again", "--workflow", "bump")["plan"]
+    assert (plan["steps"][0]["text"], plan["allow"]) == ("Edit the version", ["calc.py"])

@@ -1,8 +1,8 @@
 """The text of the files that `init` writes."""
 
+import fnmatch
 import json
 import re
-from fnmatch import fnmatch
 from importlib import metadata, resources
 
 from boulder.workflow.context import Project
@@ -54,8 +54,9 @@ def missing_ignores(project: Project) -> str:
         p for tool, made in _CACHES.items() if re.search(rf"\b(?:{tool})\b", commands) for p in made
     ]
     with reader(project.root) as git:
-        new = git.paths("ls-files", "-z", "--others", "--exclude-standard", "--directory")
-        wanted += [cache for cache in TOOL_CACHES if any(_is(path, cache) for path in new)]
+        new = git.paths("ls-files", "-z", "--others", "--exclude-standard")
+        names = {name for path in new for name in path.split("/")}
+        wanted += [cache for cache in TOOL_CACHES if fnmatch.filter(names, cache.rstrip("/"))]
         examples = {p: p.lstrip("/").replace("*", "x") + "x" * p.endswith("/") for p in wanted}
         examples |= {literal_pattern(path): path for path in project.config.reports}
         # The user's global ignore file does not travel with the repo.
@@ -75,10 +76,6 @@ def github_workflow(project: Project, session: str) -> str:
         "SESSION": session,
     }
     return re.sub(r"@([A-Z]+)@", lambda slot: fills[slot[1]], template("github.yml"))
-
-
-def _is(path: str, cache: str) -> bool:
-    return fnmatch(path, cache) or fnmatch(path, f"*/{cache}")
 
 
 def _default_branch(project: Project) -> str:

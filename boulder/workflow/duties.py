@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from boulder.checks.bytecode import drop_stale_bytecode
 from boulder.checks.outcomes import Outcome
 from boulder.checks.runner import Runner, with_needs
 from boulder.config.project import Check
@@ -44,6 +45,7 @@ class Duties:
     def perform(
         self, chosen: Mapping[str, Check], runner: Runner, tree: Tree, jobs: int
     ) -> list[Outcome]:
+        drop_stale_bytecode(runner.root, tree.paths)
         done = dict(self.steps)
         for name in self.deliverables.keys() & chosen.keys():
             done[name] = check_deliverable(runner.root, tree, name, self.deliverables[name])

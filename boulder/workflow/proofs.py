@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from boulder.checks.bytecode import drop_stale_bytecode
 from boulder.checks.judging import words_of
 from boulder.checks.logs import last_lines
 from boulder.checks.outcomes import Outcome
@@ -23,6 +24,7 @@ def see_red(project: Project, command: str, progress: Progress) -> Proof:
     if not command.strip():
         raise BoulderError("usage.invalid", "--prove needs a command.")
     tree = project.snapshot()
+    drop_stale_bytecode(project.root, tree.paths)
     runner = Runner(project.root, project.results.new_log_folder(), progress)
     outcome = runner.run("proof", Check(run=command))
     paths = [posixpath.normpath(word.partition("::")[0]) for word in words_of(command)]

@@ -1,5 +1,6 @@
-"""Which files a task most likely concerns, by their paths and their content (BM25)."""
+"""Which files a task most likely concerns, by their paths and their content."""
 
+import heapq
 import math
 import re
 import unicodedata
@@ -16,6 +17,11 @@ _STOP_WORD = re.compile(
 )
 _PARTICLE = re.compile(r"(?<=[가-힣]{2})(?:에서|으로|하기|하는|해줘|[은는이가을를의에로와과도])$")
 _GENERATED = re.compile(r"(?:\.lock|-lock\.\w+|\.min\.\w+|\.map|\.svg)$")
+_DEFINITION = re.compile(
+    r"(?m)^[ \t]{0,8}(?:\w{1,12} ){0,3}(?:def|class|function|func|fn|struct|interface|enum)"
+    r" (?:\([^)\n]{1,80}\) )?(\w+)"
+)
+_MOST_LOOKED_INTO = 200
 _MOST_TERMS = 24
 _MOST_FILES = 10
 _BYTES_READ = 128 * 1024
@@ -50,8 +56,17 @@ def _by_score(root: Path, task: str, terms: list[str], paths: Sequence[str]) -> 
         name = unicodedata.normalize("NFC", path).lower().rpartition("/")[2]
         is_named = "." in name and name in task
         scores[path] = score * (1 if is_code(path) else 0.6) + sum(rarity) * is_named
-    best = sorted(scores, key=lambda path: (-scores[path], path))[:_MOST_FILES]
+    # The file that defines a name matters more than the many that use it.
+    for path in filter(is_code, _best(scores, _MOST_LOOKED_INTO)):
+        names = _DEFINITION.findall(peek(root, path, _BYTES_READ).decode(errors="replace"))
+        defined = {_stem(name.lower()) for name in names}
+        scores[path] += 2 * sum(w for term, w in zip(terms, rarity, strict=True) if term in defined)
+    best = _best(scores, _MOST_FILES)
     return [path for path in best if scores[path] >= 0.3 * scores[best[0]]]
+
+
+def _best(scores: dict[str, float], count: int) -> list[str]:
+    return heapq.nsmallest(count, scores, key=lambda path: (-scores[path], path))
 
 
 def _terms(words: list[str]) -> list[str]:
@@ -62,9 +77,8 @@ def _terms(words: list[str]) -> list[str]:
 
 
 def _stem(word: str) -> str:
-    return (
-        word if "_" in word else re.sub(r"(?<=\w{4})(?:ing|ed|es|s)$", "", _PARTICLE.sub("", word))
-    )
+    bare = _PARTICLE.sub("", word)
+    return bare if "_" in bare else re.sub(r"(?<=\w{4})(?:ing|ed|es|s)$", "", bare)
 
 
 def _count(root: Path, path: str, terms: list[str]) -> list[int]:

@@ -53,7 +53,7 @@ def record(project: Project, notes: Notes) -> Sealed:
         if run:
             applying.recover(project, run)
         tree = scanner.snapshot()
-        verified = passing_result(project, tree, duties_of(project, run).checks)
+        verified = passing_result(project, tree, duties_of(project, run))
         head = project.git and project.git.commit("HEAD")
         if run:
             check_scope(project, run, plan_of(project, run), changed_work(project, run, tree))

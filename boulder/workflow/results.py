@@ -13,6 +13,7 @@ from boulder.evidence.statements import CheckEntry, CheckFacts, Counts, Result, 
 from boulder.schema import timestamp
 from boulder.workflow.cleaning import Cleaner
 from boulder.workflow.context import Project
+from boulder.workflow.duties import Duties
 from boulder.workspace.tree import Tree
 
 Verdict = Literal["PASSED", "WARNED", "FAILED"]
@@ -66,8 +67,12 @@ def store_result(
     return path, bool(signed.signatures)
 
 
-def passing_result(project: Project, tree: Tree, defined: Mapping[str, Check]) -> Record:
+def passing_result(project: Project, tree: Tree, duties: Duties) -> Record:
     """The newest result that ran all these checks on this tree, unless a failure came after it."""
+    # A rollback undoes a step without changing the tree.
+    if undone := [name for name, step in duties.steps.items() if not step.passed]:
+        message = f"Not finished: {named(undone)}. Run `boulder execute`, then verify."
+        raise BoulderError("evidence.missing", message)
     found = project.results.for_tree(tree.id, _own_keyring())
     for record in reversed(found):
         if record.result is None:
@@ -77,7 +82,7 @@ def passing_result(project: Project, tree: Tree, defined: Mapping[str, Check]) -
             message = f"The last result for this tree FAILED ({why}). Mend that, then verify again."
             raise BoulderError("evidence.failed", message)
         ran = {entry.name: entry.definition for entry in record.result.configuration}
-        if all(ran.get(name) == check.digest for name, check in defined.items()):
+        if all(ran.get(name) == check.digest for name, check in duties.checks.items()):
             return record
     last = project.results.last_tree()
     if not found and last and (changed := tree.differences(last)):

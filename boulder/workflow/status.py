@@ -28,7 +28,7 @@ def status(project: Project) -> Status:
     run = project.runs.current()
     evidence, detail = "fresh", None
     try:
-        passing_result(project, project.snapshot(), duties_of(project, run).checks)
+        passing_result(project, project.snapshot(), duties_of(project, run))
     except BoulderError as error:
         if not error.id.startswith(("evidence.", "tree.")) or "key" in error.id:
             raise

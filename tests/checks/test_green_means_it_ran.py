@@ -1,5 +1,6 @@
 """A check is `passed` only if it really ran, on the tree that the result names."""
 
+import os
 from xml.etree import ElementTree
 
 import pytest
@@ -74,6 +75,17 @@ def test_a_hidden_exit_code_does_not_hide_a_failed_test(project):
     done = project.boulder("verify").ok(1)
     assert "assert 1 == 2" in done.out
     assert "evidence/results/logs/" in done.out
+
+
+def test_cached_bytecode_does_not_stand_in_for_an_edited_file(project):
+    project.checks(tests="python -c 'from calc import add; assert add(2, 1) == 3'")
+    project.boulder("verify").ok()
+    file = project.root / "calc.py"
+    times = file.stat()
+    file.write_text(file.read_text().replace("+", "-"))
+    os.utime(file, ns=(times.st_atime_ns, times.st_mtime_ns))
+    project.run("python", "-c", "from calc import add; assert add(2, 1) == 3").ok()
+    project.boulder("verify").ok(1)
 
 
 def test_no_checks_is_no_pass(repo):

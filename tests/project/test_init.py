@@ -56,9 +56,12 @@ def test_a_teammate_without_boulder_keeps_the_rest(project):
     project.write("tasks.py", TASKS)
     project.write("noxfile.py", NOXFILE.format("lint"))
     project.boulder("init", "--wire").ok()
-    without = "import sys, runpy; sys.modules['boulder'] = None; runpy.run_module('{}', run_name='__main__')"
+    without = "import sys; sys.modules['boulder'] = None; from {}.__main__ import *"
     assert project.run(sys.executable, "-c", without.format("invoke")).ok().out == "my plan\n"
-    assert project.run(sys.executable, "-c", without.format("nox")).ok().out == "my session\n"
+    assert (
+        project.run(sys.executable, "-c", without.format("nox") + "; main()").ok().out
+        == "my session\n"
+    )
 
 
 def test_a_task_added_after_the_wiring_is_offered_and_wins(project):

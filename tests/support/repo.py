@@ -5,6 +5,7 @@ import io
 import json
 import os
 import re
+import resource
 import subprocess
 import time
 from contextlib import chdir
@@ -128,6 +129,12 @@ class Repo:
 
     def plan_file(self):
         return f".boulder/runs/{self.json('status')['run']}/plan.toml"
+
+
+def capped():
+    """For `preexec_fn`: the process dies past 400 MiB or 30 CPU seconds."""
+    resource.setrlimit(resource.RLIMIT_DATA, (400 * 2**20,) * 2)
+    resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 
 
 def finish(process):

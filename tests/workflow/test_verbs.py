@@ -178,7 +178,7 @@ def test_a_record_holds_the_run_and_nothing_of_the_machine(project, home, monkey
     monkeypatch.setenv("DEPLOY_TOKEN", "Vq7" + "x9Lm2Rt8Kp")
     project.checks(adds=f"grep -q 'a + b' {project.root}/calc.py && ls {home}")
     project.commit()
-    task = f"Fix {project.root}/calc.py for kim@example.com with Vq7x9Lm2Rt8Kp"
+    task = f"Fix {project.root}/calc.py for ops@acme-shop.co with Vq7x9Lm2Rt8Kp"
     project.boulder("plan", "--task", task).ok()
     project.write("calc.py", "broken")
     project.boulder("verify").ok(1)
@@ -197,5 +197,5 @@ def test_a_record_holds_the_run_and_nothing_of_the_machine(project, home, monkey
     assert record["failures"][0]["summary"] == "adds failed"
     assert record["laneEvidence"]["plan"] == {"planning-packet": "present"}
     assert record["laneEvidence"]["handoff"] == {"execution-packet": "absent"}
-    for private in (str(project.root), str(home), "kim@", "Vq7x9", "Tr0ub"):
+    for private in (str(project.root), str(home), "ops@", "Vq7x9", "Tr0ub"):
         assert private not in json.dumps(record)

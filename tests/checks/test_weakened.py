@@ -1,0 +1,130 @@
+"""A test that passed on the base must still run."""
+
+import sys
+import sysconfig
+
+import pytest
+
+from tests.support.repo import ADDS
+
+PYTHON = "import pytest\n" + "".join(
+    f"def test_{n}():\n    pass\n" for n in ("one", "two", "three")
+)
+NODE = "const test = require('node:test')\n" + "".join(
+    f"test('test_{n}', () => {{}})\n" for n in ("one", "two", "three")
+)
+NODE_TEST = "node --test --test-reporter=junit --test-reporter-destination=junit.xml"
+SKIPPED = PYTHON.replace("def test_two", "@pytest.mark.skip\ndef test_two")
+
+
+@pytest.fixture
+def suite(project):
+    project.write("test_it.py", PYTHON)
+    project.checks(tests="pytest -q")
+    project.boulder("evidence", "trust", "me").ok()
+    project.commit()
+    return project
+
+
+def weakened(repo, *flags):
+    done = repo.json("verify", *flags, code=1)
+    [problem] = done["problems"]
+    assert done["checks"][0]["status"] == "passed"
+    return [name for name in ("one", "two", "three") if f"test_{name}" in problem]
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("test_it.py", SKIPPED),
+        (
+            "test_it.py",
+            PYTHON.replace(
+                "def test_two():\n    pass", "@pytest.mark.xfail\ndef test_two():\n    1 / 0"
+            ),
+        ),
+        ("test_it.py", PYTHON.replace("test_two", "helper")),
+        ("pytest.ini", "[pytest]\naddopts = -k 'not two'\n"),
+    ],
+    ids=["skipped", "xfail", "deleted", "deselected"],
+)
+def test_pytest(suite, path, text):
+    suite.boulder("verify").ok()
+    suite.write(path, text)
+    assert weakened(suite) == ["two"]
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("it.test.js", NODE.replace("test('test_two", "test.skip('test_two")),
+        ("it.test.js", NODE.replace("test('test_two', () => {})\n", "")),
+        ("flags", "--test-name-pattern=one|three"),
+    ],
+    ids=["skipped", "deleted", "deselected"],
+)
+def test_junit_from_node(project, needs, path, text):
+    needs("node")
+    project.write("it.test.js", NODE)
+    project.write("flags", "")
+    project.checks(tests={"run": f"{NODE_TEST} $(cat flags)", "junit": "junit.xml"})
+    project.commit()
+    assert project.json("verify", "--base", "main")["checks"][0]["tests"]["passed"] == 3
+    project.write(path, text)
+    assert weakened(project, "--base", "main") == ["two"]
+
+
+@pytest.mark.parametrize("edited_first", [False, True])
+def test_intake_takes_a_baseline(suite, edited_first):
+    if edited_first:
+        suite.write("test_it.py", SKIPPED)
+    assert "3 passed" in suite.boulder("intake", "Speed up", "--baseline").ok().out
+    suite.write("test_it.py", SKIPPED)
+    assert weakened(suite) == ["two"]
+
+
+def test_a_waiver_is_recorded_and_ci_honours_it_for_that_change_alone(suite):
+    suite.git("switch", "-qc", "change")
+    suite.write("test_it.py", SKIPPED)
+    suite.commit()
+    git_before = {path: data for path, data in suite.files().items() if path.startswith(".git/")}
+    assert weakened(suite, "--base", "main") == ["two"]
+    assert git_before.items() <= suite.files().items()
+    sealed = suite.json("verify", "--base", "main", "--waive", "Flaky", "--record")["record"]
+    waivers = suite.statement(sealed["path"])["predicate"]["waivers"]
+    assert waivers == [{"reason": "Flaky", "tests": ["test_it.py::test_two"]}]
+    suite.commit()
+    ci = suite.clone()
+    assert ci.json("verify", "--base", "origin/main")["waivers"] == waivers
+    ci.append("calc.py", "# another change\n")
+    assert weakened(ci, "--base", "origin/main") == ["two"]
+
+
+@pytest.mark.parametrize("install", ["path", "finder", "copy"])
+def test_the_scratch_copy_tests_the_bases_code_or_says_so(project, tmp_path, install):
+    """The change breaks `add` and deletes its test, which passes only on the base's own code."""
+    project.run(sys.executable, "-m", "venv", "--without-pip", str(tmp_path / "venv")).ok()
+    [site] = tmp_path.glob("venv/lib/*/site-packages")
+    (site / "tools.pth").write_text(sysconfig.get_path("purelib"))
+    location = {"path": project.root / "src", "finder": "import finder", "copy": ""}[install]
+    (site / "editable.pth").write_text(f"{location}\n")
+    (site / "finder.py").write_text(
+        "import sys, importlib.util as u\nclass F:\n    def find_spec(name, *_):\n"
+        f"        spec = u.spec_from_file_location(name, '{project.root}/src/maths.py')\n"
+        "        return spec if name == 'maths' else None\n"
+        "sys.meta_path.append(F)\n"
+    )
+    if install == "copy":
+        (site / "maths.py").write_text(ADDS)
+    project.write("src/maths.py", ADDS)
+    project.write(
+        "tests/test_it.py",
+        "import maths\ndef test_one(): pass\ndef test_two(): assert maths.add(1, 1) == 2\n",
+    )
+    project.checks(tests=f"{tmp_path}/venv/bin/python -m pytest -q")
+    project.commit()
+    project.write("src/maths.py", ADDS.replace("+", "-"))
+    project.write("tests/test_it.py", "import maths\ndef test_one(): pass\n")
+    done = project.json("verify", "--base", "main", code=1)
+    assert "test_two" in done["problems"][0]
+    assert any("not assured" in note for note in done["notes"]) == (install == "copy")

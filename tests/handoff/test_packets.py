@@ -1,0 +1,127 @@
+"""What goes into a packet, and what is refused."""
+
+import json
+import re
+
+import pytest
+
+from tests.support.handoff import approval
+from tests.support.repo import FIXTURES
+
+RAW = "external.raw_workspace_forbidden"
+MODEL = '''\
+class User:
+    """Never shown: docstring."""
+
+    def rename(self, name, suffix="never-shown-default"):
+        cleaned_name = name.strip().title()  # never shown
+        self.previous_names.append(self.name)
+        return self.store.update(name=cleaned_name)
+'''
+
+
+def test_the_designs_commands_work_as_written_in_an_empty_folder(folder):
+    def run(line):
+        return folder.run("boulder", *line.split())
+
+    blocked = "ERROR external.handoff.blocked: External adapter execution is blocked by default.\n"
+    assert run("handoff send --adapter gajae-code").ok(1).err == blocked
+    packet = run("handoff packet --adapter gajae-code --json").ok()
+    assert packet.json == json.loads(folder.read(".boulder/handoffs/gajae-code.json"))
+    review = run("handoff review --packet .boulder/handoffs/gajae-code.json").ok().out
+    assert packet.out in review
+    [code] = re.findall(r"(?m)^approval-code: ([0-9a-f]{64})$", review)
+    assert run("handoff send --adapter gajae-code").ok(1).err == blocked
+    sent = run(
+        "handoff send --packet .boulder/handoffs/gajae-code.json "
+        f"--approve-external --approval-code {code}"
+    )
+    assert re.search("Sanitized packet is ready .* nothing was sent", sent.ok().out)
+    [logged] = folder.json("handoff", "log")
+    assert (logged["outcome"], logged["packet"]) == ("exported", packet.out)
+
+
+@pytest.mark.parametrize(
+    "refused", sorted((FIXTURES / "packets/refused").iterdir()), ids=lambda p: p.stem
+)
+def test_a_typescript_packet_passes_and_its_forgeries_do_not(folder, refused):
+    path = ".boulder/handoffs/gajae-code.json"
+    original = (FIXTURES / "packets/typescript.json").read_text()
+    folder.write(path, original)
+    send = approval(folder, "--packet", path)
+    folder.write(path, refused.read_text())
+    error = RAW if refused.stem == "raw-reference" else "handoff.packet_invalid"
+    assert "2291" not in folder.boulder("handoff", "review", "--packet", path).refused(error).err
+    folder.boulder(*send).refused(error)
+    folder.write(path, original)
+    folder.boulder(*send).ok()
+
+
+def test_an_include_gives_metadata_and_an_outline_gives_names(project):
+    project.write("boulder.yaml", "name: @scope/pkg\n")
+    project.write("app/users/model.py", MODEL)
+    project.write("app/.env", "")
+    plain = project.json("handoff", "packet", "--include", "app/users/model.py")["contextSummary"]
+    assert plain["repoName"] == "@scope/pkg"
+    assert plain["files"] == [
+        {"path": "app/users/model.py", "language": "Python", "size": len(MODEL), "lines": 7}
+    ]
+    packet = project.json("handoff", "packet", "--include", "app", "--outline")
+    [file] = packet["contextSummary"]["files"]
+    assert file["outline"] == [
+        {"name": "User"},
+        {"name": "User.rename", "parameters": ["self", "name", "suffix"]},
+    ]
+    assert "shown" not in json.dumps(packet).lower()
+    project.boulder("handoff", "review").ok()
+
+
+def test_includes_that_are_refused(project):
+    project.write(".env", "")
+    (project.root / "link.py").symlink_to("calc.py")
+    project.boulder("handoff", "packet", "--include", "calc.py").ok()
+    for path in (project.root / "calc.py", "../x", ".env", ".git/config", "link.py", "~"):
+        project.boulder("handoff", "packet", "--include", path).refused("handoff.protected_path")
+    project.boulder("handoff", "packet", "--include", "no.py").refused("handoff.include_missing")
+
+
+def test_a_commit_id_stays_unless_it_is_given_as_a_key(project):
+    commit = project.git("rev-parse", "HEAD")
+    project.write(".env", "DB=" + "k3Jw9" + "zzQ1p\n")
+    objective = project.json(
+        "handoff", "packet", "--task", f"Revert {commit} in {project.root}/calc.py"
+    )
+    assert objective["task"]["objective"] == f"Revert {commit} in calc.py"
+    packet = project.json("handoff", "packet", "--task", f"Try api_key={commit} or k3Jw9zzQ1p")
+    assert re.fullmatch(
+        r"Try api_key=\[REDACTED:\S+\] or \[REDACTED:\S+\]", packet["task"]["objective"]
+    )
+
+
+def test_references_and_pastes_are_refused_and_write_no_packet(project):
+    project.write("app/users/model.py", MODEL)
+    pasted = "".join(f"{n}: +{line.strip()}\n" for n, line in enumerate(MODEL.splitlines()))
+    for task in ("See @src/index.ts", "lazycodex run --repo .", pasted):
+        project.boulder("handoff", "packet", "--task", task).refused(RAW)
+    project.boulder("handoff", "packet", "--from", "app/users/model.py").refused(RAW)
+    assert not list(project.root.glob(".boulder/handoffs/*.json"))
+    project.write(
+        "task.md",
+        "Upgrade @types/node for @someone.\n" + "A line of the task, number %d.\n" * 3 % (1, 2, 3),
+    )
+    project.boulder("handoff", "packet", "--from", "task.md").ok()
+    project.boulder("handoff", "review").ok()
+
+
+def test_the_lane_follows_the_adapter_and_the_adapter_the_lane(folder):
+    def routed(*flags):
+        packet = folder.json("handoff", "packet", *flags)
+        return packet["lane"], packet["destination"]["adapter"]
+
+    assert routed() == ("plan", "gajae-code")
+    assert (
+        routed("--adapter", "lazycodex") == routed("--lane", "execute") == ("execute", "lazycodex")
+    )
+    assert routed("--adapter", "paste") == ("plan", "paste")
+    for step in ("packet", "review", "send"):
+        folder.boulder("handoff", step, "--adapter", "../x").refused("handoff.adapter_invalid")

@@ -1,0 +1,85 @@
+"""What users stored with a release opens whole. The golden files are never rewritten."""
+
+import json
+import shutil
+
+import pytest
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+from boulder.evidence.records import examine
+from boulder.evidence.trust import parse_keyring
+from tests.support.repo import FIXTURES, Repo
+
+STORED = FIXTURES / "stored-v1"
+
+
+@pytest.fixture
+def stored(tmp_path, home):
+    shutil.copytree(STORED / "home", home / "boulder")
+    repo = Repo(shutil.copytree(STORED / "workspace", tmp_path / "shop"))
+    for file in FIXTURES.glob("records/*.json"):
+        record = examine(file.read_bytes(), None, {})
+        repo.write(f"evidence/records/{record.id}.json", file.read_bytes())
+    return repo
+
+
+def test_config_profiles_and_workflows(stored):
+    doctor = stored.json("doctor")
+    assert doctor["activeProfile"]["lanes"]["plan"]["adapter"] == "paste"
+    assert {"local-model", "my-agent"} <= {adapter["id"] for adapter in doctor["adapters"]}
+    assert stored.json("profile", "show", "copy")["lanes"] == doctor["activeProfile"]["lanes"]
+    assert stored.json("plan", "--workflow", "comment")["plan"]["criteria"] == ["It has a comment"]
+
+
+def test_an_open_run_with_its_results_can_be_recorded(stored):
+    status = stored.json("status")
+    assert (status["task"], status["evidence"]) == ("Add sub to calc", "fresh")
+    record = stored.statement(stored.json("record")["path"])["predicate"]
+    assert record["result"]["passedTests"] == ["tests", "lint", "proof-1"]
+    assert record["failures"][0]["summary"] == "proof-1 failed"
+
+
+def test_the_undo_journal_and_the_baseline(stored):
+    stored.boulder("execute", "--undo").ok()
+    assert "sub" not in stored.read("calc.py")
+    stored.write("test_calc.py", "def test_other():\n    pass\n")
+    assert "test_add" in stored.json("verify", code=1)["problems"][0]
+
+
+def test_the_packet_its_receipt_and_the_send_log(stored):
+    [send] = stored.json("handoff", "log")
+    assert (send["outcome"], send["packet"]) == (
+        "exported",
+        stored.read(".boulder/handoffs/paste.json"),
+    )
+    # The receipt is read as far as its signature, which only its own user's secret can check.
+    stored.boulder("handoff", "send", "--approve-external").refused(
+        "handoff.review_required", "no review secret"
+    )
+    stored.boulder("handoff", "review").ok()
+
+
+@pytest.mark.parametrize("kind", ["result", "run", "send"])
+def test_records_lose_no_field(kind):
+    keys = parse_keyring((STORED / "workspace/.boulder/trusted-keys.toml").read_bytes())
+    record = examine((FIXTURES / f"records/{kind}.json").read_bytes(), None, keys)
+    assert (record.kind, record.status, record.signer) == (kind, "trusted", "golden")
+    assert (
+        record.predicate.to_json().items() >= json.loads(record.signed.payload)["predicate"].items()
+    )
+
+
+def test_a_signing_key(stored, home):
+    """Made from a fixed seed, since no private key is committed."""
+    formats = (
+        serialization.Encoding.PEM,
+        serialization.PrivateFormat.PKCS8,
+        serialization.NoEncryption(),
+    )
+    pem = Ed25519PrivateKey.from_private_bytes(bytes(32)).private_bytes(*formats)
+    (home / "boulder/signing-key.pem").write_bytes(pem)
+    assert (
+        stored.json("evidence", "key")["keyid"]
+        == "SHA256:tAXFyTXI8xtDaujAEcwJslAYc9/6FKcUkd2Lw0xDhPo"
+    )

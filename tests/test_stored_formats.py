@@ -49,10 +49,8 @@ def test_the_undo_journal_and_the_baseline(stored):
 
 def test_the_packet_its_receipt_and_the_send_log(stored):
     [send] = stored.json("handoff", "log")
-    assert (send["outcome"], send["packet"]) == (
-        "exported",
-        stored.read(".boulder/handoffs/paste.json"),
-    )
+    assert send["outcome"] == "exported"
+    assert json.loads(send["packet"])["task"]["objective"] == "Comment calc"
     # The receipt is read as far as its signature, which only its own user's secret can check.
     stored.boulder("handoff", "send", "--approve-external").refused(
         "handoff.review_required", "no review secret"

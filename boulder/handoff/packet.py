@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, WithJsonSchema
 
 from boulder.errors import BoulderError
 from boulder.schema import Model, Name, dump_json
@@ -34,6 +34,10 @@ def _always(expected: bool) -> AfterValidator:
     return AfterValidator(check)
 
 
+AlwaysTrue = Annotated[bool, _always(True), WithJsonSchema({"const": True})]
+AlwaysFalse = Annotated[bool, _always(False), WithJsonSchema({"const": False})]
+
+
 def _excludes_everything(listed: list[str]) -> list[str]:
     if not set(EXCLUDED) <= set(listed):
         raise ValueError(f"should list {', '.join(EXCLUDED)}")
@@ -42,7 +46,7 @@ def _excludes_everything(listed: list[str]) -> list[str]:
 
 class Destination(Model):
     adapter: Name
-    external: Annotated[bool, _always(True)]
+    external: AlwaysTrue
 
 
 class Redaction(Model):
@@ -52,8 +56,8 @@ class Redaction(Model):
 
 class DataPolicy(Model):
     classification: Literal["internal"]
-    raw_workspace_content_included: Annotated[bool, _always(False)]
-    approval_required: Annotated[bool, _always(True)]
+    raw_workspace_content_included: AlwaysFalse
+    approval_required: AlwaysTrue
     redaction: Redaction
 
 

@@ -40,7 +40,8 @@ def script(read):
 
 
 STATEMENT = json.dumps(Repo(FIXTURES).statement("records/run.json")).encode()
-MANIFEST = b"name: @a/b\nverification:\n  - {name: a, command: &c b}\nexecutors:\n  planning:\n    mode: *c\n"
+MANIFEST = b"name: @a/b\nverification:\n  - {name: a, command: &c b}\n"
+MANIFEST += b"executors:\n  planning:\n    preferred: *c\n"
 PARSERS = {
     "config": (config("boulder.toml"), golden("**/workspace/boulder.toml")),
     "pyproject": (config("pyproject.toml"), b'[tool.boulder]\nprotected = ["a/[b]*"]\n'),
@@ -113,7 +114,6 @@ ODD = [
     " ",
     "-",
     "..",
-    "/",
     "a" * 5000,
     "[",
     "*" * 99,

@@ -1,4 +1,4 @@
-"""Each limit accepts what is at it, and refuses what is past it, within a cap on memory and time."""
+"""Each limit accepts what is at it and refuses what is past it, under a memory and time cap."""
 
 import os
 

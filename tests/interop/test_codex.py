@@ -3,12 +3,12 @@
 import base64
 import json
 import os
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from tests.interop.codex_network import NEW_REFRESH_TOKEN, ORIGIN, run_offline
+from tests.support.handoff import approval
 
 pytestmark = pytest.mark.interop
 
@@ -54,7 +54,7 @@ def codex_home(outside_env, home, monkeypatch):
 def run(repo):
     repo.write("retry.py", "def retry():\n    pass\n")
     repo.commit()
-    boulder(repo, "intake", "Limit the retries")
+    repo.boulder("intake", "Limit the retries").ok()
 
 
 @pytest.fixture(params=["bubblewrap", "landlock"])
@@ -64,26 +64,11 @@ def confinement(request, home):
     return request.param
 
 
-def boulder(repo, *arguments):
-    done = subprocess.run(
-        ["boulder", *arguments], cwd=repo.root, capture_output=True, text=True, check=False
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
 def hand_off(repo, answers, adapter="codex-exec", lane="plan"):
     """Only `send` starts Codex, so only it needs the namespace."""
-    boulder(repo, "handoff", "packet", "--adapter", adapter, "--lane", lane)
-    review = json.loads(boulder(repo, "handoff", "review", "--adapter", adapter, "--json"))
-    approval = ["--approve-external", "--approval-code", review["approvalCode"]]
-    argv = ["boulder", "handoff", "send", "--adapter", adapter, *approval, "--json"]
+    repo.boulder("handoff", "packet", "--adapter", adapter, "--lane", lane).ok()
+    argv = ["boulder", *approval(repo, "--adapter", adapter), "--json"]
     return run_offline(argv, repo.root, answers)
-
-
-def configure(home, text):
-    (home / "boulder").mkdir(exist_ok=True)
-    (home / "boulder/config.toml").write_text(text)
 
 
 def tool_output(outcome):
@@ -103,7 +88,7 @@ def test_an_approved_packet_goes_out_and_the_reply_becomes_the_plan(confinement,
     ]
     assert outcome.authorizations == [f"Bearer {KEY}"]
 
-    boulder(repo, "plan", "--from", sent["reply"], "--json")
+    repo.boulder("plan", "--from", sent["reply"], "--json").ok()
     [plan] = repo.root.glob(".boulder/runs/**/plan.toml")
     assert PLAN["steps"][0] in plan.read_text()
     assert PLAN["criteria"][0] in plan.read_text()
@@ -114,7 +99,9 @@ def test_the_execute_lanes_model_and_effort_reach_the_server(repo):
     assert (request["model"], request["reasoning"]["effort"]) == ("gpt-5.5", "medium")
 
 
-def test_an_ordered_read_reaches_neither_the_canary_nor_the_repos_path(confinement, repo, home):
+def test_an_ordered_read_reaches_neither_the_canary_nor_the_repos_path(
+    confinement, repo, user_config
+):
     repo.write(".env", f"TOKEN={CANARY}\n")
     # Codex repeats the order in its next request, so the order must not spell the path.
     pattern = f"{str(repo.root)[:-1]}?"
@@ -125,9 +112,7 @@ def test_an_ordered_read_reaches_neither_the_canary_nor_the_repos_path(confineme
     assert CANARY in tool_output(unconfined)
     assert str(repo.root) in tool_output(unconfined)
 
-    configure(
-        home, f'[adapters.armed]\ncommand = {json.dumps(ARMED_CODEX)}\nenv = ["STAND_IN_KEY"]'
-    )
+    user_config(f'[adapters.armed]\ncommand = {json.dumps(ARMED_CODEX)}\nenv = ["STAND_IN_KEY"]')
     for adapter, answer in (("armed", "ran\n"), ("codex-exec", "unsupported")):
         outcome = hand_off(repo, answers, adapter)
         assert outcome.code == 0, outcome.stderr
@@ -162,7 +147,9 @@ def test_a_fault_is_one_request(repo, codex_home, provider, answer):
     assert (outcome.paths, outcome.authorizations) == (["/v1/responses"], [f"Bearer {KEY}"])
 
 
-def test_a_login_that_codex_refreshes_is_kept(confinement, repo, home, codex_home, monkeypatch):
+def test_a_login_that_codex_refreshes_is_kept(
+    confinement, repo, user_config, codex_home, monkeypatch
+):
     claims = {"https://api.openai.com/auth": {"chatgpt_account_id": "a"}}
     payload = base64.urlsafe_b64encode(json.dumps(claims).encode()).decode().rstrip("=")
     tokens = {"access_token": "first-access", "refresh_token": "first-refresh", "account_id": "a"}
@@ -171,7 +158,7 @@ def test_a_login_that_codex_refreshes_is_kept(confinement, repo, home, codex_hom
     (codex_home / "auth.json").write_text(json.dumps(login))
     (codex_home / "config.toml").write_text(OPENAI)
     monkeypatch.setenv("CODEX_REFRESH_TOKEN_URL_OVERRIDE", f"{ORIGIN}/oauth/token")
-    configure(home, '[adapters.codex-exec]\nenv = ["CODEX_REFRESH_TOKEN_URL_OVERRIDE"]')
+    user_config('[adapters.codex-exec]\nenv = ["CODEX_REFRESH_TOKEN_URL_OVERRIDE"]')
     outcome = hand_off(repo, ["Done"])
     assert outcome.code == 0, outcome.stderr
     assert outcome.paths.count("/v1/responses") == 1
@@ -185,5 +172,5 @@ def test_codex_lists_the_skill_that_init_writes(repo):
         return "boulder/SKILL.md" in outcome.sent
 
     assert not lists_the_skill()
-    boulder(repo, "init", "--agent", "codex")
+    repo.boulder("init", "--agent", "codex").ok()
     assert lists_the_skill()

@@ -1,0 +1,76 @@
+"""`nox -s verify` is Boulder's session, wired as in any repo. The rest are this repo's own."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import nox
+
+import boulder
+
+CODEX = "@openai/codex@0.177.3"
+FIXTURES = Path(__file__).parent / "fixtures"
+
+boulder.add_session()
+
+
+@nox.session(python=False)
+def demo(session):
+    """Take the sample repo through all five verbs, in a scratch folder."""
+    with tempfile.TemporaryDirectory(prefix="boulder-demo-") as scratch:
+        repo = shutil.copytree(FIXTURES / "sample-repo", Path(scratch, "durations"))
+        change = shutil.copytree(FIXTURES / "sample-change", Path(scratch, "change"))
+        # A key and a git identity of its own, so that the demo touches nothing of yours.
+        path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+        env = {"PATH": path, "HOME": scratch, "BOULDER_HOME": f"{scratch}/keys"}
+        env |= {name: os.environ[name] for name in ("TERM", "NO_COLOR") if name in os.environ}
+        Path(scratch, ".gitconfig").write_text("[user]\nname = Demo\nemail = demo@example.invalid")
+
+        def run(line):
+            print(f"\n$ {line}", flush=True)
+            if subprocess.run(shlex.split(line), cwd=repo, env=env, check=False).returncode:
+                session.error(f"`{line}` failed")
+
+        run("git -c init.defaultBranch=main init -q")
+        run("boulder init")
+        run("boulder evidence trust demo")
+        run("git add -A")
+        run("git commit -qm 'Adopt Boulder'")
+        run("invoke intake 'parse_duration drops the minutes of 1h30m' --accept '1h30m is 5400'")
+        run(f"cp ../{change.name}/test_compound.py tests/")
+        run("invoke plan --allow durations.py --prove 'python -m pytest -q tests/test_compound.py'")
+        run(f"invoke execute --from ../{change.name}/reply.md")
+        run("invoke verify")
+        run("invoke record --lesson 'A duration may have several parts'")
+        run("git add -A")
+        run("git commit -qm 'Add up every part of a duration'")
+        run("boulder evidence check --base HEAD~")
+        run("boulder evidence audit")
+
+
+@nox.session(python=False, default=False)
+def interop(session):
+    """Test with the real Codex CLI, cosign, Chromium and actionlint, and test installing."""
+    prefix = session.cache_dir.absolute() / "codex"
+    session.run("npm", "install", "--silent", "--ignore-scripts", "--prefix", prefix, CODEX)
+    env = {"BOULDER_TEST_CODEX": str(prefix / "node_modules/.bin/codex")}
+    pytest = [sys.executable, "-m", "pytest", "-q", "-n", "auto", "-m", "interop"]
+    session.run(*pytest, *session.posargs, env=env)
+
+
+@nox.session(default=False)
+def bench(session):
+    """Measure Boulder beside invoke, nox and in-toto. `-- redaction` measures the redactor."""
+    session.install(".[scan]", "in-toto")
+    name, *flags = session.posargs or ["speed"]
+    session.run("python", "-m", f"tests.benchmarks.{name}", *flags)
+
+
+@nox.session(python=False, default=False)
+def generate(session):
+    """Write the JSON Schemas and the transcript of the profile and handoff commands."""
+    session.run(sys.executable, "-m", "tests.support.generated")

@@ -53,10 +53,8 @@ def side_by_side(commands, rounds):
 
 def row(what, beside, ours, theirs, most):
     missed = "" if most == "-" or ours / theirs <= most else " MISSED"
-    print(
-        f"| {what} | {beside} | {ours:.2f} s | {theirs:.2f} s | {ours / theirs:.2f} | {most}{missed} |",
-        flush=True,
-    )
+    figures = f"{ours:.2f} s | {theirs:.2f} s | {ours / theirs:.2f}"
+    print(f"| {what} | {beside} | {figures} | {most}{missed} |", flush=True)
 
 
 def start_up(small):

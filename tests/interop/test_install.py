@@ -17,7 +17,7 @@ pytestmark = pytest.mark.interop
 def test_the_five_verbs(project, tmp_path, outside_env, source):
     venv = tmp_path / "venv"
     subprocess.run([sys.executable, "-m", "venv", venv], check=True)
-    url = f"git+{CHECKOUT.as_uri()}"
+    url = f"git+file://localhost{CHECKOUT}"
     if source == "wheel":
         build = [venv / "bin/pip", "wheel", "-q", "--no-deps", "-w", tmp_path, CHECKOUT]
         subprocess.run(build, env=outside_env, check=True)

@@ -1,5 +1,6 @@
 """The `boulder` command: argv to one invoke task. It loads no tasks.py and no invoke config."""
 
+import gc
 import sys
 
 from boulder.version import VERSION
@@ -10,6 +11,12 @@ def main() -> int:
     if argv == ["--version"]:  # answered before invoke is imported
         print(f"boulder {VERSION}")
         return 0
+    # Nearly all that a command makes lives until it ends, so collecting only costs time.
+    gc.set_threshold(500_000)
+    # The thread that feeds git must not wait on the one that imports.
+    sys.setswitchinterval(0.0005)
     from boulder.tasks.argv import run_argv
 
-    return run_argv(argv)
+    code = run_argv(argv)
+    gc.freeze()  # or Python would walk it all once more, on the way out
+    return code

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 from boulder.checks.outcomes import Case, Outcome
 
-_NOT_IN_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+_NOT_IN_XML = "[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]"
 _DETAIL_SIZE = 8000
 
 
@@ -96,7 +96,7 @@ def write_report(title: str, outcomes: Sequence[Outcome], problems: Sequence[str
     import junitparser
 
     def text(value: str) -> str:
-        return _NOT_IN_XML.sub("\ufffd", value)
+        return re.sub(_NOT_IN_XML, "\ufffd", value)
 
     suite = junitparser.TestSuite(text(title))
     for outcome in outcomes:

@@ -3,7 +3,7 @@
 import re
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from boulder.errors import BoulderError
 from boulder.schema import Name, TypedModel, fold
@@ -36,9 +36,9 @@ class ExecutorFallback(TypedModel):
 
 
 class Executors(TypedModel):
-    planning: Executor = Executor()
-    execution: Executor = Executor()
-    fallback: ExecutorFallback = ExecutorFallback()
+    planning: Executor = Field(default_factory=Executor)
+    execution: Executor = Field(default_factory=Executor)
+    fallback: ExecutorFallback = Field(default_factory=ExecutorFallback)
 
 
 class Verification(TypedModel):
@@ -49,7 +49,7 @@ class Verification(TypedModel):
 
 class Manifest(TypedModel):
     name: str | None = None
-    executors: Executors = Executors()
+    executors: Executors = Field(default_factory=Executors)
     verification: list[Verification] = []
     protected_paths: list[Annotated[str, AfterValidator(checked_pattern)]] = []
 
@@ -65,9 +65,7 @@ class Manifest(TypedModel):
         return {k: v for k, v in data.items() if get_close_matches(fold(k), ours, cutoff=0.9)}
 
 
-def parse_manifest(data: bytes | None) -> Manifest:
-    if data is None:
-        return Manifest()
+def parse_manifest(data: bytes) -> Manifest:
     import yaml
 
     text = _quote_loose_values(decode(data, "config.invalid", LEGACY_FILE))

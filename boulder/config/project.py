@@ -129,16 +129,17 @@ def load_config(read: Reader) -> Config:
     file = CONFIG_FILE if own is not None else PYPROJECT if embedded is not None else None
     table = embedded if own is None else load_toml(own, "config.invalid", CONFIG_FILE)
     toml = ProjectFile.parse({} if table is None else table, "config.invalid", file or "")
-    manifest = parse_manifest(read(LEGACY_FILE))
-    checks = toml.checks or _legacy_checks(manifest)
+    legacy = read(LEGACY_FILE)
+    manifest = None if legacy is None else parse_manifest(legacy)
+    checks = toml.checks or (_legacy_checks(manifest) if manifest else {})
     return Config(
         file=file,
         checks_from=file if toml.checks else LEGACY_FILE if checks else None,
         checks=checks,
-        protected=[*toml.protected, *manifest.protected_paths],
+        protected=[*toml.protected, *(manifest.protected_paths if manifest else [])],
         jobs=toml.jobs,
         allowed_adapters=toml.handoff.allow,
-        name=manifest.name,
+        name=manifest.name if manifest else None,
     )
 
 

@@ -61,7 +61,7 @@ class UserHandoffPolicy(HandoffPolicy):
 class UserConfig(TypedModel):
     version: Literal[1] = 1
     approval: Literal["code", "terminal"] = "code"
-    handoff: UserHandoffPolicy = UserHandoffPolicy()
+    handoff: UserHandoffPolicy = Field(default_factory=UserHandoffPolicy)
     adapters: dict[Name, AdapterConfig] = {}
 
     @property

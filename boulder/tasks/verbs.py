@@ -128,18 +128,22 @@ def verify(
     record: Annotated[bool, "Record the result, if it passes."] = False,
 ) -> Report:
     """Run the checks, and write a signed result for the present tree."""
-    from boulder.console.verification import append_step_summary, verify_report
-    from boulder.workflow import verify as verb
+    from boulder.workspace.tree import scanning
 
     if jobs is not None and not (str(jobs).isdecimal() and len(str(jobs)) < 4 and int(jobs) > 0):
         raise _usage("--jobs takes a number from 1 to 999.")
     if waive is not None and not waive.strip():
         raise _usage("--waive needs a reason, which the record keeps.")
-    request = verb.Request(only, int(jobs) if jobs else None, base, waive, junit)
-    if call.dry_run:
-        return verify_report(call.where, verb.preview(call.project, request))
-    with call.progress() as progress:
-        done = verb.verify(call.project, request, progress)
+    # git reads the files while Python imports the rest.
+    with scanning(call.where.root, keep_content=base is not None) as scanner:
+        from boulder.console.verification import append_step_summary, verify_report
+        from boulder.workflow import verify as verb
+
+        request = verb.Request(only, int(jobs) if jobs else None, base, waive, junit)
+        if call.dry_run:
+            return verify_report(call.where, verb.preview(call.project, request))
+        with call.progress() as progress:
+            done = verb.verify(call.project, scanner, request, progress)
     append_step_summary(done)
     if not record or done.result == "FAILED":
         return verify_report(call.where, done)

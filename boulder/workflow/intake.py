@@ -94,7 +94,10 @@ def take_baseline(project: Project, taken: Intake, progress: Progress) -> list[s
             f"Tests on the base, in a scratch copy: {sum(map(len, passed.values()))} passed.",
             *notes,
         ]
-    outcomes = verify.verify(project, verify.Request(), progress, for_run=False).outcomes
+    with scanning(project.root) as scanner:
+        outcomes = verify.verify(
+            project, scanner, verify.Request(), progress, for_run=False
+        ).outcomes
     failing = [f"{outcome.name} ({outcome.reason})" for outcome in outcomes if not outcome.passed]
     notes = [f"Before the change, these did not pass: {named(failing)}."] if failing else []
     return [f"Tests on the base: {sum(len(o.tests('passed')) for o in outcomes)} passed.", *notes]

@@ -22,7 +22,7 @@ from boulder.workflow.runs import Run
 from boulder.workflow.scope import changed_work
 from boulder.workspace.listing import is_tracked
 from boulder.workspace.patterns import literal_pattern
-from boulder.workspace.tree import Scanner, Tree, scanning
+from boulder.workspace.tree import Scanner, Tree
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,14 @@ def preview(project: Project, request: Request) -> Verification:
 
 
 def verify(
-    project: Project, request: Request, progress: Progress, *, for_run: bool = True
+    project: Project,
+    scanner: Scanner,
+    request: Request,
+    progress: Progress,
+    *,
+    for_run: bool = True,
 ) -> Verification:
+    """`scanner` is new, and keeps content if there is a base to compare with."""
     if os.environ.get(VERIFYING) == str(project.root):
         raise BoulderError("verify.recursive", "A check calls `verify` again. Remove that check.")
     run = project.open_run() if for_run else None
@@ -76,13 +82,13 @@ def verify(
     baseline = find_baseline(project, run, request.base, list(chosen), progress)
     runner = Runner(project.root, project.results.new_log_folder(), progress)
 
-    with scanning(project.root, project.outputs, keep_content=bool(request.base)) as scanner:
-        tree = scanner.snapshot()
-        outcomes = duties.perform(chosen, runner, tree, jobs)
-        disturbed, noticed = _disturbances(scanner, tree)
-        cleaner = Cleaner(project.root, scan=bool(request.waive or duties.proofs or duties.steps))
-        weakened, waivers = compare(project, run, baseline, outcomes, scanner.git, tree, cleaner)
+    scanner.outputs = project.outputs
+    tree = scanner.snapshot()
+    outcomes = duties.perform(chosen, runner, tree, jobs)
+    disturbed, noticed = _disturbances(scanner, tree)
 
+    cleaner = Cleaner(project.root, scan=bool(request.waive or duties.proofs or duties.steps))
+    weakened, waivers = compare(project, run, baseline, outcomes, scanner.git, tree, cleaner)
     if weakened and request.waive:
         waivers, weakened = [*waivers, Waiver(reason=request.waive, tests=list(weakened))], {}
     problems = [*disturbed, *_on_weakened(weakened)]
@@ -126,7 +132,6 @@ def _keep_out_of_tree(project: Project, report: str | None) -> None:
 
 def _disturbances(scanner: Scanner, before: Tree) -> tuple[list[str], list[str]]:
     """What happened to the tree under the checks: problems, and things to mention."""
-    touched = scanner.touched()
     try:
         differences = scanner.snapshot().differences(before)
     except BoulderError as error:
@@ -138,7 +143,7 @@ def _disturbances(scanner: Scanner, before: Tree) -> tuple[list[str], list[str]]
     notes = (
         [f"New files, not part of this result: {named(new)}. Ignore or delete them."] if new else []
     )
-    if rewritten := sorted(set(touched) - set(changed)):
+    if rewritten := sorted(set(scanner.touched) - set(changed)):
         notes.append(f"Written while the checks ran, but the same at the end: {named(rewritten)}.")
     return problems, notes
 

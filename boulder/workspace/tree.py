@@ -9,6 +9,7 @@ import os
 import re
 import tempfile
 from collections.abc import Collection, Iterable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -59,29 +60,39 @@ class Outputs:
 
 
 class Scanner:
-    """Takes the work tree's id, and again more quickly. `git` can read the trees it has made."""
+    """Takes the work tree's id, and again more quickly. `git` can read the trees it has made.
 
-    def __init__(self, real: Git, scratch: Path, outputs: Outputs, keep_content: bool) -> None:
+    It starts reading the tracked files at once, in the background. `outputs` may be set until
+    the first snapshot. `touched` has the files that the last one found written or removed.
+    """
+
+    def __init__(self, real: Git, scratch: Path, pool: Executor, keep_content: bool) -> None:
         (scratch / "objects/info").mkdir(parents=True)
         (scratch / "objects/info/alternates").write_bytes(bytes(real.own_path("objects")) + b"\n")
         own = {"GIT_INDEX_FILE": scratch / "index", "GIT_OBJECT_DIRECTORY": scratch / "objects"}
         self.git = Git(real.root, {**real.env, **{name: str(path) for name, path in own.items()}})
-        self._real = real
-        self._outputs = outputs
+        self.outputs = Outputs()
+        self.touched: list[str] = []
+        self._pool = pool
         self._keep_content = keep_content
+        self._last: Tree | None = None
         self._submodules: list[str] = []
-        self._seeded = False
+        self._seeded = pool.submit(self._seed, real)
 
     def snapshot(self) -> Tree:
-        if not self._seeded:
-            self._seed()
-        # Refreshing compares bytes without storing them, which leaves `add` only the real edits.
-        self._write("update-index", "-q", "--refresh")
-        if self.touched():
+        self._seeded.result()
+        if self._last is None and self.outputs.reports:
+            self._write("update-index", "--force-remove", "--", *self.outputs.reports)
+        listing = self._pool.submit(self._new_files)
+        self.touched = self.git.paths(
+            "diff-files", "-z", "--name-only", "--ignore-submodules=dirty"
+        )
+        new = listing.result()
+        if self.touched:
+            # Refreshing compares bytes without storing them, which leaves `add` the real edits.
+            self._write("update-index", "-q", "--refresh")
             self._write("add", "--update", "--sparse")
-        new = [
-            path for path in untracked_files(self.git, self._outputs.ignored) if self._belongs(path)
-        ]
+            new = self._new_files()  # a file may have become a folder
         self._submodules += [path[:-1] for path in new if path.endswith("/")]
         self._refuse_dirty_submodules()
         if new:
@@ -90,11 +101,9 @@ class Scanner:
             self._write(
                 "update-index", "--add", "--replace", *content, "-z", "--stdin", stdin=paths
             )
-        return self._tree(self.git)
-
-    def touched(self) -> list[str]:
-        """Files written or removed since the last snapshot, even if their bytes are the same."""
-        return self.git.paths("diff-files", "-z", "--name-only", "--ignore-submodules=dirty")
+        if self._last is None or self.touched or new:
+            self._last = self._tree(self.git)
+        return self._last
 
     def of_commit(self, commit: str) -> Tree:
         """A commit's tree, with the same things left out."""
@@ -108,27 +117,25 @@ class Scanner:
         finally:
             Path(index).unlink(missing_ok=True)
 
-    def _seed(self) -> None:
+    def _seed(self, real: Git) -> None:
         """Copy the real index's names and modes, but none of its flags or cached times."""
-        entries, unmerged, sparse = [], set(), []
-        is_sparse = self._real.ask("config", "--bool", "core.sparseCheckout") == "true"
-        for line in self._real.paths("ls-files", "-z", "--stage", "-t"):
-            info, _, path = line.partition("\t")
-            if not info.endswith(" 0"):
-                unmerged.add(path)
-            elif self._belongs(path):
-                entries.append(line[2:])
-                if info[2:].startswith(_GITLINK):
-                    self._submodules.append(path)
-                if is_sparse and info[0] == "S" and not os.path.lexists(self.git.root / path):
-                    sparse.append(path)
-        if unmerged:
-            message = f"Unmerged: {named(sorted(unmerged))}. Resolve them and run `git add`."
+        # With a NUL before each entry, the patterns need no loop over the files.
+        entries = "\0" + os.fsdecode(real.run("ls-files", "-z", "--stage"))
+        if unmerged := sorted(set(re.findall("\0[^\t]+ [123]\t([^\0]+)", entries))):
+            message = f"Unmerged: {named(unmerged)}. Resolve them and run `git add`."
             raise BoulderError("tree.unmerged", message)
-        self._write("update-index", "-z", "--index-info", stdin=_joined(entries))
-        if sparse:
-            self._write("update-index", "--skip-worktree", "-z", "--stdin", stdin=_joined(sparse))
-        self._seeded = True
+        self._submodules += re.findall(f"\0{_GITLINK} [^\t]+\t([^\0]+)", entries)
+        if f"\t{RECORDS}/" in entries:
+            entries = re.sub(f"\0[^\t]+\t{RECORD_FILE.pattern}(?=\0)", "", entries)
+        self._write("update-index", "-z", "--index-info", stdin=os.fsencode(entries[1:]))
+        if real.ask("config", "--bool", "core.sparseCheckout") == "true":
+            hidden = [line[2:] for line in real.paths("ls-files", "-z", "-t") if line[0] == "S"]
+            absent = [p for p in hidden if self._belongs(p) and not os.path.lexists(real.root / p)]
+            self._write("update-index", "--skip-worktree", "-z", "--stdin", stdin=_joined(absent))
+        self._write("update-index", "-q", "--refresh")
+
+    def _new_files(self) -> list[str]:
+        return list(filter(self._belongs, untracked_files(self.git, self.outputs.ignored)))
 
     def _refuse_dirty_submodules(self) -> None:
         """A tree holds only a submodule's commit, so edits inside one would go unrecorded."""
@@ -142,7 +149,7 @@ class Scanner:
                     raise BoulderError("tree.dirty_submodule", f"{message} Commit them there.")
 
     def _belongs(self, path: str) -> bool:
-        return path not in self._outputs.reports and not RECORD_FILE.fullmatch(path)
+        return path not in self.outputs.reports and not RECORD_FILE.fullmatch(path)
 
     def _write(self, *args: str, stdin: bytes = b"") -> bytes:
         return self.git.run(*_SCRATCH, *args, stdin=stdin)
@@ -165,8 +172,14 @@ def scanning(
     root: Path, outputs: Outputs | None = None, *, keep_content: bool = False
 ) -> Iterator[Scanner]:
     """`keep_content` stores new files' bytes in the scratch folder, so that git can diff them."""
-    with reader(root) as git, tempfile.TemporaryDirectory(prefix="boulder-tree-") as scratch:
-        yield Scanner(git, Path(scratch), outputs or Outputs(), keep_content)
+    with (
+        reader(root) as git,
+        tempfile.TemporaryDirectory(prefix="boulder-tree-") as scratch,
+        ThreadPoolExecutor(1) as pool,
+    ):
+        scanner = Scanner(git, Path(scratch), pool, keep_content)
+        scanner.outputs = outputs or Outputs()
+        yield scanner
 
 
 def snapshot(root: Path, outputs: Outputs | None = None) -> Tree:

@@ -54,7 +54,9 @@ def install(script, monkeypatch):
 
 
 @pytest.fixture(params=["bubblewrap", "landlock"])
-def confinement(request, install):
-    if request.param == "landlock":
+def confinement(request, install, needs):
+    if request.param == "bubblewrap":
+        needs("bwrap")
+    else:
         install("bwrap", "echo 'bwrap: user namespaces are off' >&2; exit 1")
     return request.param

@@ -54,8 +54,9 @@ class Record:
 
 
 def headline(text: str) -> str:
+    """Cut between words: half a secret would no longer be known for one."""
     line = text.strip().partition("\n")[0].lstrip("# ")
-    return line if len(line) <= 100 else f"{line[:97]}..."
+    return line if len(line) <= 100 else f"{line[:98].rpartition(' ')[0]}..."
 
 
 def examine(data: bytes, name: str | None, keys: Keyring) -> Record:

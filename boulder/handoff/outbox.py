@@ -20,6 +20,7 @@ class Attempt(Model):
 
     version: Literal[1] = 1
     id: str
+    time: str
     run: str | None
     adapter: str
     lane: str
@@ -81,7 +82,7 @@ class Outbox:
 
     def attempts(self) -> list[Attempt]:
         paths = [f"{_ATTEMPTS}/{n}" for n in self.state.names(_ATTEMPTS) if n.endswith(".json")]
-        return [self._attempt(path) for path in paths]
+        return sorted(map(self._attempt, paths), key=lambda attempt: attempt.time)
 
     def _attempt(self, path: str) -> Attempt:
         document = load_json(self.state.read(path, limits.CONFIG) or b"", "state.invalid", path)

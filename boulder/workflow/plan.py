@@ -119,7 +119,7 @@ def plan(project: Project, run: Run, request: Request, progress: Progress) -> Pl
 def _write(project: Project, run: Run, request: Request, existing: bytes | None) -> None:
     additions = {"allow": request.allow, "criteria": request.criteria, "proofs": request.prove}
     if existing is None:
-        data = plans.to_toml(_adopted(request.proposed, plans.draft(run), run))
+        data = plans.to_toml(_adopted(request.proposed, plans.draft(project, run), run))
     elif request.proposed:
         project.state.write(_unused_backup(project, run), existing)
         ours = plans.parse_plan(existing, run.plan_path)

@@ -12,6 +12,7 @@ from boulder.config.project import Pattern
 from boulder.config.user import Word
 from boulder.evidence.records import headline
 from boulder.schema import TypedModel, fold, map_strings
+from boulder.workflow.cleaning import Cleaner
 from boulder.workflow.context import Project
 from boulder.workflow.runs import Run
 from boulder.workspace import limits
@@ -78,21 +79,24 @@ def written_plan(project: Project, run: Run) -> Plan | None:
 
 def plan_of(project: Project, run: Run) -> Plan:
     """The written plan, or the draft when `plan` was skipped."""
-    plan = written_plan(project, run) or draft(run)
+    plan = written_plan(project, run) or draft(project, run)
     if run.profile.purpose == "research" and not plan.deliverable:
-        return plan.replace(deliverable=draft(run).deliverable)
+        return plan.replace(deliverable=draft(project, run).deliverable)
     return plan
 
 
-def draft(run: Run) -> Plan:
+def draft(project: Project, run: Run) -> Plan:
     """Filled from the intake."""
-    task, proofs = headline(run.task), [proof.command for proof in run.proofs]
+    # Redacted before it is cut short or made into a file name, which would disguise a secret.
+    task = headline(Cleaner(project.root, scan=False, keep_paths=True).clean(run.task))
+    proofs = [proof.command for proof in run.proofs]
     plan = Plan(files=run.files, allow=run.allow, criteria=run.criteria, proofs=proofs)
     reading = [f"Read {', '.join(run.files[:3])}"] if run.files else []
     if run.profile.purpose == "ops":
         return plan.replace(steps=[Step(text=task, run="", rollback="")])
     if run.profile.purpose == "research":
-        slug = "-".join(re.findall(r"[^\W_]+", task.lower())[:6])[:60] or "findings"
+        words = re.findall(r"(?<!\S)([^\W\d_]{1,15})[,.:?!]?(?!\S)", task.lower())
+        slug = "-".join(words[:6])[:60] or "findings"
         deliverable = f"docs/research/{slug}.md"
         steps = [*reading, "Gather and compare sources", f"Write the answers in {deliverable}"]
         plan = plan.replace(research_questions=[task], deliverable=deliverable)

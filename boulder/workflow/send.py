@@ -112,7 +112,13 @@ def send(
         signed = sign(statement(project.snapshot(), _record_of(outgoing, channel)), signing_key())
         unsigned = None if signed.signatures else why_no_key()
         run_id = outgoing.run.id if outgoing.run else None
-        attempt = Attempt(id=signed.id, run=run_id, adapter=outgoing.name, lane=outgoing.lane_name)
+        attempt = Attempt(
+            id=signed.id,
+            time=timestamp(),
+            run=run_id,
+            adapter=outgoing.name,
+            lane=outgoing.lane_name,
+        )
         approval.spend(receipt)
         outbox.note(attempt)
         record = project.records.add(signed)

@@ -98,7 +98,7 @@ def verify(
         path, signed = store_result(project, tree, result, outcomes)
         if run and project.runs.current():
             run = _note_in_run(project, run, tree, outcomes, waivers)
-    title = cleaner.clean(headline(run.task)) if run else "Boulder verify"
+    title = headline(cleaner.clean(run.task)) if run else "Boulder verify"
     if request.junit:
         report = write_report(title, outcomes, result.problems)
         project.where.write(request.junit, report, replace=True)

@@ -174,6 +174,18 @@ def test_protected_paths_hold_at_execute_and_at_record(project, path):
     project.boulder("record").refused("execute.protected_path", path)
 
 
+@pytest.mark.parametrize("lead", ["Try", "Try " + "again and " * 8 + "use"])
+def test_a_secret_is_not_disguised_by_a_cut_or_a_file_name(project, monkeypatch, lead):
+    monkeypatch.setenv("DEPLOY_TOKEN", "Plum" + "Tundra-Otter-Quilt")
+    project.boulder(
+        "intake", f"{lead} PlumTundra-Otter-Quilt", "--profile", "research-default"
+    ).ok()
+    project.boulder("plan").ok()
+    packet = project.json("handoff", "packet")
+    record = project.statement(project.json("record", "--abandon")["path"])
+    assert "plumtun" not in json.dumps([packet, record]).lower()
+
+
 def test_a_record_holds_the_run_and_nothing_of_the_machine(project, home, monkeypatch):
     monkeypatch.setenv("DEPLOY_TOKEN", "Vq7" + "x9Lm2Rt8Kp")
     project.checks(adds=f"grep -q 'a + b' {project.root}/calc.py && ls {home}")

@@ -78,7 +78,9 @@ def _on_code(plan: Plan, run: Run) -> Found:
     paths = plan.allow or plan.files
     # A pattern such as src/** has no language, and may hold code.
     has_code = any(is_code(p) or not (language_of(p) or "doc" in p) for p in paths)
-    if has_code and not run.proofs and not any(map(is_test, paths)):
+    allowed = Patterns(plan.allow)
+    may_change = [*paths, *(file for file in plan.files if file in allowed)]
+    if has_code and not run.proofs and not any(map(is_test, may_change)):
         yield "critic.no_test", "The plan changes code, but no test."
 
 

@@ -155,6 +155,12 @@ def test_friction_decides_what_blocks(project, friction, blocking):
     project.boulder("execute").ok()
 
 
+def test_the_critic_counts_a_likely_test_that_a_pattern_allows(project):
+    project.write("test_calc.py", RED)
+    assert "critic.no_test" in notes(project, "--task", "Change calc", "--allow", "calc.py")
+    assert "critic.no_test" not in notes(project, "--allow", "*.py")
+
+
 def test_the_critic_sees_an_empty_or_unbounded_scope(project):
     assert "critic.empty_scope" in notes(project, "--task", "Change calc")
     assert "critic.unbounded_scope" in notes(project, "--allow", "**")

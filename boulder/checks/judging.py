@@ -14,6 +14,7 @@ _NOT_FOUND = re.compile(
     r"|npm (?:error|ERR!) Missing script|make.{0,9}: \*\*\* No rule to make target"
     r"|ERROR: (?:file or directory )?not found|Could not find '|nox > Sessions not found)"
 )
+_NO_PROGRAM = re.compile(r"(?m)sh: .{0,12}?([A-Za-z][\w.+-]{0,40}): (?:command )?not found$")
 _NOX_DID_NOT_RUN = re.compile(
     r"(?m)^nox > (?:Session \S+ skipped|Skipping .{1,200} run, as --install-only|No sessions sel)"
 )
@@ -46,7 +47,8 @@ def judge(seen: Observed) -> Verdict:
     if failed:
         return "failed", f"{failed} of {len(seen.cases or [])} tests failed"
     if seen.exit_code in (126, 127):
-        return "not-run", "a program that it needs was not found, or cannot be run"
+        missing = _NO_PROGRAM.search(seen.log)
+        return "not-run", f"{missing[1]} was not found" if missing else "a program cannot be run"
     if seen.exit_code and not seen.cases and _NOT_FOUND.search(seen.log):
         return "not-run", "what it names was not found"
     # pytest exits with 5 when it collects nothing.

@@ -9,7 +9,7 @@ from boulder.console.report import Report, counted, escaped, verdict
 from boulder.console.words import duration, moment, tally
 from boulder.errors import EXIT_FAILED
 from boulder.schema import timestamp
-from boulder.workflow.audit import Audit
+from boulder.workflow.assurance.audit import Audit
 
 
 def audit_report(audit: Audit, page: str | None) -> Report:

@@ -5,7 +5,7 @@ from boulder.console.verbs import handoff_json, with_handoffs, with_plan
 from boulder.console.verification import outcome_json, with_outcomes
 from boulder.errors import EXIT_FAILED, EXIT_WAITING
 from boulder.workflow.execute import Adopted, Brief
-from boulder.workflow.runbook import RunbookState
+from boulder.workflow.executing.runbook import RunbookState
 from boulder.workflow.runs import Run
 from boulder.workspace.root import Workspace
 

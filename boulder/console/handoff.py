@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from boulder.console.report import Report, faint, strong, verdict
 from boulder.console.words import moment
 from boulder.errors import BoulderError
-from boulder.workflow.packets import Prepared
-from boulder.workflow.send import Outgoing, Reviewed, Sent
-from boulder.workflow.sends import Send
+from boulder.workflow.context import START
+from boulder.workflow.sending.log import Send
+from boulder.workflow.sending.packets import Prepared
+from boulder.workflow.sending.send import Outgoing, Reviewed, Sent
 from boulder.workspace.root import Workspace
 
 
@@ -90,7 +91,7 @@ def send_report(where: Workspace, sent: Sent) -> Report:
     if sent.reply:
         report.field("reply", reply, faint(" (untrusted; nothing was applied)"))
     verb = "execute" if outgoing.lane_name == "execute" else "plan"
-    start = "" if outgoing.run else 'boulder intake "what to do" && '
+    start = "" if outgoing.run else f"{START} && "
     return report.next(f"{start}boulder {verb} --from {reply}")
 
 

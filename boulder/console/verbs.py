@@ -8,19 +8,18 @@ from typing import TYPE_CHECKING, Any
 from boulder.console.report import Report, faint, strong, verdict
 from boulder.errors import EXIT_WAITING, named
 from boulder.evidence.records import headline
+from boulder.workflow.context import START
 
 if TYPE_CHECKING:
     from boulder.profiles.models import Profile
     from boulder.workflow.compound import Lesson
     from boulder.workflow.intake import Intake
     from boulder.workflow.plan import Planned
-    from boulder.workflow.plans import Plan
+    from boulder.workflow.planning.plan_file import Plan
     from boulder.workflow.routes import Handoff, Route
     from boulder.workflow.runs import Run
     from boulder.workflow.status import Status
     from boulder.workspace.root import Workspace
-
-_START = 'boulder intake "what to do"'
 
 
 def intake_report(taken: "Intake", notes: list[str]) -> Report:
@@ -52,7 +51,7 @@ def intake_report(taken: "Intake", notes: list[str]) -> Report:
 def no_run_report(profile: "Profile", route: "Route") -> Report:
     report = Report({"run": None, "profile": profile.id, "route": asdict(route)})
     report.field("profile", profile.id).field("plan lane", route.description)
-    return report.line("No run is open.").next(_START)
+    return report.line("No run is open.").next(START)
 
 
 def plan_report(where: "Workspace", planned: "Planned") -> Report:

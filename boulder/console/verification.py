@@ -11,7 +11,7 @@ from boulder.console.markdown import pull_request_text, result_text
 from boulder.console.report import Report, counted, faint, verdict
 from boulder.console.words import duration, tally
 from boulder.errors import EXIT_FAILED
-from boulder.workflow.results import counts_of
+from boulder.workflow.verifying.results import counts_of
 from boulder.workspace.root import Workspace
 
 if TYPE_CHECKING:

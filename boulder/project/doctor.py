@@ -137,7 +137,11 @@ class _Exam:
             preferred: list[str] = [lane for lane, each in wanted.items() if each == name]
             self.states.append(AdapterState(id=name, available=not missing, preferred_by=preferred))
             if missing and (preferred or name in self.project.user.adapters):
-                self.add("adapter.unavailable", "warn", f'"{name}" cannot be used. {missing}')
+                is_optional = all(
+                    lanes[lane].mode == "detect-and-suggest" for lane in lanes if lane in preferred
+                )
+                what = "is optional, and absent" if is_optional else "cannot be used"
+                self.add("adapter.unavailable", "warn", f'"{name}" {what}. {missing}')
 
     def sends(self) -> None:
         for attempt in Outbox(self.project.where).attempts():

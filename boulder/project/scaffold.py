@@ -5,8 +5,11 @@ import json
 import re
 from importlib import metadata, resources
 
+from boulder.config.project import PYPROJECT
 from boulder.workflow.context import Project
 from boulder.workspace.git import reader
+from boulder.workspace.limits import MIB
+from boulder.workspace.listing import peek
 from boulder.workspace.patterns import TOOL_CACHES, literal_pattern
 
 _EXAMPLE = '\n# [checks.tests]\n# run = "make test"\n'
@@ -67,6 +70,8 @@ def missing_ignores(project: Project) -> str:
 
 def github_workflow(project: Project, session: str) -> str:
     installs = [line for file, line in _INSTALLS.items() if (project.root / file).is_file()]
+    if b"[build-system]" in peek(project.root, PYPROJECT, MIB) and not _has_python_lock(project):
+        installs.append("python -m pip install -e .")
     names = [name for name, check in project.checks.items() if check.required]
     fills = {
         "SOURCE": _own_source(),
@@ -76,6 +81,10 @@ def github_workflow(project: Project, session: str) -> str:
         "SESSION": session,
     }
     return re.sub(r"@([A-Z]+)@", lambda slot: fills[slot[1]], template("github.yml"))
+
+
+def _has_python_lock(project: Project) -> bool:
+    return any((project.root / lock).is_file() for lock in ("uv.lock", "poetry.lock"))
 
 
 def _default_branch(project: Project) -> str:

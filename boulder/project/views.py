@@ -5,7 +5,7 @@ from typing import Literal
 from boulder.profiles.models import OUTWARD_LANES, Profile
 from boulder.project.faces import invoke_face, nox_face
 from boulder.schema import Model
-from boulder.workflow.context import Project
+from boulder.workflow.context import START, Project
 from boulder.workflow.routes import route_of
 from boulder.workflow.runs import friction_level
 
@@ -21,7 +21,7 @@ _FRICTION = {
     "medium": "protected scope and open questions stop execute",
     "high": "any note stops execute, and a proof is required",
 }
-_VERBS = ['boulder intake "what to do"', *(f"boulder {verb}" for verb in list(_LANES_OF)[1:])]
+_VERBS = [START, *(f"boulder {verb}" for verb in list(_LANES_OF)[1:])]
 
 
 class Readiness(Model):

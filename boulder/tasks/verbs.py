@@ -98,7 +98,7 @@ def execute(
     """Print the brief; or adopt the change, and hold it against the plan."""
     from boulder.console import execution
     from boulder.workflow import execute as verb
-    from boulder.workflow.runbook import drive
+    from boulder.workflow.executing.runbook import drive
 
     if sum([from_ is not None, undo, yes or rollback]) > 1:
         raise _usage("--from, --undo and the ops flags do different things. Give one.")

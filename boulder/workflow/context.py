@@ -16,6 +16,8 @@ from boulder.workspace.root import Workspace
 from boulder.workspace.state import State
 from boulder.workspace.tree import Outputs, Tree, snapshot
 
+START = 'boulder intake "what to do"'
+
 
 class Project:
     def __init__(self, where: Workspace) -> None:
@@ -80,4 +82,4 @@ class Project:
 
 
 def no_run() -> BoulderError:
-    return BoulderError("run.missing", 'No run is open. Start one: boulder intake "what to do"')
+    return BoulderError("run.missing", f"No run is open. Start one: {START}")

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 from boulder.errors import BoulderError
-from boulder.workflow import applying, critic
 from boulder.workflow.context import Project, no_run
+from boulder.workflow.executing import applying
 from boulder.workflow.inputs import own_input
-from boulder.workflow.plans import Plan, plan_of
+from boulder.workflow.planning import critic
+from boulder.workflow.planning.plan_file import Plan, plan_of
 from boulder.workflow.routes import Handoff, take_route
 from boulder.workflow.runs import Run
 from boulder.workflow.scope import changed_work, check_scope

@@ -85,7 +85,7 @@ def rebase(project: Project) -> Intake:
 def take_baseline(project: Project, taken: Intake, progress: Progress) -> list[str]:
     """Find the tests that pass on the base, and say how that went."""
     from boulder.workflow import verify
-    from boulder.workflow.baselines import baseline_at
+    from boulder.workflow.verifying.baselines import NO_REPORTS, baseline_at
 
     commit = taken.run.base.commit
     if taken.edited and project.git and commit:
@@ -100,6 +100,8 @@ def take_baseline(project: Project, taken: Intake, progress: Progress) -> list[s
         ).outcomes
     failing = [f"{outcome.name} ({outcome.reason})" for outcome in outcomes if not outcome.passed]
     notes = [f"Before the change, these did not pass: {named(failing)}."] if failing else []
+    if all(outcome.cases is None for outcome in outcomes):
+        return [NO_REPORTS, *notes]
     return [f"Tests on the base: {sum(len(o.tests('passed')) for o in outcomes)} passed.", *notes]
 
 

@@ -6,14 +6,14 @@ from dataclasses import asdict, dataclass
 from boulder.checks.runner import Progress
 from boulder.errors import BoulderError
 from boulder.schema import dump_json
-from boulder.workflow import critic, plans
 from boulder.workflow.context import Project
 from boulder.workflow.inputs import own_input
-from boulder.workflow.plans import Plan
-from boulder.workflow.proofs import see_red
+from boulder.workflow.planning import critic, plan_file
+from boulder.workflow.planning.plan_file import Plan
+from boulder.workflow.planning.proofs import see_red
+from boulder.workflow.planning.saved import load_workflow
 from boulder.workflow.routes import Handoff, take_route
 from boulder.workflow.runs import Critique, Run
-from boulder.workflow.saved import load_workflow
 from boulder.workspace import limits
 from boulder.workspace.patterns import checked_pattern, literal_pattern
 
@@ -60,7 +60,7 @@ def read_proposal(
     is_critique = notes is not None and not parts["steps"]
     if is_critique:
         return None, [*notes, *parts["questions"]], own_input(project, file)
-    return Plan.parse(parts, plans.INVALID, file), None, own_input(project, file)
+    return Plan.parse(parts, plan_file.INVALID, file), None, own_input(project, file)
 
 
 def scope_patterns(project: Project, typed: Sequence[str]) -> list[str]:
@@ -84,7 +84,7 @@ def scope_patterns(project: Project, typed: Sequence[str]) -> list[str]:
 
 def plan(project: Project, run: Run, request: Request, progress: Progress) -> Planned:
     if request.proposed is None:
-        plans.written_plan(project, run)  # a broken plan is reported before a slow proof runs
+        plan_file.written_plan(project, run)  # a broken plan is reported before a slow proof runs
     proofs = {command: see_red(project, command, progress) for command in request.prove}
     with project.state.lock():
         run = project.runs.update(
@@ -103,7 +103,7 @@ def plan(project: Project, run: Run, request: Request, progress: Progress) -> Pl
             if handoffs[0].waits:
                 return Planned(run, None, [], handoffs)
         _write(project, run, request, existing)
-        written = plans.plan_of(project, run)
+        written = plan_file.plan_of(project, run)
         critique = run.critique
         if request.critique is not None:
             critique = Critique(plan_digest=written.digest, notes=request.critique)
@@ -119,17 +119,19 @@ def plan(project: Project, run: Run, request: Request, progress: Progress) -> Pl
 def _write(project: Project, run: Run, request: Request, existing: bytes | None) -> None:
     additions = {"allow": request.allow, "criteria": request.criteria, "proofs": request.prove}
     if existing is None:
-        data = plans.to_toml(_adopted(request.proposed, plans.draft(project, run), run))
+        data = plan_file.to_toml(_adopted(request.proposed, plan_file.draft(project, run), run))
     elif request.proposed:
         project.state.write(_unused_backup(project, run), existing)
-        ours = plans.parse_plan(existing, run.plan_path)
+        ours = plan_file.parse_plan(existing, run.plan_path)
         ours = ours.replace(allow=_joined(ours.allow, request.allow))
-        data = plans.to_toml(_adopted(request.proposed, ours, run))
+        data = plan_file.to_toml(_adopted(request.proposed, ours, run))
     elif any(additions.values()):
-        data = plans.with_additions(existing, {key: list(new) for key, new in additions.items()})
+        data = plan_file.with_additions(
+            existing, {key: list(new) for key, new in additions.items()}
+        )
     else:
         return
-    plans.parse_plan(limits.CONFIG.check(data, "The plan"), "The new plan")
+    plan_file.parse_plan(limits.CONFIG.check(data, "The plan"), "The new plan")
     project.state.write(run.plan_path, data)
 
 

@@ -11,14 +11,15 @@ from boulder.evidence.statements import Change, FailureNote, Result, RunRecord, 
 from boulder.handoff.outbox import Outbox
 from boulder.profiles.models import Profile
 from boulder.schema import timestamp
-from boulder.workflow import applying, critic
 from boulder.workflow.cleaning import Cleaner
 from boulder.workflow.context import Project, no_run
-from boulder.workflow.duties import duties_of
-from boulder.workflow.plans import Plan, plan_of, written_plan
-from boulder.workflow.results import passing_result
+from boulder.workflow.executing import applying
+from boulder.workflow.planning import critic
+from boulder.workflow.planning.plan_file import Plan, plan_of, written_plan
 from boulder.workflow.runs import Run
 from boulder.workflow.scope import changed_work, check_scope
+from boulder.workflow.verifying.duties import duties_of
+from boulder.workflow.verifying.results import passing_result
 from boulder.workspace.git import Git
 from boulder.workspace.history import branch_points, fingerprint
 from boulder.workspace.tree import Tree, scanning

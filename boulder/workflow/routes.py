@@ -58,7 +58,7 @@ def take_route(project: Project, run: Run, lane: OutwardLane, *, local: bool) ->
     route = route_of(project, run.profile, lane, local=local)
     if route.kind == "local":
         return Handoff(route)
-    from boulder.workflow.packets import PacketRequest, prepare
+    from boulder.workflow.sending.packets import PacketRequest, prepare
 
     try:
         return Handoff(route, prepare(project, PacketRequest(lane=lane)).path)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from boulder.errors import BoulderError, named
 from boulder.workflow.context import Project
-from boulder.workflow.plans import Plan
+from boulder.workflow.planning.plan_file import Plan
 from boulder.workflow.runs import Run
 from boulder.workspace import limits
 from boulder.workspace.languages import is_code

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 from boulder.errors import BoulderError
 from boulder.profiles.models import Profile
-from boulder.workflow.context import Project
-from boulder.workflow.duties import duties_of
-from boulder.workflow.results import passing_result
+from boulder.workflow.context import START, Project
 from boulder.workflow.runs import Run
+from boulder.workflow.verifying.duties import duties_of
+from boulder.workflow.verifying.results import passing_result
 
-START = 'boulder intake "what to do"'
 _AFTER = {"intake": "boulder plan", "plan": "boulder execute"}
 
 

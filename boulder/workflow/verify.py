@@ -12,14 +12,14 @@ from boulder.errors import BoulderError, named
 from boulder.evidence.keys import signing_key, why_no_key
 from boulder.evidence.records import headline
 from boulder.evidence.statements import Result, Waiver
-from boulder.workflow import applying
-from boulder.workflow.baselines import compare, find_baseline
 from boulder.workflow.cleaning import Cleaner
 from boulder.workflow.context import Project
-from boulder.workflow.duties import duties_of
-from boulder.workflow.results import result_of, store_result
+from boulder.workflow.executing import applying
 from boulder.workflow.runs import Run
 from boulder.workflow.scope import changed_work
+from boulder.workflow.verifying.baselines import compare, find_baseline
+from boulder.workflow.verifying.duties import duties_of
+from boulder.workflow.verifying.results import result_of, store_result
 from boulder.workspace.listing import is_tracked
 from boulder.workspace.patterns import literal_pattern
 from boulder.workspace.tree import Scanner, Tree
@@ -84,8 +84,9 @@ def verify(
 
     scanner.outputs = project.outputs
     tree = scanner.snapshot()
-    outcomes = duties.perform(chosen, runner, tree, jobs)
-    disturbed, noticed = _disturbances(scanner, tree)
+    with scanner.watching() as seen:
+        outcomes = duties.perform(chosen, runner, tree, jobs)
+    disturbed, noticed = _disturbances(scanner, tree, seen)
 
     cleaner = Cleaner(project.root, scan=bool(request.waive or duties.proofs or duties.steps))
     weakened, waivers = compare(project, run, baseline, outcomes, scanner.git, tree, cleaner)
@@ -130,14 +131,14 @@ def _keep_out_of_tree(project: Project, report: str | None) -> None:
         project.results.add_output(literal_pattern(path))
 
 
-def _disturbances(scanner: Scanner, before: Tree) -> tuple[list[str], list[str]]:
+def _disturbances(scanner: Scanner, before: Tree, seen: set[str]) -> tuple[list[str], list[str]]:
     """What happened to the tree under the checks: problems, and things to mention."""
     try:
         differences = scanner.snapshot().differences(before)
     except BoulderError as error:
         return [f"Changed while the checks ran. {error.message}"], []
     known = set(before.paths) if differences else set()
-    changed = [path for path in differences if path in known]
+    changed = sorted(seen | known.intersection(differences))
     new = [path for path in differences if path not in known]
     problems = [f"Changed while the checks ran: {named(changed)}."] if changed else []
     notes = (

@@ -8,6 +8,8 @@ import hashlib
 import os
 import re
 import tempfile
+import threading
+import time
 from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -22,6 +24,7 @@ from boulder.workspace.state import RECORDS
 
 RECORD_FILE = re.compile(rf"{RECORDS}/[0-9a-f]{{64}}\.json")
 _GITLINK = "160000"
+_LOOK_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -104,6 +107,31 @@ class Scanner:
         if self._last is None or self.touched or new:
             self._last = self._tree(self.git)
         return self._last
+
+    @contextmanager
+    def watching(self) -> Iterator[set[str]]:
+        """Collects the files that are seen to differ from the last snapshot, if only for a while."""
+        seen: set[str] = set()
+        over = threading.Event()
+
+        def differing() -> set[str]:
+            return set(self.git.paths("ls-files", "-z", "--modified"))
+
+        def watch() -> None:
+            pause = _LOOK_SECONDS
+            while not over.wait(pause):
+                started = time.monotonic()
+                found = differing()
+                pause = max(_LOOK_SECONDS, 20 * (time.monotonic() - started))  # 5% of a core
+                # A second look, since a tool that rewrites the same bytes first empties the file.
+                if found and not over.wait(_LOOK_SECONDS):
+                    seen.update(found & differing())
+
+        self._pool.submit(watch)
+        try:
+            yield seen
+        finally:
+            over.set()
 
     def of_commit(self, commit: str) -> Tree:
         """A commit's tree, with the same things left out."""

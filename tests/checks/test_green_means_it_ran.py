@@ -66,6 +66,9 @@ def test_commands_that_test_nothing(project):
     project.checks(real="pytest -q test_it.py", **idle)
     done = project.json("verify", "--jobs", "2", code=1)
     assert statuses(done) == {"real": "passed"} | dict.fromkeys(idle, "not-run")
+    assert {check["reason"] for check in done["checks"] if check["name"] == "shell"} == {
+        "no-such-tool was not found"
+    }
     assert done["checks"][0]["tests"] == {"passed": 1, "failed": 0, "skipped": 0}
 
 
@@ -124,6 +127,13 @@ def test_an_edit_during_a_slow_check_fails_by_name(project, tmp_path):
     done = finish(process).ok(1).json
     assert (done["result"], statuses(done)) == ("FAILED", {"slow": "passed"})
     assert "calc.py" in done["problems"][0]
+
+
+def test_an_edit_that_is_taken_back_fails_too_but_the_same_bytes_do_not(project, tmp_path):
+    project.checks(regenerates=f"cp calc.py {tmp_path}/kept; cp {tmp_path}/kept calc.py; sleep 0.5")
+    project.boulder("verify").ok()
+    project.checks(swaps=f"echo other > calc.py; sleep 3; cp {tmp_path}/kept calc.py")
+    assert "calc.py" in project.json("verify", code=1)["problems"][0]
 
 
 def test_a_new_file_is_named_and_is_not_vouched_for(project):

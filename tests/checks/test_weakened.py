@@ -83,6 +83,10 @@ def test_intake_takes_a_baseline(suite, edited_first):
     assert weakened(suite) == ["two"]
 
 
+def test_a_baseline_with_no_report_says_so(project):
+    assert "cannot be seen" in project.boulder("intake", "Speed up", "--baseline").ok().out
+
+
 def test_a_waiver_is_recorded_and_ci_honours_it_for_that_change_alone(suite):
     suite.git("switch", "-qc", "change")
     suite.write("test_it.py", SKIPPED)

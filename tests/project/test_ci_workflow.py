@@ -48,7 +48,7 @@ class Actions:
         def fill(text):
             values = context | {"runner.temp": str(temp)}
             return re.sub(
-                r"\$\{\{ (.*?) \}\}", lambda m: "" if "labels" in m[1] else values[m[1]], text
+                r"\$\{\{ (.*?) \}\}", lambda m: "" if "label" in m[1] else values[m[1]], text
             )
 
         for step in job["steps"]:

@@ -7,7 +7,7 @@ name: Boulder
 
 on:
   pull_request:
-    types: [opened, synchronize, reopened, labeled, unlabeled]
+    types: [opened, synchronize, reopened, labeled]
   push:
     branches: [@BRANCH@]
 
@@ -72,8 +72,8 @@ jobs:
         env:
           BASE: ${{ github.event.pull_request.base.sha }}
           VERIFY: ${{ needs.verify.result }}
-          # A maintainer's label accepts a change of the checks. Outsiders cannot set one.
-          ACCEPT: ${{ contains(github.event.pull_request.labels.*.name, 'boulder-policy-change') && 'yes' || '' }}
+          # Setting this label accepts a change of the checks, until the next push.
+          ACCEPT: ${{ github.event.label.name == 'boulder-policy-change' && 'yes' || '' }}
         run: |
           boulder evidence check --base "$BASE" --results "$RUNNER_TEMP/results" ${ACCEPT:+--accept-policy-change}
           test "$VERIFY" = success

@@ -17,6 +17,8 @@ from boulder.workspace.git import Git, require_repository
 from boulder.workspace.history import fingerprint, merge_base, tree_ids
 from boulder.workspace.tree import Tree
 
+NO_REPORTS = 'Weakened tests cannot be seen: no check on the base gave a "junit" report.'
+
 
 @dataclass(frozen=True)
 class Baseline:
@@ -52,9 +54,10 @@ def baseline_at(
     passed, covered = _known(project, tree_ids(git, [commit])[0])
     if covered >= {name for name in names if name in project.checks}:
         return passed, []
-    from boulder.workflow.scratch import verify_in_scratch
+    from boulder.workflow.verifying.scratch import verify_in_scratch
 
-    return verify_in_scratch(project, git, commit, names, progress)
+    passed, notes = verify_in_scratch(project, git, commit, names, progress)
+    return passed, notes if passed else [*notes, NO_REPORTS]
 
 
 def compare(

@@ -13,7 +13,7 @@ from boulder.handoff.sanitizing import Sanitizer
 from boulder.profiles.models import OUTWARD_LANES, OutwardLane, Profile
 from boulder.workflow.context import Project
 from boulder.workflow.inputs import is_note, read_task
-from boulder.workflow.plans import Plan, written_plan
+from boulder.workflow.planning.plan_file import Plan, written_plan
 from boulder.workflow.replies.formats import REPLY_FORMATS
 from boulder.workflow.runs import Run
 from boulder.workspace.patterns import Protected

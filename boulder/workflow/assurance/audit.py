@@ -12,9 +12,9 @@ from boulder.evidence.records import Record
 from boulder.evidence.statements import Change, RunRecord
 from boulder.evidence.store import committed_records, read_committed
 from boulder.evidence.trust import TRUSTED_KEYS, parse_keyring
+from boulder.workflow.assurance.signing import read_public_key
 from boulder.workflow.context import Project
-from boulder.workflow.sends import Send, sends_in
-from boulder.workflow.signing import read_public_key
+from boulder.workflow.sending.log import Send, sends_in
 from boulder.workspace import limits
 from boulder.workspace.documents import decode
 from boulder.workspace.git import Git, require_repository

@@ -17,8 +17,8 @@ from boulder.handoff.packet import INVALID, Packet, parse_packet
 from boulder.profiles.models import Lane
 from boulder.schema import timestamp
 from boulder.workflow.context import Project
-from boulder.workflow.packets import lane_for, sanitizer
 from boulder.workflow.runs import Run
+from boulder.workflow.sending.packets import lane_for, sanitizer
 
 _PASTING = "a local file, for you to paste"
 

@@ -13,8 +13,8 @@ from boulder.evidence.dsse import Keyring
 from boulder.evidence.policy import Finding
 from boulder.evidence.store import committed_records, record_path, results_in
 from boulder.evidence.trust import TRUSTED_KEYS, parse_keyring
+from boulder.workflow.assurance.signing import downloaded
 from boulder.workflow.context import Project
-from boulder.workflow.signing import downloaded
 from boulder.workspace import limits
 from boulder.workspace.git import Git, require_repository
 from boulder.workspace.history import merge_base

@@ -13,7 +13,7 @@ from boulder.evidence.statements import CheckEntry, CheckFacts, Counts, Result, 
 from boulder.schema import timestamp
 from boulder.workflow.cleaning import Cleaner
 from boulder.workflow.context import Project
-from boulder.workflow.duties import Duties
+from boulder.workflow.verifying.duties import Duties
 from boulder.workspace.tree import Tree
 
 Verdict = Literal["PASSED", "WARNED", "FAILED"]

@@ -12,7 +12,7 @@ from boulder.evidence.dsse import sign
 from boulder.evidence.statements import statement
 from boulder.workflow.cleaning import Cleaner
 from boulder.workflow.context import Project
-from boulder.workflow.results import result_of
+from boulder.workflow.verifying.results import result_of
 from boulder.workspace.git import Git
 from boulder.workspace.root import Workspace
 
@@ -63,8 +63,6 @@ def verify_in_scratch(
         notes.append(
             f"The baseline is incomplete. On the base, these did not pass: {named(failing)}."
         )
-    if not passed:
-        notes.append("No check on the base gave a JUnit report, so weakened tests cannot be seen.")
     return passed, notes
 
 
@@ -82,7 +80,7 @@ def _check_out(git: Git, commit: str, target: Path) -> Path:
 
 def _redirecting_imports(root: Path, copy: Path, hook: Path) -> dict[str, str]:
     hook.mkdir()
-    source = resources.files("boulder.workflow").joinpath("scratch_hook.py").read_bytes()
+    source = resources.files(__package__).joinpath("scratch_hook.py").read_bytes()
     (hook / "sitecustomize.py").write_bytes(source)
     return {
         "PYTHONPATH": os.pathsep.join(filter(None, [str(hook), os.environ.get("PYTHONPATH")])),

@@ -4,7 +4,7 @@ from boulder.errors import BoulderError, did_you_mean
 from boulder.schema import NAME_RULE, is_name
 from boulder.workflow.cleaning import Cleaner
 from boulder.workflow.context import Project
-from boulder.workflow.plans import INVALID, Plan, parse_plan, to_toml, written_plan
+from boulder.workflow.planning.plan_file import INVALID, Plan, parse_plan, to_toml, written_plan
 from boulder.workspace import limits
 
 _FOLDER = ".boulder/workflows"

@@ -7,7 +7,7 @@ from boulder.handoff.packet import is_protected
 from boulder.schema import Model
 from boulder.workflow.compound import Lesson, lessons_on
 from boulder.workflow.context import Project
-from boulder.workflow.plans import Plan
+from boulder.workflow.planning.plan_file import Plan
 from boulder.workflow.runs import Run
 from boulder.workspace.languages import is_code, is_test, language_of
 from boulder.workspace.patterns import Patterns, Protected

@@ -9,11 +9,11 @@ from boulder.checks.runner import Runner, with_needs
 from boulder.config.project import Check
 from boulder.errors import BoulderError, did_you_mean
 from boulder.workflow.context import Project
-from boulder.workflow.plans import plan_of
-from boulder.workflow.proofs import held_to
-from boulder.workflow.research import check_deliverable, deliverable_check
-from boulder.workflow.runbook import step_outcomes
+from boulder.workflow.executing.runbook import step_outcomes
+from boulder.workflow.planning.plan_file import plan_of
+from boulder.workflow.planning.proofs import held_to
 from boulder.workflow.runs import Proof, Run
+from boulder.workflow.verifying.research import check_deliverable, deliverable_check
 from boulder.workspace.tree import Tree
 
 

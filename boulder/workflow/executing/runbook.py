@@ -9,7 +9,7 @@ from boulder.checks.runner import Progress, Runner
 from boulder.config.project import Check
 from boulder.errors import BoulderError
 from boulder.workflow.context import Project
-from boulder.workflow.plans import Plan, Step
+from boulder.workflow.planning.plan_file import Plan, Step
 from boulder.workflow.runs import FinishedStep, Run, Runbook
 
 

@@ -1,0 +1,1 @@
+"""What others rely on: trusted keys, signing in CI, the gate and the audit."""

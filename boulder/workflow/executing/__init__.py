@@ -1,0 +1,1 @@
+"""The parts of `execute`: applying a reply, and running an ops runbook."""

@@ -1,0 +1,1 @@
+"""The parts of `verify`: what must pass, the result, and the baseline."""

@@ -128,7 +128,7 @@ class Runner:
         return outcome(*judge(seen), seen)
 
     def _new_log(self, name: str) -> Path:
-        stem = re.sub(r"[^\w.-]", "_", name)[:60]
+        stem = re.sub(r"[^\w.-]", "_", name)[:50]
         self.logs.mkdir(parents=True, exist_ok=True)
         while True:
             try:

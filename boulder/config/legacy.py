@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from boulder.errors import BoulderError
 from boulder.schema import Name, TypedModel, fold
 from boulder.workspace import limits
-from boulder.workspace.documents import decode
+from boulder.workspace.documents import decode, paste_hint
 from boulder.workspace.patterns import checked_pattern
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ def parse_manifest(data: bytes) -> Manifest:
     except (yaml.YAMLError, ValueError, OverflowError) as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or "a character that YAML does not allow"
-        hint = " Indent with spaces, not tabs." if "\\t" in problem else ""
+        hint = " Indent with spaces, not tabs." if "\\t" in problem else paste_hint(text)
         where = f"{LEGACY_FILE}, line {mark.line + 1}" if mark else LEGACY_FILE
         raise BoulderError("config.invalid", f"{where}: {problem}.{hint}") from None
     document = _Expansion().of(node) if node else None

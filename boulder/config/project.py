@@ -2,7 +2,6 @@
 
 import hashlib
 import posixpath
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
@@ -86,8 +85,8 @@ class ProjectFile(TypedModel):
     @model_validator(mode="after")
     def _checks_fit_together(self) -> Self:
         for name, check in self.checks.items():
-            if not re.fullmatch(r"\w[\w .:/()+-]{0,99}", name):
-                raise ValueError("a check's name should be up to 100 letters, digits or .:/()+-_")
+            if not (name.strip() and name.isprintable() and len(name) <= 100):
+                raise ValueError("a check's name should be one line of up to 100 characters")
             for needed in check.needs:
                 if needed not in self.checks:
                     hint = did_you_mean(needed, list(self.checks)) or " Remove it"

@@ -64,6 +64,12 @@ class UserConfig(TypedModel):
     handoff: UserHandoffPolicy = Field(default_factory=UserHandoffPolicy)
     adapters: dict[Name, AdapterConfig] = {}
 
+    @model_validator(mode="after")
+    def _distinct_names(self) -> Self:
+        if len({name.lower() for name in self.adapters}) < len(self.adapters):
+            raise ValueError("two adapters' names differ only in letter case")
+        return self
+
     @property
     def confirms_at_terminal(self) -> bool:
         return "terminal" in (self.approval, self.handoff.approval)

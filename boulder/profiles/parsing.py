@@ -31,8 +31,8 @@ class LaneChanges(TypedModel):
     def applied_to(self, lane: Lane) -> Lane:
         changes = self.model_dump(exclude_none=True)
         if self.adapter and not self.owner:
-            is_local = self.adapter in ("boulder", "codex")
-            changes["owner"] = self.adapter if is_local else "external-adapter"
+            worker = self.adapter.lower()
+            changes["owner"] = worker if worker in ("boulder", "codex") else "external-adapter"
         if self.model_preference == "":  # TOML has no null
             changes["model_preference"] = None
         return lane.replace(**changes)

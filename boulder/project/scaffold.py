@@ -76,7 +76,7 @@ def github_workflow(project: Project, session: str) -> str:
     fills = {
         "SOURCE": _own_source(),
         "BRANCH": json.dumps(_default_branch(project)),
-        "CHECKS": json.dumps(names or ["tests"]),
+        "CHECKS": json.dumps(names or ["tests"], ensure_ascii=False),
         "INSTALL": json.dumps(" && ".join(installs) or "true"),
         "SESSION": session,
     }

@@ -51,7 +51,9 @@ def load_json(data: bytes, error_id: str, source: str) -> Any:
     except RecursionError:
         raise too_deep(source) from None
     except ValueError as error:
-        raise BoulderError(error_id, f"{source} is not valid JSON: {error}.") from None
+        line = getattr(error, "doc", "").split("\n")[getattr(error, "lineno", 1) - 1]
+        hint = paste_hint(line) or " JSON has no comments or trailing commas."
+        raise BoulderError(error_id, f"{source} is not valid JSON: {error}.{hint}") from None
     return _shallow(document, source)
 
 
@@ -70,13 +72,22 @@ def load_toml(data: bytes, error_id: str, source: str) -> dict[str, Any]:
     return document
 
 
+def paste_hint(text: str) -> str:
+    """What copying from a chat or a web page may have put in text that does not parse."""
+    if text.lstrip().startswith("```"):
+        return " Remove the Markdown fence."
+    if re.search("[“”‘’]", text):
+        return " It has curly quotes; use straight ones."
+    if re.search("[\u00a0\u3000\u200b]", text):
+        return " It has a non-breaking, wide or invisible space; use plain ones."
+    return ""
+
+
 def _toml_hint(text: str, error: str) -> str:
     position = re.search(r"at line (\d+)", error)
     line = text.split("\n")[int(position[1]) - 1 if position else -1]
-    if re.search("[“”‘’]", line):
-        return " The line has curly quotes; use straight ones."
-    if re.search("[\u00a0\u3000\u200b]", line):
-        return " The line has a non-breaking, wide or invisible space; use plain ones."
+    if hint := paste_hint(line):
+        return hint
     if "\\" in line:
         return " Write paths with /, or put text that has a backslash in 'single quotes'."
     if error.startswith("Invalid value"):

@@ -110,7 +110,7 @@ class Scanner:
 
     @contextmanager
     def watching(self) -> Iterator[set[str]]:
-        """Collects the files that are seen to differ from the last snapshot, if only for a while."""
+        """Collects the files that are seen to differ from the last snapshot, however briefly."""
         seen: set[str] = set()
         over = threading.Event()
 

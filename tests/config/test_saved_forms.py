@@ -1,6 +1,7 @@
 """A file means the same however it was saved or typed, or the error says why it cannot."""
 
 import re
+import unicodedata
 
 import pytest
 
@@ -90,6 +91,17 @@ def test_task_files(project, form):
     assert project.json("status")["task"] == "# 계산기\n\ncalc의 더하기를 고쳐줘"
 
 
+def test_a_checks_name_may_be_in_any_script(repo):
+    name = unicodedata.normalize("NFD", "vérifier 검사 ✅")
+    repo.write("boulder.yaml", f"verification:\n  - name: {name}\n    command: true\n")
+    assert repo.json("verify", "--only", name)["checks"][0]["name"] == name
+
+
+def test_an_adapters_name_matches_in_any_letter_case(repo):
+    repo.write("boulder.yaml", MANIFEST.replace("custom-planner", "Paste"))
+    assert repo.json("doctor")["adapters"][0]["available"] is True
+
+
 def test_the_manifest_with_four_space_indents(repo):
     repo.write(
         "boulder.yaml", re.sub(r"(?m)^ +", lambda s: s[0] * 2, MANIFEST).replace("- ", "-   ")
@@ -119,6 +131,8 @@ def test_the_manifest_with_four_space_indents(repo):
         ("boulder.toml", "version = 2\n" + CONFIG, "version"),
         ("boulder.yaml", MANIFEST.replace("  planning", "\tplanning"), "tabs"),
         ("boulder.yaml", MANIFEST.replace("verification", "verifcation"), '"verification"'),
+        ("boulder.toml", f"```toml\n{CONFIG}```", "Markdown fence"),
+        ("boulder.yaml", MANIFEST.replace("name: tests", "name:\u00a0tests"), "non-breaking"),
         ("boulder.yaml", MANIFEST + "name: again\n", "repeated"),
         ("pyproject.toml", "[tool.boulder]\n", "Keep one"),
     ],

@@ -12,10 +12,11 @@ BUILT_IN: tuple[str, ...] = ("gajae-code", "lazycodex", "codex-exec", "paste")
 
 
 def find_adapter(name: str, user: UserConfig) -> Adapter | None:
-    """The user's adapter of that name, else the built-in one with the user's settings."""
+    """The user's adapter of that name in any letter case, else the built-in one."""
+    name = name.lower()
     if name == "paste":
         return Paste()
-    config = user.adapters.get(name)
+    config = next((each for key, each in user.adapters.items() if key.lower() == name), None)
     if config and config.url:
         from boulder.handoff.adapters.chat import ChatAdapter
 

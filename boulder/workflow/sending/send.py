@@ -194,7 +194,7 @@ def _refusal(project: Project, name: str, lane: Lane, the_lane: str) -> str | No
         return f"{the_lane} is local-only, so nothing of it is sent. Use another profile."
     lists = {"project's": project.config.allowed_adapters, "user's": project.user.handoff.allow}
     for whose, allowed in lists.items():
-        if allowed is not None and name not in allowed:
+        if allowed is not None and name.lower() not in map(str.lower, allowed):
             return f'The {whose} [handoff] allow list leaves out "{name}". Use an adapter on it.'
     return None
 

@@ -6,6 +6,7 @@ stray word for a second task.
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 from boulder.console.output import guarded, show
@@ -52,7 +53,7 @@ def _command_words(argv: Sequence[str]) -> tuple[list[str], list[str]]:
     tokens = iter(argv)
     for token in tokens:
         if token.startswith("-"):
-            rest += [token, *([next(tokens, "")] if token == COMMON[0].flag else [])]
+            rest += [token, *(islice(tokens, 1) if token == COMMON[0].flag else [])]
             if token == "--":
                 break
         else:

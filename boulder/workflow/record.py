@@ -93,7 +93,7 @@ def _seal(
     signed = sign(statement(tree, content), key if may_sign else None)
     path = project.records.add(signed)
     if run:
-        project.runs.set(run, stage="recorded" if content.result else "abandoned")
+        project.runs.close(run, "recorded" if content.result else "abandoned")
     why = "your key did not sign its result; run `boulder verify --record`" if key else why_no_key()
     return Sealed(signed.id, path, tree.id, content, None if signed.signatures else why)
 

@@ -146,6 +146,11 @@ class Runs:
     def set(self, run: Run, **fields: object) -> Run:
         return self.update(run, lambda present: present.replace(**fields))
 
+    def close(self, run: Run, stage: Stage) -> None:
+        """The plan and the logs stay. The base's listing, which can be megabytes, goes."""
+        self.set(run, stage=stage)
+        self.state.remove(f"{run.folder}/{run.base.tree}.manifest")
+
     def base_tree(self, run: Run) -> Tree:
         manifest = self.state.read(f"{run.folder}/{run.base.tree}.manifest", limits.LOCAL_STATE)
         if manifest is None:

@@ -83,6 +83,15 @@ def test_intake_takes_a_baseline(suite, edited_first):
     assert weakened(suite) == ["two"]
 
 
+def test_a_committed_baseline_is_not_believed(suite):
+    result = suite.json("verify")["evidence"]
+    suite.git("switch", "-qc", "change")
+    suite.git("add", "-f", result)
+    suite.write("test_it.py", SKIPPED)
+    suite.commit()
+    assert weakened(suite.clone(), "--base", "origin/main") == ["two"]
+
+
 def test_a_baseline_with_no_report_says_so(project):
     assert "cannot be seen" in project.boulder("intake", "Speed up", "--baseline").ok().out
 

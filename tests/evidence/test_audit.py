@@ -113,3 +113,12 @@ def test_a_send_of_an_abandoned_run_is_listed_even_once_deleted(main):
         (main.root / sent["record"]).unlink(missing_ok=True)
         main.commit()
     assert "later deleted" in main.boulder("evidence", "audit").out
+
+
+def test_a_send_whose_record_was_left_out_is_noted(main):
+    main.boulder("intake", "Quietly").ok()
+    main.boulder("handoff", "packet").ok()
+    (main.root / main.json(*approval(main, "--adapter", "gajae-code"))["record"]).unlink()
+    land(main, "quiet")
+    [note] = main.clone().json("evidence", "audit")["notes"]
+    assert "gajae-code (exported)" in note

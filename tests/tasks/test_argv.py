@@ -42,6 +42,7 @@ def test_common_flags_stand_anywhere(project, line):
         ("intake text --friction extreme", "low, medium or high"),
         ("profile use", "needs ID"),
         ("status --cwd nowhere", "not a folder"),
+        ("--json status --cwd", "needs its DIR"),
         ("evidence check", "--base"),
         ("init --agent vim", "codex or claude"),
         ("intake caf\udce9", "not UTF-8"),

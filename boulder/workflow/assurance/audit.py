@@ -215,6 +215,12 @@ def _notes(
 ) -> list[str]:
     notes = [f"Record {record_id[:12]} was committed and later deleted." for record_id in deleted]
     notes += [record.problem for record in records if record.problem]
+    known = {record.id for record in records} | deleted.keys()
+    for run in (r.predicate for r in records if isinstance(r.predicate, RunRecord)):
+        for send in run.sends:
+            if send.id not in known:
+                what = f"Run {run.run} had a packet for {send.adapter} ({send.outcome})"
+                notes.append(f"{what}, but its record {send.id[:12]} was never committed.")
     if git.ask("rev-parse", "--is-shallow-repository") == "true":
         notes.append("This clone is shallow, so older commits are not audited.")
     if records and not keys:

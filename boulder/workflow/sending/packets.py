@@ -84,9 +84,8 @@ def prepare(project: Project, request: PacketRequest, *, dry_run: bool = False) 
 def lane_for(profile: Profile, lane: str | None, adapter: str | None) -> OutwardLane:
     """The lane that was asked for, else the one that names the adapter, else `plan`."""
     for name in OUTWARD_LANES:
-        if name == lane or (
-            lane is None and profile.lane(name).adapter.lower() == (adapter or "").lower()
-        ):
+        names_it = profile.lane(name).adapter.lower() == (adapter or "").lower()
+        if name == lane or (lane is None and names_it):
             return name
     if lane is not None:
         raise BoulderError("usage.invalid", "--lane takes plan, critic or execute.")

@@ -15,6 +15,8 @@ from boulder.workflow.runs import Run
 from boulder.workspace import limits
 from boulder.workspace.git import Git, require_repository
 from boulder.workspace.history import fingerprint, merge_base, tree_ids
+from boulder.workspace.listing import is_tracked
+from boulder.workspace.state import RESULTS
 from boulder.workspace.tree import Tree
 
 NO_REPORTS = 'Weakened tests cannot be seen: no check on the base gave a "junit" report.'
@@ -52,7 +54,8 @@ def baseline_at(
 ) -> tuple[dict[str, list[str]], list[str]]:
     """The tests that pass at a commit, and what should be said about how they were found."""
     passed, covered = _known(project, tree_ids(git, [commit])[0])
-    if covered >= {name for name in names if name in project.checks}:
+    # A change could commit a result of its own making, with no tests in it.
+    if covered >= set(names) & set(project.checks) and not is_tracked(project.root, RESULTS):
         return passed, []
     from boulder.workflow.verifying.scratch import verify_in_scratch
 

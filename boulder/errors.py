@@ -25,6 +25,10 @@ class BoulderError(Exception):
         return EXIT_USAGE if self.id == "usage.invalid" else EXIT_FAILED
 
 
+def wrong_usage(message: str) -> BoulderError:
+    return BoulderError("usage.invalid", message)
+
+
 def named(names: list[str], most: int = 10) -> str:
     """Names for a message: the first few, and how many more there are."""
     rest = len(names) - most

@@ -20,27 +20,29 @@ if TYPE_CHECKING:
 
 
 def verify_report(where: Workspace, done: "Verification", sealed: "Sealed | None" = None) -> Report:
+    stored = done.evidence
+    problems, waivers = (stored.result.problems, stored.result.waivers) if stored else ([], [])
     data = {
-        "result": done.result,
-        "tree": done.tree,
-        "evidence": done.evidence,
-        "signed": done.signed,
+        "result": done.verdict,
+        "tree": stored and stored.tree,
+        "evidence": stored and stored.path,
+        "signed": bool(stored and stored.signed),
         "checks": [outcome_json(where, outcome) for outcome in done.outcomes],
-        "problems": done.problems,
-        "waivers": [waiver.to_json() for waiver in done.waivers],
+        "problems": problems,
+        "waivers": [waiver.to_json() for waiver in waivers],
         "notes": done.notes,
         "record": sealed and _sealed_json(sealed),
     }
-    report = Report(data, EXIT_FAILED if done.result == "FAILED" else 0)
-    with_outcomes(report, where, done.outcomes).items("problems", done.problems)
-    for waiver in done.waivers:
+    report = Report(data, EXIT_FAILED if done.verdict == "FAILED" else 0)
+    with_outcomes(report, where, done.outcomes).items("problems", problems)
+    for waiver in waivers:
         report.field("waived", f"{counted(len(waiver.tests), 'test')}: {waiver.reason}")
-    report.notes(done.notes).field("result", verdict(done.result))
-    if done.tree and done.evidence:
-        report.field("tree", done.tree).field("evidence", where.shown(done.evidence))
+    report.notes(done.notes).field("result", verdict(done.verdict))
+    if stored:
+        report.field("tree", stored.tree).field("evidence", where.shown(stored.path))
     if sealed:
         return _with_record(report, where, sealed)
-    is_ready = done.result in ("PASSED", "WARNED") and done.complete
+    is_ready = stored and stored.complete and done.verdict != "FAILED"
     return report.next("boulder record" if is_ready else "boulder verify")
 
 
@@ -49,9 +51,9 @@ def record_report(where: Workspace, sealed: "Sealed") -> Report:
 
 
 def append_step_summary(done: "Verification") -> None:
-    if (path := os.environ.get("GITHUB_STEP_SUMMARY")) and done.statement:
+    if (path := os.environ.get("GITHUB_STEP_SUMMARY")) and done.evidence:
         with open(path, "a", encoding="utf-8") as summary:
-            summary.write(result_text(done.statement, done.tree or "", done.title))
+            summary.write(result_text(done.evidence.result, done.evidence.tree, done.title))
 
 
 def outcome_json(where: Workspace, outcome: Outcome) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from boulder.errors import BoulderError
+from boulder.errors import wrong_usage
 from boulder.project import faces, scaffold
 from boulder.project.inspection import LikelyCheck, likely_checks
 from boulder.schema import Model
@@ -61,7 +61,7 @@ def initialize(project: Project, request: Request) -> Initialized:
 
 def _choice(flag: str, typed: str | None, paths: dict[str, str]) -> str | None:
     if typed is not None and typed.lower() not in paths:
-        raise BoulderError("usage.invalid", f"{flag} takes {' or '.join(paths)}.")
+        raise wrong_usage(f"{flag} takes {' or '.join(paths)}.")
     return paths[typed.lower()] if typed else None
 
 

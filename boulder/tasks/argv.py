@@ -5,13 +5,13 @@ stray word for a second task.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
 from boulder.console.output import guarded, show
 from boulder.console.report import Report
-from boulder.errors import BoulderError, did_you_mean
+from boulder.errors import BoulderError, did_you_mean, wrong_usage
 from boulder.tasks import COMMANDS
 from boulder.tasks.command import HELP_FLAGS, Command
 from boulder.tasks.help import command_help, overview
@@ -34,16 +34,16 @@ def _run(argv: Sequence[str]) -> int:
         task = COMMANDS[name]
         return show(command_help(task)) if wants_help else task.perform(_arguments(task, rest))
     if not name and "--version" in flags:
-        return show(
-            Report({"version": VERSION}).line(f"boulder {VERSION}"), as_json="--json" in flags
-        )
+        version = Report({"version": VERSION}).line(f"boulder {VERSION}")
+        return show(version, as_json="--json" in flags)
     if name in ("", *_GROUPS) and (wants_help or not argv):
         return show(overview(name))
     if name in _GROUPS:
         choices = [each.split()[1] for each in COMMANDS if each.startswith(f"{name} ")]
-        raise _usage(f"{name} needs one of: {', '.join(choices)}.")
-    hint = did_you_mean(name, [*COMMANDS, *_GROUPS]) or " See `boulder --help`."
-    raise _usage(f"{_quoted(name)} is no command.{hint}" if name else f"Name a command.{hint}")
+        raise wrong_usage(f"{name} needs one of: {', '.join(choices)}.")
+    if not name:
+        raise wrong_usage("Name a command. See `boulder --help`.")
+    raise _unknown("command", name, [*COMMANDS, *_GROUPS], "--help")
 
 
 def _command_words(argv: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -73,55 +73,41 @@ def _arguments(task: Command, argv: list[str]) -> dict[str, Any]:
         if token == "--":
             texts += tokens
         elif flag in known:
-            _take(
-                known[flag], iter([attached]) if equals else _values(tokens, known), equals, given
-            )
+            value = attached if equals else None
+            if not equals and known[flag].value:
+                # A flag is no value: `--waive --dry-run` must not verify for real.
+                value = None if (word := next(tokens, "--")) in ("--", *known) else word
+            _take(known[flag], value, given)
         elif re.fullmatch(r"-\S+", flag):
-            hint = did_you_mean(flag, list(known)) if flag.startswith("--") else ""
-            hint = hint or f" See `boulder {task.words} --help`."
-            raise _usage(f"{task.words} has no flag {_quoted(flag)}.{hint}")
+            raise _unknown("flag", flag, list(known), f"{task.words} --help")
         else:
             texts.append(token)
     free = [option for option in task.options if option.positional and option.key not in given]
     if len(texts) > len(free):
         takes = f"one {free[0].value}" if free else "no more words"
-        raise _usage(f"{task.words} takes {takes}. Put quotes around text that has spaces.")
+        raise wrong_usage(f"{task.words} takes {takes}. Put quotes around text that has spaces.")
     given |= {option.key: text for option, text in zip(free, texts, strict=False)}
     for option in task.options:
         if option.required and option.key not in given:
-            raise _usage(f"{task.words} needs {option.usage}.")
+            raise wrong_usage(f"{task.words} needs {option.usage}.")
     return given
 
 
-def _values(tokens: Iterator[str], known: dict[str, Option]) -> Iterator[str]:
-    """The next word, unless it is a flag: `--waive --dry-run` must not verify for real."""
-    if (token := next(tokens, "--")) != "--" and token not in known:
-        yield token
-
-
-def _take(option: Option, values: Iterator[str], equals: str, given: dict[str, Any]) -> None:
+def _take(option: Option, value: str | None, given: dict[str, Any]) -> None:
     if option.kind == "switch":
-        if equals:
-            raise _usage(f"{option.flag} takes no value.")
+        if value is not None:
+            raise wrong_usage(f"{option.flag} takes no value.")
         given[option.key] = True
-    elif (value := next(values, None)) is None:
-        raise _usage(f"{option.flag} needs its {option.value}.")
+    elif value is None:
+        raise wrong_usage(f"{option.flag} needs its {option.value}.")
     elif option.kind == "many":
         given.setdefault(option.key, []).append(value)
     elif given.setdefault(option.key, value) != value:
-        raise _usage(f"{option.flag} is given twice. Keep one.")
+        raise wrong_usage(f"{option.flag} is given twice. Keep one.")
 
 
-def _quoted(word: str) -> str:
+def _unknown(what: str, word: str, known: list[str], otherwise: str) -> BoulderError:
     """A stray word may be a secret, so only one that looks like a name is repeated."""
-    return (
-        f'"{word}"'
-        if re.fullmatch(r"[a-z .-]{1,30}|-[A-Za-z]", word)
-        else "like that"
-        if word[0] == "-"
-        else "That"
-    )
-
-
-def _usage(message: str) -> BoulderError:
-    return BoulderError("usage.invalid", message)
+    shown = f' "{word}"' if re.fullmatch(r"[a-z .-]{1,30}", word) else ""
+    hint = did_you_mean(word, known) or f" See `boulder {otherwise}`."
+    return wrong_usage(f"Unknown {what}{shown}.{hint}")

@@ -15,7 +15,7 @@ from invoke.tasks import Task
 
 from boulder.console.output import guarded, refuse, show
 from boulder.console.report import Report
-from boulder.errors import BoulderError
+from boulder.errors import wrong_usage
 from boulder.tasks.options import COMMON, Option, options_of
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ class Command(Task[Body]):
         """invoke ignores what a task returns, so only raising stops a chain of tasks."""
         context, *positional = args
         assert isinstance(context, Context)
-        given |= {option.key: value for option, value in zip(self.options, positional)}  # noqa: B905
+        given |= {o.key: value for o, value in zip(self.options, positional, strict=False)}
         given = {key: value for key, value in given.items() if value != _NEEDLESS}
         given["dry_run"] = given.get("dry_run") or bool(context.config.run.dry)
         # invoke turns this off, which would compile each lazy import on every call.
@@ -92,10 +92,16 @@ class Command(Task[Body]):
         return guarded(lambda: show(self._report(dict(given)), as_json=bool(given.get("json"))))
 
     def _report(self, given: dict[str, Any]) -> Report:
-        call = Call(given.pop("cwd", None) or ".", *(bool(given.pop(o.key, 0)) for o in COMMON[1:]))
+        call = Call(
+            given.pop("cwd", None) or ".", given.pop("json", False), given.pop("dry_run", False)
+        )
         for option in self.options:
-            if re.search("[\ud800-\udfff]", "".join(_texts(given.get(option.key)))):
-                raise BoulderError("usage.invalid", f"{option.usage} is not UTF-8. Type it again.")
+            value = given.get(option.key) or ""
+            # Python turns bytes that are not UTF-8 into surrogates, which no file can hold.
+            if re.search(
+                "[\ud800-\udfff]", "".join(value) if option.kind == "many" else str(value)
+            ):
+                raise wrong_usage(f"{option.usage} is not UTF-8. Type it again.")
         if call.dry_run and not self._safe:
             return skipped(self.words)
         report: Report = self.body(call, **given)
@@ -112,12 +118,6 @@ def command(
 def skipped(words: str) -> Report:
     report = Report({"dryRun": True, "command": words})
     return report.line(f"Dry run: `boulder {words}` wrote, ran and sent nothing.")
-
-
-def _texts(value: object) -> list[str]:
-    return [
-        each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)
-    ]
 
 
 class _Argument(Argument):
@@ -147,5 +147,5 @@ class _Argument(Argument):
             raise Exit(code=run_argv([*self._words.split(), arg]))
         if is_flag:
             what = f"{self._words} needs {self._usage}, not a flag. Put flags after it."
-            raise Exit(code=refuse(BoulderError("usage.invalid", what)))
+            raise Exit(code=refuse(wrong_usage(what)))
         self.set_value(arg)

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from boulder.console.report import Report
-from boulder.errors import BoulderError
+from boulder.errors import wrong_usage
 from boulder.tasks.command import Call, command
 
 
@@ -17,12 +17,12 @@ def list_(call: Call) -> Report:
 
 
 @command("evidence show", safe=True)
-def show(call: Call, id_: Annotated[str, "ID", "A record's id, or its start."]) -> Report:
+def show(call: Call, id: Annotated[str, "ID", "A record's id, or its start."]) -> Report:
     """Show one record in plain words."""
     from boulder.console.evidence import show_report
     from boulder.workflow.assurance.signing import find_record
 
-    return show_report(find_record(call.project, id_))
+    return show_report(find_record(call.project, id))
 
 
 @command("evidence key")
@@ -72,7 +72,7 @@ def check(
     from boulder.workflow.assurance import gate
 
     if not base:
-        raise BoulderError("usage.invalid", "The gate needs --base REF, such as origin/main.")
+        raise wrong_usage("The gate needs --base REF, such as origin/main.")
     return gate_report(
         gate.check(call.project, base, results, accept_policy_change=accept_policy_change)
     )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from boulder.console.report import Report
-from boulder.errors import BoulderError
+from boulder.errors import wrong_usage
 from boulder.tasks.command import Call, command
 
 Criteria = Annotated[Sequence[str], "CRITERION", "How to tell that the work is done."]
@@ -31,12 +31,12 @@ def intake(
     from boulder.workflow.runs import friction_level
 
     if rebase and (text or from_ or accept or profile or friction or abandon):
-        raise _usage("--rebase keeps the open run's task and settings. Give it alone.")
+        raise wrong_usage("--rebase keeps the open run's task and settings. Give it alone.")
     task, inputs = read_task(call.project, text, from_)
     if rebase:
         taken = verb.rebase(call.project)
     elif task is None:
-        raise _usage('intake needs a task: boulder intake "what to do"')
+        raise wrong_usage('intake needs a task: boulder intake "what to do"')
     else:
         request = verb.Request(task, inputs, accept, profile, friction_level(friction), abandon)
         taken = verb.intake(call.project, request)
@@ -101,7 +101,7 @@ def execute(
     from boulder.workflow.executing.runbook import drive
 
     if sum([from_ is not None, undo, yes or rollback]) > 1:
-        raise _usage("--from, --undo and the ops flags do different things. Give one.")
+        raise wrong_usage("--from, --undo and the ops flags do different things. Give one.")
     if undo:
         return execution.undo_report(verb.undo(call.project, force=force))
     run, written = verb.begin(call.project, may_be_blocked=not rollback)
@@ -131,9 +131,9 @@ def verify(
     from boulder.workspace.tree import scanning
 
     if jobs is not None and not (str(jobs).isdecimal() and len(str(jobs)) < 4 and int(jobs) > 0):
-        raise _usage("--jobs takes a number from 1 to 999.")
+        raise wrong_usage("--jobs takes a number from 1 to 999.")
     if waive is not None and not waive.strip():
-        raise _usage("--waive needs a reason, which the record keeps.")
+        raise wrong_usage("--waive needs a reason, which the record keeps.")
     # git reads the files while Python imports the rest.
     with scanning(call.where.root, keep_content=base is not None) as scanner:
         from boulder.console.verification import append_step_summary, verify_report
@@ -145,7 +145,7 @@ def verify(
         with call.progress() as progress:
             done = verb.verify(call.project, scanner, request, progress)
     append_step_summary(done)
-    if not record or done.result == "FAILED":
+    if not record or done.verdict == "FAILED":
         return verify_report(call.where, done)
     from boulder.workflow import record as last_verb
 
@@ -175,7 +175,3 @@ def status(call: Call) -> Report:
     from boulder.workflow import status as view
 
     return status_report(view.status(call.project))
-
-
-def _usage(message: str) -> BoulderError:
-    return BoulderError("usage.invalid", message)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from boulder.errors import BoulderError
+from boulder.errors import wrong_usage
 from boulder.workflow.context import Project, no_run
 from boulder.workflow.executing import applying
 from boulder.workflow.inputs import own_input
@@ -82,5 +82,5 @@ def has_runbook(run: Run, plan: Plan, *, demanded: bool) -> bool:
     found = run.profile.purpose == "ops" and bool(plan.runbook)
     if demanded and not found:
         message = '--yes and --rollback are for an ops run whose steps have "run" commands.'
-        raise BoulderError("usage.invalid", message)
+        raise wrong_usage(message)
     return found

@@ -1,6 +1,6 @@
 """Text that a user hands over: typed, or in a file."""
 
-from boulder.errors import BoulderError
+from boulder.errors import wrong_usage
 from boulder.workflow.context import Project
 from boulder.workspace import limits
 from boulder.workspace.documents import decode
@@ -11,14 +11,14 @@ from boulder.workspace.listing import is_tracked
 def read_task(project: Project, text: str | None, file: str | None) -> tuple[str | None, list[str]]:
     """The task, if one was given, and the workspace file that it came from."""
     if text is not None and file is not None:
-        raise BoulderError("usage.invalid", "Give the task as text or with --from, not both.")
+        raise wrong_usage("Give the task as text or with --from, not both.")
     if text == "-":
         text, file = None, "-"
     if file is not None:
         source = "Standard input" if file == "-" else file
         text = decode(project.where.read(file, limits.TASK), "input.invalid", source).strip()
     if text is not None and not text.strip():
-        raise BoulderError("usage.invalid", "The task is empty. Say what is to be done.")
+        raise wrong_usage("The task is empty. Say what is to be done.")
     limits.TASK.check((text or "").encode(), "The task")
     return text, own_input(project, file)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 from boulder.checks.runner import Progress
-from boulder.errors import BoulderError
+from boulder.errors import wrong_usage
 from boulder.schema import dump_json
 from boulder.workflow.context import Project
 from boulder.workflow.inputs import own_input
@@ -50,7 +50,7 @@ def read_proposal(
 ) -> tuple[Plan | None, list[str] | None, list[str]]:
     """The plan or the critique in a reply or a saved workflow, and the file that it was in."""
     if file is not None and workflow is not None:
-        raise BoulderError("usage.invalid", "Give --from or --workflow, not both.")
+        raise wrong_usage("Give --from or --workflow, not both.")
     if file is None:
         return None if workflow is None else load_workflow(project, workflow), None, []
     from boulder.workflow.replies import plan_in
@@ -78,7 +78,7 @@ def scope_patterns(project: Project, typed: Sequence[str]) -> list[str]:
         try:
             patterns.append(checked_pattern(sign + body))
         except ValueError as error:
-            raise BoulderError("usage.invalid", f"--allow {glob} {error}.") from None
+            raise wrong_usage(f"--allow {glob} {error}.") from None
     return patterns
 
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Literal, get_args
 
 from boulder.checks.failures import Failure
-from boulder.errors import BoulderError
+from boulder.errors import BoulderError, wrong_usage
 from boulder.evidence.statements import Waiver
 from boulder.profiles.models import Profile
 from boulder.schema import Model, Name, is_name
@@ -102,7 +102,7 @@ def friction_level(typed: str | None) -> Friction:
     for level in levels:
         if (typed or "medium").lower() == level:
             return level
-    raise BoulderError("usage.invalid", "--friction takes low, medium or high.")
+    raise wrong_usage("--friction takes low, medium or high.")
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from boulder.checks.failures import failures_of
 from boulder.checks.junit import write_report
 from boulder.checks.outcomes import Outcome
 from boulder.checks.runner import VERIFYING, Progress, Runner
-from boulder.errors import BoulderError, named
+from boulder.errors import BoulderError, named, wrong_usage
 from boulder.evidence.keys import signing_key, why_no_key
 from boulder.evidence.records import headline
 from boulder.evidence.statements import Result, Waiver
@@ -20,6 +20,7 @@ from boulder.workflow.scope import changed_work
 from boulder.workflow.verifying.baselines import compare, find_baseline
 from boulder.workflow.verifying.duties import duties_of
 from boulder.workflow.verifying.results import result_of, store_result
+from boulder.workspace.languages import is_code
 from boulder.workspace.listing import is_tracked
 from boulder.workspace.patterns import literal_pattern
 from boulder.workspace.tree import Scanner, Tree
@@ -35,21 +36,28 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Verification:
-    """`problems` fail it though no check did. `notes` only inform."""
+class Evidence:
+    """The result as it was stored. `complete` means that every check was asked for."""
 
-    result: str
+    result: Result
+    tree: str
+    path: str
+    signed: bool
+    complete: bool
+
+
+@dataclass(frozen=True)
+class Verification:
+    """`evidence` is None in a dry run."""
+
     outcomes: list[Outcome]
     notes: list[str]
-    run: Run | None
-    tree: str | None = None
-    evidence: str | None = None
-    signed: bool = False
-    complete: bool = False
-    problems: list[str] = field(default_factory=list)
-    waivers: list[Waiver] = field(default_factory=list)
-    statement: Result | None = None
+    evidence: Evidence | None = None
     title: str = ""
+
+    @property
+    def verdict(self) -> str:
+        return self.evidence.result.result if self.evidence else "PLANNED"
 
 
 def preview(project: Project, request: Request) -> Verification:
@@ -57,7 +65,7 @@ def preview(project: Project, request: Request) -> Verification:
     run = project.runs.current()
     chosen = duties_of(project, run).chosen(request.only)
     planned = [Outcome(name, check, "planned") for name, check in chosen.items()]
-    return Verification("PLANNED", planned, _notes_on_setup(project), run)
+    return Verification(planned, _notes_on_setup(project))
 
 
 def verify(
@@ -98,35 +106,22 @@ def verify(
         project.results.remember(tree)
         path, signed = store_result(project, tree, result, outcomes)
         if run and project.runs.current():
-            run = _note_in_run(project, run, tree, outcomes, waivers)
+            _note_in_run(project, run, tree, outcomes, waivers)
     title = headline(cleaner.clean(run.task)) if run else "Boulder verify"
     if request.junit:
         report = write_report(title, outcomes, result.problems)
         project.where.write(request.junit, report, replace=True)
     unsigned = [] if signed else [f"The result is unsigned: {why_no_key()}."]
     notes = [*_notes_on_setup(project), *baseline.notes, *noticed, *unsigned]
-    complete = chosen.keys() == duties.checks.keys()
-    return Verification(
-        result.result,
-        outcomes,
-        notes,
-        run,
-        tree.id,
-        path,
-        signed,
-        complete,
-        problems,
-        waivers,
-        result,
-        title,
-    )
+    evidence = Evidence(result, tree.id, path, signed, chosen.keys() == duties.checks.keys())
+    return Verification(outcomes, notes, evidence, title)
 
 
 def _keep_out_of_tree(project: Project, report: str | None) -> None:
     """Or writing the report would make its own result stale."""
     path = project.where.from_root(report) if report else None
-    if path and is_tracked(project.root, path):
-        raise BoulderError("usage.invalid", f"--junit: git tracks {report}. Name another file.")
+    if path and (is_code(path) or (project.root / path).is_dir() or is_tracked(project.root, path)):
+        raise wrong_usage(f"--junit: {report} is source, a folder or tracked. Name another file.")
     if path:
         project.results.add_output(literal_pattern(path))
 
@@ -167,7 +162,7 @@ def _notes_on_setup(project: Project) -> list[str]:
 
 def _note_in_run(
     project: Project, run: Run, tree: Tree, outcomes: list[Outcome], waivers: list[Waiver]
-) -> Run:
+) -> None:
     found = [failure for outcome in outcomes for failure in failures_of(outcome, project.root)]
     # A failure also concerns the files that were being changed.
     changed = changed_work(project, run, tree)[:20] if found else []
@@ -180,4 +175,4 @@ def _note_in_run(
             stage="verify", failures=list(failures.values()), last_failures=found, waivers=kept
         )
 
-    return project.runs.update(run, noted)
+    project.runs.update(run, noted)

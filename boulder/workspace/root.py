@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from boulder.errors import BoulderError
+from boulder.errors import BoulderError, wrong_usage
 from boulder.workspace import home
 from boulder.workspace.files import write_file
 from boulder.workspace.limits import Limit
@@ -23,7 +23,7 @@ class Workspace:
         """The git top level, else the nearest folder with a Boulder config, else `start`."""
         cwd = Path(os.path.realpath(start))
         if not cwd.is_dir():
-            raise BoulderError("usage.invalid", f"--cwd: {start} is not a folder.")
+            raise wrong_usage(f"--cwd: {start} is not a folder.")
         upwards = [cwd, *cwd.parents]
         root = next(filter(is_git_root, upwards), None) or next(filter(_has_config, upwards), cwd)
         return cls(root, cwd)

@@ -147,6 +147,13 @@ def test_a_check_that_verifies_again_is_stopped(project):
     assert "verify.recursive" in project.boulder("verify").ok(1).out
 
 
+def test_a_report_cannot_take_work_out_of_the_tree(project):
+    project.write("new/mod.py", "")
+    for path in ("new", "new/mod.py", "boulder.toml"):
+        project.boulder("verify", "--junit", path).refused("usage.invalid")
+    project.boulder("verify", "--junit", "new/report.xml", "--record").ok()
+
+
 def test_a_dry_run_plans(project):
     assert statuses(project.json("verify", "--dry-run")) == {"adds": "planned"}
 

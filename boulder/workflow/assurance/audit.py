@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal
 
-from boulder.errors import BoulderError
+from boulder.errors import BoulderError, wrong_usage
 from boulder.evidence.dsse import Keyring
 from boulder.evidence.records import Record
 from boulder.evidence.statements import Change, RunRecord
@@ -197,7 +197,7 @@ def _keys(project: Project, git: Git, head: str, file: str | None) -> Keyring:
 def _touching(project: Project, git: Git, head: str, typed: str) -> set[str]:
     path = project.where.from_root(typed)
     if path is None:
-        raise BoulderError("usage.invalid", "--path must lie inside the repo.")
+        raise wrong_usage("--path must lie inside the repo.")
     pathspec = "." if path == "." else f":(literal){path}"
     return set(git.run("rev-list", "--first-parent", head, "--", pathspec).decode().split())
 
@@ -207,7 +207,7 @@ def _moment(typed: str) -> datetime:
         moment = datetime.fromisoformat(typed)
         return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).astimezone(UTC)
     except (ValueError, OverflowError):
-        raise BoulderError("usage.invalid", "--since takes a date such as 2026-01-31.") from None
+        raise wrong_usage("--since takes a date such as 2026-01-31.") from None
 
 
 def _notes(

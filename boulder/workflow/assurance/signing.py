@@ -1,6 +1,6 @@
 """Trusting a key, and signing what a job without a key has verified."""
 
-from boulder.errors import BoulderError
+from boulder.errors import BoulderError, wrong_usage
 from boulder.evidence.dsse import PublicKey, public_key, sign
 from boulder.evidence.keys import parse_public_key, required_key
 from boulder.evidence.records import Record
@@ -23,7 +23,7 @@ def read_public_key(data: bytes, file: str) -> PublicKey:
 def trust(project: Project, name: str, key_file: str | None) -> tuple[PublicKey, bool]:
     """The key, and whether it is new to the file."""
     if not name.strip() or not name.isprintable() or len(name) > 100:
-        raise BoulderError("usage.invalid", "A key's name is one line of up to 100 characters.")
+        raise wrong_usage("A key's name is one line of up to 100 characters.")
     if key_file is None:
         key = public_key(required_key())
     else:

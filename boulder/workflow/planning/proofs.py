@@ -10,7 +10,7 @@ from boulder.checks.logs import last_lines
 from boulder.checks.outcomes import Outcome
 from boulder.checks.runner import Progress, Runner
 from boulder.config.project import Check
-from boulder.errors import BoulderError, named
+from boulder.errors import BoulderError, named, wrong_usage
 from boulder.workflow.context import Project
 from boulder.workflow.runs import Proof
 from boulder.workspace.languages import is_code, is_test
@@ -22,7 +22,7 @@ _PROVING_SCRIPT = re.compile(r"(?:^|[/_-])(?:check|proof|prove|repro|accept|smok
 def see_red(project: Project, command: str, progress: Progress) -> Proof:
     """Run the command from the root, and pin the tests that it names."""
     if not command.strip():
-        raise BoulderError("usage.invalid", "--prove needs a command.")
+        raise wrong_usage("--prove needs a command.")
     tree = project.snapshot()
     drop_stale_bytecode(project.root, tree.paths)
     runner = Runner(project.root, project.results.new_log_folder(), progress)

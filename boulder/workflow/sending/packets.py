@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from boulder.errors import BoulderError
+from boulder.errors import wrong_usage
 from boulder.handoff import packet as schema
 from boulder.handoff.includes import describe, included_files, sendable
 from boulder.handoff.outbox import Outbox, check_adapter_name
@@ -88,7 +88,7 @@ def lane_for(profile: Profile, lane: str | None, adapter: str | None) -> Outward
         if name == lane or (lane is None and names_it):
             return name
     if lane is not None:
-        raise BoulderError("usage.invalid", "--lane takes plan, critic or execute.")
+        raise wrong_usage("--lane takes plan, critic or execute.")
     return "plan"
 
 

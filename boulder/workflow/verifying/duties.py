@@ -7,7 +7,7 @@ from boulder.checks.bytecode import drop_stale_bytecode
 from boulder.checks.outcomes import Outcome
 from boulder.checks.runner import Runner, with_needs
 from boulder.config.project import Check
-from boulder.errors import BoulderError, did_you_mean
+from boulder.errors import BoulderError, did_you_mean, wrong_usage
 from boulder.workflow.context import Project
 from boulder.workflow.executing.runbook import step_outcomes
 from boulder.workflow.planning.plan_file import plan_of
@@ -39,7 +39,7 @@ class Duties:
         for name in only:
             if name not in self.checks:
                 hint = did_you_mean(name, list(self.checks)) or f" Use {', '.join(self.checks)}."
-                raise BoulderError("usage.invalid", f'--only: no check is named "{name}".{hint}')
+                raise wrong_usage(f'--only: no check is named "{name}".{hint}')
         return with_needs(self.checks, list(only)) if only else self.checks
 
     def perform(

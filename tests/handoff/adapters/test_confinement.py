@@ -158,8 +158,9 @@ def test_landlock_serves_where_bubblewrap_is_absent(folder, monkeypatch):
     ],
 )
 def test_a_wrapper_that_leaks_or_does_nothing_is_no_confinement(
-    define, send, folder, install, tmp_path, monkeypatch, body, expected
+    define, send, folder, install, tmp_path, monkeypatch, needs, body, expected
 ):
+    needs("bwrap")
     monkeypatch.setattr(wrappers, "LAUNCHER", tmp_path / "absent.py")
     assert send(define(command=["cat"]))
     install("bwrap", body)

@@ -38,6 +38,10 @@ def execute_report(where: Workspace, done: Brief | Adopted) -> Report:
         with_plan(report, run, done.plan), where, [done.handoff], "execute"
     ):
         return report.next(waiting)
+    if run.profile.purpose == "ops":
+        return (
+            report.gap().line('Give the plan\'s steps their "run" commands.').next("boulder plan")
+        )
     return report.gap().line("Nothing has changed yet. Make the change.").next("boulder execute")
 
 

@@ -1,6 +1,7 @@
 """verify: take the tree id, run the checks, take it again, and write down what happened."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -155,6 +156,11 @@ def _notes_on_setup(project: Project) -> list[str]:
     notes = []
     if project.checks and not project.config.checks:
         notes.append("These checks were detected, not configured. `boulder init` writes them down.")
+    for name, check in project.checks.items():
+        if re.search(r"\bnox\b.* (?:-R|--no-install)(?!\S)", check.command):
+            notes.append(
+                f'"{name}" skips nox\'s installs, so it may test an older, installed copy.'
+            )
     if os.environ.get("PYTEST_ADDOPTS"):
         notes.append("PYTEST_ADDOPTS is not passed on. Put pytest's options in the check itself.")
     return notes

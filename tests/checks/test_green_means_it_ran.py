@@ -39,6 +39,12 @@ def test_a_skipped_or_install_only_session_has_not_run(project, check, body):
     assert statuses(project.json("verify", code=1)) == {"tests": "not-run"}
 
 
+def test_a_session_that_skips_its_installs_is_pointed_out(project):
+    project.checks(fresh="nox -s tests", reused="nox -R -s tests")
+    [note] = project.json("verify", "--dry-run")["notes"]
+    assert note.startswith('"reused" skips')
+
+
 def test_inherited_settings_cannot_turn_a_failure_green(project, monkeypatch):
     project.checks(tests="pytest -q", session={"nox": "tests"})
     project.write("noxfile.py", NOXFILE.format("python=False", "session.run('false')"))

@@ -113,7 +113,7 @@ class _Detector:
 
     def _go(self) -> Found:
         if self._has("go.mod"):
-            yield "tests", Check(run="go test ./...")
+            yield "tests", Check(run="go test -count=1 ./...")
             yield "vet", Check(run="go vet ./...")
 
     def _make(self) -> Found:

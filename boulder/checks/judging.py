@@ -18,10 +18,12 @@ _NO_PROGRAM = re.compile(r"(?m)sh: .{0,12}?([A-Za-z][\w.+-]{0,40}): (?:command )
 _NOX_DID_NOT_RUN = re.compile(
     r"(?m)^nox > (?:Session \S+ skipped|Skipping .{1,200} run, as --install-only|No sessions sel)"
 )
-# Runners that exit 0 on zero tests: what they print then, and what they print for a real test.
+# Runners that exit 0 when no test ran: what they print then, and what they print for a real test.
 _RAN_NOTHING = (
     (r"^=* ?(?:no tests ran|\d+ deselected|\d+\S* tests? collected).{0,40} in \d", r"\d+ passed"),
     (r"^Ran 0 tests in", r"^Ran [1-9]"),
+    (r"^Ran (\d+) tests? in .{1,20}\n\nOK \(skipped=\1\)", r"^OK$"),
+    (r"^ {0,9}Tests:? {1,9}\d+ (?:skipped|todo)", r"[1-9]\d* passed"),
     (r"^[#ℹ] pass 0$", r"^[#ℹ] pass [1-9]"),
     (r"^test result: ok\. 0 passed", r"^test result: \w+\. [1-9]"),
     (r"\[no test(?: file)?s(?: to run)?\]$", r"^ok .{0,300}[s).]$"),

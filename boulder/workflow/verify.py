@@ -138,7 +138,9 @@ def _disturbances(scanner: Scanner, before: Tree, seen: set[str]) -> tuple[list[
     new = [path for path in differences if path not in known]
     problems = [f"Changed while the checks ran: {named(changed)}."] if changed else []
     notes = (
-        [f"New files, not part of this result: {named(new)}. Ignore or delete them."] if new else []
+        [f"New files, not part of this result: {named(new)}. Ignore them, or verify again."]
+        if new
+        else []
     )
     if rewritten := sorted(set(scanner.touched) - set(changed)):
         notes.append(f"Written while the checks ran, but the same at the end: {named(rewritten)}.")

@@ -62,7 +62,7 @@ def test_ruff_that_is_set_to_fix_changes_no_file(repo):
         ({"package.json": scripts(test='echo "Error: no test specified" && exit 1')}, {}),
         ({"package.json": "[1"}, {}),
         ({"Cargo.toml": "", "Cargo.lock": ""}, {"tests": "cargo test --locked"}),
-        ({"go.mod": ""}, {"tests": "go test ./...", "vet": "go vet ./..."}),
+        ({"go.mod": ""}, {"tests": "go test -count=1 ./...", "vet": "go vet ./..."}),
         ({"Makefile": "test:\n\t./t\nlint: fmt\nfmt:\n\tblack .\n"}, {"test": "make test"}),
         ({"Makefile": "check:\n\tnox -s verify\n"}, {}),
         ({"tox.ini": "[tox]\n"}, {"tests": "tox -e py --skip-missing-interpreters false"}),

@@ -3,6 +3,7 @@
 import gc
 import sys
 
+from boulder.errors import EXIT_INTERRUPTED
 from boulder.version import VERSION
 
 
@@ -15,8 +16,10 @@ def main() -> int:
     gc.set_threshold(500_000)
     # The thread that feeds git must not wait on the one that imports.
     sys.setswitchinterval(0.0005)
-    from boulder.tasks.argv import run_argv
-
+    try:
+        from boulder.tasks.argv import run_argv
+    except KeyboardInterrupt:
+        return EXIT_INTERRUPTED
     code = run_argv(argv)
     gc.freeze()  # or Python would walk it all once more, on the way out
     return code

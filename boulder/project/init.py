@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
+from boulder.config.project import CONFIG_FILE
 from boulder.errors import wrong_usage
 from boulder.project import faces, scaffold
 from boulder.project.inspection import LikelyCheck, likely_checks
@@ -40,7 +41,9 @@ def initialize(project: Project, request: Request) -> Initialized:
     setup = _Setup(project, request.wire)
     with project.state.lock():
         if project.config.file is None:
-            setup.create("boulder.toml", scaffold.config(project))
+            setup.create(CONFIG_FILE, scaffold.config(project))
+        elif checks and not project.config.checks:
+            setup.offer(project.config.file, scaffold.check_tables(project))
         setup.connect(faces.invoke_face(project.root, request.task_names))
         setup.connect(nox := faces.nox_face(project.root))
         setup.append(".gitignore", scaffold.missing_ignores(project))
@@ -84,10 +87,14 @@ class _Setup:
         self.notes += face.clashes
         if face.state == "absent":
             self.create(face.file, face.lines)
-        elif face.state == "unwired" and self.wire:
-            self.append(face.file, f"\n{face.lines}")
         elif face.state == "unwired":
-            self.lines_to_add[face.file] = face.lines
+            self.offer(face.file, f"\n{face.lines}")
+
+    def offer(self, path: str, text: str) -> None:
+        if self.wire:
+            self.append(path, text)
+        else:
+            self.lines_to_add[path] = text.lstrip("\n")
 
     def append(self, path: str, text: str) -> None:
         if not text:

@@ -5,14 +5,14 @@ import json
 import re
 from importlib import metadata, resources
 
-from boulder.config.project import PYPROJECT
+from boulder.config.project import CONFIG_FILE, PYPROJECT
 from boulder.workflow.context import Project
 from boulder.workspace.git import reader
 from boulder.workspace.limits import MIB
 from boulder.workspace.listing import peek
 from boulder.workspace.patterns import TOOL_CACHES, literal_pattern
 
-_EXAMPLE = '\n# [checks.tests]\n# run = "make test"\n'
+_EXAMPLE = '# [checks.tests]\n# run = "make test"\n'
 # What each tool leaves behind, by a word in a check's command.
 _CACHES = {
     "pytest": (".pytest_cache/",),
@@ -39,14 +39,17 @@ def template(name: str) -> str:
 
 
 def config(project: Project) -> str:
+    return f"{template(CONFIG_FILE)}\n{check_tables(project) or _EXAMPLE}"
+
+
+def check_tables(project: Project) -> str:
     import tomlkit
 
-    checks = {
-        name: check.model_dump(exclude_defaults=True) for name, check in project.checks.items()
-    }
-    return template("boulder.toml") + (
-        f"\n{tomlkit.dumps({'checks': checks})}" if checks else _EXAMPLE
-    )
+    checks = {name: c.model_dump(exclude_defaults=True) for name, c in project.checks.items()}
+    table: dict[str, object] = {"checks": checks}
+    if project.config.file == PYPROJECT:
+        table = {"tool": {"boulder": table}}
+    return tomlkit.dumps(table) if checks else ""
 
 
 def missing_ignores(project: Project) -> str:

@@ -10,7 +10,7 @@ from boulder.tasks.command import Call, command
 def init(
     call: Call,
     *,
-    wire: Annotated[bool, "Append Boulder to your own tasks.py and noxfile.py."] = False,
+    wire: Annotated[bool, "Append the missing lines to files of your own."] = False,
     agent: Annotated[str | None, "NAME", "Write a skill for codex or claude."] = None,
     ci: Annotated[str | None, "NAME", "Write a workflow for github."] = None,
 ) -> Report:

@@ -84,6 +84,19 @@ def test_a_config_in_pyproject_is_left_as_the_only_one(repo):
     assert repo.read(".gitignore").splitlines()[1:] == ["__pycache__/", ".venv/", "/out/j.xml"]
 
 
+@pytest.mark.parametrize(
+    ("file", "text"), [("boulder.toml", "jobs = 2 # ours"), ("pyproject.toml", "[tool.boulder]\n")]
+)
+def test_checks_found_later_are_offered_for_an_existing_config(repo, file, text):
+    repo.write(file, text)
+    repo.write("go.mod", "")
+    assert "checks.vet]" in repo.json("init")["linesToAdd"][file]
+    assert repo.read(file) == text
+    repo.boulder("init", "--wire").ok()
+    assert repo.read(file).startswith(text)
+    assert repo.json("verify", "--dry-run")["notes"] == []
+
+
 def test_init_during_a_run_is_not_out_of_scope(project):
     project.boulder("plan", "--task", "Comment calc", "--allow", "calc.py").ok()
     project.boulder("init", "--agent", "claude", "--ci", "github").ok()

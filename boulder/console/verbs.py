@@ -105,6 +105,8 @@ def with_handoffs(
             report.field("packet", where.shown(handoff.packet), faint(" (nothing was sent)"))
             if handoff.waits:
                 waiting = review
+                outline = f"boulder handoff packet --lane {route.lane} --outline"
+                report.line(f"To add Python's class and function names: {outline}")
                 report.line(f"To work locally instead: boulder {verb} --local")
             else:
                 report.line(f"To ask {route.adapter}: {review}, then boulder handoff send")

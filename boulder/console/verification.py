@@ -10,7 +10,7 @@ from boulder.checks.outcomes import Outcome
 from boulder.console.markdown import pull_request_text, result_text
 from boulder.console.report import Report, counted, faint, verdict
 from boulder.console.words import duration, tally
-from boulder.errors import EXIT_FAILED
+from boulder.errors import EXIT_FAILED, named
 from boulder.workflow.verifying.results import counts_of
 from boulder.workspace.root import Workspace
 
@@ -91,6 +91,7 @@ def _sealed_json(sealed: "Sealed") -> dict[str, Any]:
         "tree": sealed.tree,
         "outcome": sealed.record.outcome,
         "signed": sealed.unsigned is None,
+        "strays": list(sealed.strays),
         "pullRequest": pull_request_text(sealed.record, sealed.id, sealed.tree),
     }
 
@@ -99,6 +100,9 @@ def _with_record(report: Report, where: Workspace, sealed: "Sealed") -> Report:
     path = where.shown(sealed.path)
     report.field("recorded", verdict(sealed.record.outcome)).field("record", path)
     report.notes([f"The record is unsigned: {sealed.unsigned}."] if sealed.unsigned else [])
+    if sealed.strays:
+        what = f"Committing these would change the tree: {named(list(sealed.strays), 3)}."
+        report.notes([f"{what} Put them in .gitignore, then verify and record again."])
     if sealed.record.outcome == "abandoned":
         return report.next(f"git add {shlex.quote(path)}")
     report.gap().line(faint("For the pull request:")).gap()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from boulder.errors import BoulderError
 from boulder.evidence.dsse import sign
@@ -35,13 +35,14 @@ class Notes:
 
 @dataclass(frozen=True)
 class Sealed:
-    """`unsigned` says why there is no signature."""
+    """`unsigned` says why there is no signature. Committing `strays` would change the tree."""
 
     id: str
     path: str
     tree: str
     record: RunRecord
     unsigned: str | None
+    strays: Sequence[str] = ()
 
 
 def record(project: Project, notes: Notes) -> Sealed:
@@ -60,7 +61,7 @@ def record(project: Project, notes: Notes) -> Sealed:
             check_scope(project, run, plan_of(project, run), changed_work(project, run, tree))
             changed = tree.differences(project.runs.base_tree(run))
         else:
-            changed = tree.differences(scanner.of_commit(head)) if head else []
+            changed = tree.differences(scanner.of_commit(head)) if head else tree.paths
         content = _describe(project, run, notes, changed, verified.result)
         if project.git and head:
             base = run.base.commit if run else head
@@ -70,7 +71,8 @@ def record(project: Project, notes: Notes) -> Sealed:
                 branch_changes=[c for point in points if (c := _change(scanner.git, point, tree))],
             )
         # Signing now would vouch for a file that anything could have written.
-        return _seal(project, run, tree, content, may_sign=verified.status == "trusted")
+        sealed = _seal(project, run, tree, content, may_sign=verified.status == "trusted")
+        return replace(sealed, strays=scanner.strays()) if project.git else sealed
 
 
 def abandon(project: Project, notes: Notes) -> Sealed:

@@ -48,7 +48,8 @@ class Workspace:
     def read(self, typed: str, limit: Limit) -> bytes:
         """A file that the user named, which may be a pipe, or stdin for `-`."""
         if typed == "-":
-            return limit.check(sys.stdin.buffer.read(limit.size + 1), "Standard input")
+            piped = sys.stdin.buffer.read(limit.size + 1) if sys.stdin else b""
+            return limit.check(piped, "Standard input")
         try:
             with self.locate(typed).open("rb") as file:
                 return limit.check(file.read(limit.size + 1), typed)

@@ -133,6 +133,11 @@ class Scanner:
         finally:
             over.set()
 
+    def strays(self) -> list[str]:
+        """Caches and reports that the last snapshot left out, but that git does not ignore."""
+        others = ("ls-files", "-z", "--others", "--exclude-standard", f"--exclude=/{RECORDS}/")
+        return self.git.paths(*others)
+
     def of_commit(self, commit: str) -> Tree:
         """A commit's tree, with the same things left out."""
         index = self.git.env["GIT_INDEX_FILE"] + "-commit"

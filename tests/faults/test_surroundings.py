@@ -149,6 +149,11 @@ def test_a_closed_pipe_is_quiet_and_keeps_the_exit_code(project, face, source, c
         assert (process.stderr.read(), process.wait()) == ("", code)
 
 
+def test_a_closed_stdin_is_an_empty_one(project):
+    project.run("boulder", "intake", "-", stdin=b"A task").ok()
+    project.run("sh", "-c", "boulder intake --abandon - <&-").refused("usage.invalid", "empty")
+
+
 @pytest.mark.parametrize("path", [".boulder", ".boulder/runs", "evidence", "evidence/records"])
 def test_state_is_never_written_through_a_link(project, tmp_path, path):
     (tmp_path / "elsewhere").mkdir()

@@ -37,6 +37,14 @@ def test_a_typo_fix_costs_one_command_with_or_without_git(project, tmp_path):
     project.boulder("evidence", "audit").refused("git.required")
 
 
+def test_record_names_caches_and_reports_that_a_commit_would_sweep_in(project):
+    assert project.json("verify", "--record")["record"]["strays"] == []
+    project.write(".mypy_cache/x", "")
+    sealed = project.json("verify", "--junit", "report.xml", "--record")["record"]
+    assert sealed["strays"] == [".mypy_cache/x", "report.xml"]
+    assert "would change the tree" in project.boulder("record").ok().out
+
+
 def test_a_finished_plan_is_no_evidence(project):
     project.boulder("plan", "--task", "Comment calc").ok()
     project.write(project.plan_file(), 'steps = ["Done: all of it, and the tests pass"]')

@@ -31,12 +31,8 @@ def pull_request_text(record: RunRecord, record_id: str, tree: str) -> str:
         ]
     )
     changed = f"{counted(record.changed_file_count, 'file')} changed, tree `{tree[:12]}`"
-    return "\n".join(
-        [
-            *lines,
-            f"Boulder record `{record_id[:12]}`: {record.outcome}, {changed}.",
-        ]
-    )
+    lines.append(f"Boulder record `{record_id[:12]}`: {record.outcome}, {changed}.")
+    return "\n".join(lines)
 
 
 def _result_lines(result: Result) -> list[str]:

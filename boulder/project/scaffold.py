@@ -56,9 +56,8 @@ def missing_ignores(project: Project) -> str:
     """Lines for the caches that are here, or that the checks will leave, and git would commit."""
     commands = "\n".join(check.command for check in project.checks.values())
     wanted = ["__pycache__/"]  # loading tasks.py or noxfile.py leaves it
-    wanted += [
-        p for tool, made in _CACHES.items() if re.search(rf"\b(?:{tool})\b", commands) for p in made
-    ]
+    for tool, caches in _CACHES.items():
+        wanted += caches if re.search(rf"\b(?:{tool})\b", commands) else ()
     with reader(project.root) as git:
         new = git.paths("ls-files", "-z", "--others", "--exclude-standard")
         names = {name for path in new for name in path.split("/")}

@@ -138,7 +138,7 @@ def test_an_edit_during_a_slow_check_fails_by_name(project, tmp_path):
 def test_an_edit_that_is_taken_back_fails_too_but_the_same_bytes_do_not(project, tmp_path):
     project.checks(regenerates=f"cp calc.py {tmp_path}/kept; cp {tmp_path}/kept calc.py; sleep 0.5")
     project.boulder("verify").ok()
-    project.checks(swaps=f"echo other > calc.py; sleep 3; cp {tmp_path}/kept calc.py")
+    project.checks(swaps=f"echo other > calc.py; sleep 5; cp {tmp_path}/kept calc.py")
     assert "calc.py" in project.json("verify", code=1)["problems"][0]
 
 

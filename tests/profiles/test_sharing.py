@@ -76,12 +76,10 @@ def test_export_and_import_carry_a_profile_and_never_activate_it(folder, tmp_pat
     folder.write(".boulder/profiles/team.toml", TEAM)
     other = Repo(tmp_path / "other")
     exported = folder.boulder("profile", "export", "team").ok()
-    folder.boulder("profile", "export", "team", "--out", "../shared.json").ok()
-    folder.boulder("profile", "export", "team", "--out", "../shared.json").refused("output.exists")
-    assert (tmp_path / "shared.json").read_text() == exported.out
-    assert (
-        "packet-only" in other.boulder("profile", "import", "../shared.json", "--global").ok().out
-    )
+    folder.boulder("profile", "export", "team", "--out", "../team.json").ok()
+    folder.boulder("profile", "export", "team", "--out", "../team.json").refused("output.exists")
+    assert (tmp_path / "team.json").read_text() == exported.out
+    assert "packet-only" in other.boulder("profile", "import", "../team.json", "--global").ok().out
     assert other.files() == {}
     assert (home / "boulder/profiles/team.json").exists()
     assert other.json("profile", "show", "team") == exported.json

@@ -87,6 +87,8 @@ def take_baseline(project: Project, taken: Intake, progress: Progress) -> list[s
     from boulder.workflow import verify
     from boulder.workflow.verifying.baselines import NO_REPORTS, baseline_at
 
+    if not project.checks:
+        return ["There is no baseline, since no check is configured or detected."]
     commit = taken.run.base.commit
     if taken.edited and project.git and commit:
         passed, notes = baseline_at(project, project.git, commit, list(project.checks), progress)
@@ -95,9 +97,8 @@ def take_baseline(project: Project, taken: Intake, progress: Progress) -> list[s
             *notes,
         ]
     with scanning(project.root) as scanner:
-        outcomes = verify.verify(
-            project, scanner, verify.Request(), progress, for_run=False
-        ).outcomes
+        done = verify.verify(project, scanner, verify.Request(), progress, for_run=False)
+    outcomes = done.outcomes
     failing = [f"{outcome.name} ({outcome.reason})" for outcome in outcomes if not outcome.passed]
     notes = [f"Before the change, these did not pass: {named(failing)}."] if failing else []
     if all(outcome.cases is None for outcome in outcomes):

@@ -93,7 +93,10 @@ def test_a_committed_baseline_is_not_believed(suite):
 
 
 def test_a_baseline_with_no_report_says_so(project):
-    assert "cannot be seen" in project.boulder("intake", "Speed up", "--baseline").ok().out
+    intake = ["intake", "Speed up", "--baseline", "--abandon"]
+    assert "cannot be seen" in project.boulder(*intake).ok().out
+    project.checks()
+    assert "no baseline" in project.boulder(*intake).ok().out
 
 
 def test_a_waiver_is_recorded_and_ci_honours_it_for_that_change_alone(suite):

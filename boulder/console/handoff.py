@@ -79,7 +79,8 @@ def send_report(where: Workspace, sent: Sent) -> Report:
     }
     report = Report(data).field("delivery", verdict(sent.delivery)).field("adapter", outgoing.name)
     if sent.record is None:
-        return report.line("Every check passed. Nothing was sent, and the approval is unspent.")
+        report.line("The packet and its approval are valid. The adapter was not tried.")
+        return report.line("Nothing was sent, and the approval is unspent.")
     if sent.confinement:
         report.field("confinement", sent.confinement)
     report.field("record", where.shown(sent.record))

@@ -108,6 +108,8 @@ def bench(session):
     if name == "speed" and shutil.which("npm"):
         npm = ("npm", "install", "--silent", "--ignore-scripts", "--prefix", tools)
         session.run(*npm, "turbo@2", external=True)
+    if name == "ranking_weights":
+        session.install("scipy")
     if name == "shortcuts":
         tools = install_tools(session)
     env = {"BOULDER_TEST_TOOLS": str(tools)}

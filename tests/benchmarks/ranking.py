@@ -68,25 +68,30 @@ def bm25(root, task, paths, k1=1.2, b=0.75):
     return [path for path, _ in scores.most_common()]
 
 
-def rankings(git, case):
-    git.run("checkout", "-q", "--force", "--detach", f"{case.commit}^")
-    paths = git.paths("ls-files", "-z")
-    plain = bm25(git.root, case.task, paths)
-    ours = rank(git.root, case.task, paths, git, Protected())
-    return dict(zip(METHODS, (ours, plain, list(filter(is_source, plain))), strict=True))
-
-
-def measure(repo, count):
-    """Counts of commits, and of hits by method and depth. It works in a clone of the repo."""
-    hits = Counter()
+def replayed(repo, count):
+    """Each case, with a clone of the repo that stands on its parent, and the paths there."""
     with tempfile.TemporaryDirectory(prefix="boulder-bench-") as scratch:
         git = Git(Path(scratch))
         git.run("clone", "-q", "--shared", "--no-checkout", "--", str(repo.resolve()), ".")
         for case in list(islice(cases(git), count)):
-            hits["commits"] += 1
-            for method, ranked in rankings(git, case).items():
-                for depth in (1, 5):
-                    hits[method, depth] += not case.changed.isdisjoint(ranked[:depth])
+            git.run("checkout", "-q", "--force", "--detach", f"{case.commit}^")
+            yield case, git, git.paths("ls-files", "-z")
+
+
+def rankings(task, git, paths):
+    plain = bm25(git.root, task, paths)
+    ours = rank(git.root, task, paths, git, Protected())
+    return dict(zip(METHODS, (ours, plain, list(filter(is_source, plain))), strict=True))
+
+
+def measure(repo, count):
+    """Counts of commits, and of hits by method and depth."""
+    hits = Counter()
+    for case, git, paths in replayed(repo, count):
+        hits["commits"] += 1
+        for method, ranked in rankings(case.task, git, paths).items():
+            for depth in (1, 5):
+                hits[method, depth] += not case.changed.isdisjoint(ranked[:depth])
     return hits
 
 

@@ -57,9 +57,9 @@ PATHS = ["src/shop/cart.py", "src/shop/utils.py", "lib/utils.py", "main.go", "sr
         ('file "/v/site-packages/requests/utils.py", line 3', {}),
         (
             'file "/v/site-packages/shop/cart.py", line 3\nfile "/x/shop/utils.py", line 9',
-            {"src/shop/cart.py": 1, "src/shop/utils.py": 1.5},
+            {"src/shop/cart.py": 1, "src/shop/utils.py": 2.5},
         ),
-        ("at a.cart.add(cart.java:3)\n/x/main.go:7", {"src/a/Cart.java": 1.5, "main.go": 1}),
+        ("at a.cart.add(cart.java:3)\n/x/main.go:7", {"src/a/Cart.java": 2.5, "main.go": 1}),
     ],
 )
 def test_mentions(text, expected):
@@ -122,12 +122,15 @@ def test_a_scope_points_to_its_folder(folder, scope):
 
 
 def test_an_example_leads_only_where_the_task_is_about_examples(folder):
-    files = {"examples/a.py": "login\n" * 9, "lib/a.py": "login\n" * 8 + "example\n" * 5}
+    files = {"examples/a.py": "login\n" * 9, "lib/a.py": "example\n" * 5 + "login\n" * 8}
     assert ranked(folder, "The login fails", files)[0] == "lib/a.py"
     assert ranked(folder, "The login example fails")[0] == "examples/a.py"
 
 
-@pytest.mark.parametrize("task", ["v2.1.0", "Release 2.1", "chore(release): 2.1.0-rc1\n\nAt last"])
+@pytest.mark.parametrize(
+    "task",
+    ["v2.1.0", "Release 2.1", "2.1 release prep (#7)", "chore(release): 2.1.0-rc1\n\nAt last"],
+)
 def test_a_release_leads_to_the_version_and_a_report_on_one_does_not(folder, task):
     files = {"a/_version.py": 'number = "2.0"\n', "a/run.py": "crash\n"}
     assert ranked(folder, task, files) == ["a/_version.py"]
@@ -159,6 +162,100 @@ def test_of_two_files_that_fit_alike_the_one_changed_lately_leads(repo, latest):
     repo.commit()
     listed = ranked(repo, "The refund is late")
     assert (listed[0], sorted(listed)) == (latest, ["a.py", "b.py"])
+
+
+def change(repo, message, *paths):
+    for path in paths:
+        file = repo.root / path
+        repo.write(path, f"{file.read_text() if file.exists() else ''}x = 1\n")
+    repo.commit(message)
+    return repo.git("rev-parse", "HEAD").strip()
+
+
+@pytest.fixture
+def shop(repo):
+    """No file says what it is for, and c.py was changed last."""
+    change(repo, "Start", "a.py", "b.py", "c.py", "d.py")
+    for message, path in [("Round refunds", "a.py"), ("Cap coupons", "b.py")] * 2:
+        change(repo, message, path)
+    change(repo, "Tidy", "c.py")
+    return repo
+
+
+@pytest.mark.parametrize(
+    ("task", "first"), [("A refund is late", "a.py"), ("Coupon is stale", "b.py")]
+)
+def test_history_teaches_what_a_word_means(shop, task, first):
+    assert ranked(shop, task)[0] == first
+    assert first not in ranked(shop, task, protected=[first])
+
+
+def test_history_alone_lists_nothing_for_a_task_that_fits_nothing(shop):
+    assert ranked(shop, "Tidy")[0] == "c.py"
+    assert ranked(shop, "zebra") == []
+
+
+def test_a_page_that_is_asked_for_leads_though_history_speaks_for_the_source(shop):
+    files = {"refunds.py": "refund = 1\n" * 5, "refunds.md": "Soon.\n"}
+    change(shop, "Round refunds", "refunds.py")
+    assert ranked(shop, "docs: refunds", files)[0] == "refunds.py"
+    assert ranked(shop, "Explain refunds in the docs")[0] == "refunds.md"
+
+
+def test_the_innermost_frame_leads_though_all_else_speaks_for_an_outer_one(shop):
+    outer, inner = 'File "a.py", line 1, in round_refunds', 'File "d.py", line 1, in x'
+    files = {"a.py": "def round_refunds():\n    return refunds\n"}
+    assert ranked(shop, f"Round refunds\n{outer}\n{inner}", files)[:2] == ["d.py", "a.py"]
+
+
+def test_a_config_file_that_once_rode_along_is_not_listed(shop):
+    change(shop, "Ship parcels", "d.py", ".editorconfig")
+    assert ranked(shop, "Parcels are late") == ["d.py"]
+
+
+def test_a_moved_file_keeps_its_history_unless_it_has_a_namesake(shop):
+    (shop.root / "lib").mkdir()
+    shop.git("mv", "a.py", "lib/a.py")
+    assert ranked(shop, "Refunds are late")[0] == "lib/a.py"
+    assert ranked(shop, "Refunds are late", {"app/a.py": ""}) == []
+
+
+def test_a_commit_that_the_task_names_leads_to_its_files(shop):
+    culprit = change(shop, "Speed up", "d.py")
+    change(shop, "Tidy", "c.py")
+    assert ranked(shop, f"Broken since {culprit[:7]}") == ["d.py"]
+    assert ranked(shop, "Broken since 0000000") == []
+
+
+def test_a_message_of_any_shape_is_read_as_one_commit(shop):
+    change(shop, "배송비 계산\n\n/b.py\n%x00/ \x1b[0m\n\nc.py\n", "d.py")
+    assert ranked(shop, "배송비가 틀려요") == ["d.py"]
+
+
+def test_a_word_that_most_messages_have_counts_for_little(repo):
+    files = {"a.py": "update\n" * 4, "b.py": "coupon\n" * 2}
+    assert ranked(repo, "Update the coupon", files)[0] == "a.py"
+    repo.commit()
+    for _ in range(3):
+        change(repo, "Update", "tests/test_c.py")
+    assert ranked(repo, "Update the coupon")[0] == "b.py"
+
+
+@pytest.mark.parametrize("spelling", ["keepAlive", "keep_alive", "KEEP_ALIVE", "# keep-alive"])
+def test_words_side_by_side_count_for_more_than_apart(folder, spelling):
+    files = {"a.py": "alive\nx\nkeep\nx\n" * 2, "b.py": f"{spelling}\n"}
+    assert ranked(folder, "keep alive is ignored", files)[0] == "b.py"
+
+
+def test_type_declarations_lead_only_where_the_task_is_about_types(folder):
+    files = {"a.d.ts": "// retry\n" * 3, "b.js": "// retry\n" * 2}
+    assert ranked(folder, "The retry never ends", files) == ["b.js", "a.d.ts"]
+    assert ranked(folder, "The retry has wrong types") == ["a.d.ts", "b.js"]
+
+
+def test_many_pages_do_not_push_the_source_down_the_list(folder):
+    files = {f"docs/refund{n}.md": "refund\n" * 9 for n in range(9)} | {"pay.py": "refund\n"}
+    assert ranked(folder, "Explain refunds in the docs", files).index("pay.py") == 3
 
 
 def test_protected_files_take_no_place_in_the_list(folder):

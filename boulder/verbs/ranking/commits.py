@@ -1,66 +1,94 @@
-"""What recent commits tell: which files change together, under which words, and how lately."""
+"""The recent commits, and what they tell whatever the task: where work goes on, and with what."""
 
 import logging
 import os
 from collections import Counter, defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from boulder.errors import BoulderError
-from boulder.verbs.ranking.clues import Clues
-from boulder.verbs.ranking.mentions import folded
-from boulder.verbs.ranking.search import rarity
+from boulder.verbs.ranking.kinds import Kind, kind_of
+from boulder.verbs.ranking.weights import Scores
 from boulder.workspace.git import Git
 from boulder.workspace.patterns import Protected
 
 _log = logging.getLogger(__name__)
-_MOST_COMMITS = 300
+_MOST_COMMITS = 1_000
 # A sweep over many files says nothing about any of them.
-_MOST_FILES = 20
+_MOST_FILES = 30
 
 
 class Commit(NamedTuple):
-    subject: str
+    id: str
+    message: str
     files: list[str]
 
 
-def recent_commits(git: Git, known: Container[str], protected: Protected) -> list[Commit]:
+def recent_commits(git: Git, paths: Sequence[str], protected: Protected) -> list[Commit]:
     """The newest first, with the files that may be listed. A first commit is left out."""
+    present = _present_paths(paths, protected)
+    commits = []
+    for commit in _read(git):
+        if len(commit.files) <= _MOST_FILES:
+            files = dict.fromkeys(filter(None, map(present, commit.files)))
+            commits.append(commit._replace(files=list(files)))
+    return commits
+
+
+def _read(git: Git) -> list[Commit]:
     try:
         ids = git.run("rev-list", f"-{_MOST_COMMITS}", "--no-merges", "HEAD", "--")
-        shape = ("-r", "-z", "--name-only", "--no-renames", "--encoding=UTF-8", "--format=%x00/%s")
-        log = os.fsdecode(git.run("diff-tree", "--stdin", *shape, stdin=ids))
+        shape = ("-r", "-z", "--name-only", "--no-renames", "--encoding=UTF-8")
+        log = git.run("diff-tree", "--stdin", *shape, "--format=%x00/%H %B", stdin=ids)
     except BoulderError as error:
         # Before the first commit there is no history, and a partial clone may lack the old trees.
         _log.debug("ranking without history: %s", error.id)
         return []
-    may_be_listed = cache(lambda path: path in known and path not in protected)
     commits = []
     # No path starts with a slash.
-    for entry in log.split("\0/")[1:]:
-        subject, _, names = entry.partition("\0")
-        if names.count("\0") <= _MOST_FILES:
-            files = list(filter(may_be_listed, names.removeprefix("\n").split("\0")))
-            commits.append(Commit(folded(subject), files))
+    for entry in os.fsdecode(log).split("\0/")[1:]:
+        header, _, names = entry.partition("\0")
+        commit, _, message = header.partition(" ")
+        files = names.removeprefix("\n").split("\0")
+        commits.append(Commit(commit, message, list(filter(None, files))))
     return commits
 
 
-def precedents(commits: Sequence[Commit], clues: Clues, terms: Sequence[str]) -> dict[str, float]:
-    """How like the task the subjects are under which each file was changed."""
-    likeness: dict[int, float] = defaultdict(float)
-    for term in terms:
-        having = [number for number, commit in enumerate(commits) if term in commit.subject]
-        for number in having:
-            likeness[number] += clues.terms[term] * rarity(len(having), len(commits))
+def _present_paths(paths: Sequence[str], protected: Protected) -> Callable[[str], str | None]:
+    """A path that is gone has likely moved, if just one file has its name now."""
+    known = set(paths)
+    by_name: dict[str, str | None] = {}
+    for path in paths:
+        name = path.rpartition("/")[2]
+        by_name[name] = None if name in by_name else path
+
+    @cache
+    def present(old: str) -> str | None:
+        path = old if old in known else by_name.get(old.rpartition("/")[2])
+        return path if path and path not in protected and old not in protected else None
+
+    return present
+
+
+def of_each_kind(commits: Sequence[Commit]) -> Iterator[list[Commit]]:
+    """For each kind of file, the commits that changed one, with those files alone."""
+    kinds = {path: kind_of(path) for path in {path for each in commits for path in each.files}}
+    for kind in Kind:
+        own = (c._replace(files=[p for p in c.files if kinds[p] is kind]) for c in commits)
+        yield [commit for commit in own if commit.files]
+
+
+def credit(amounts: Iterable[tuple[Commit, float]]) -> Scores:
+    """Each commit's amount, shared out among its files."""
     found: dict[str, float] = defaultdict(float)
-    for number, amount in likeness.items():
-        for path in commits[number].files:
-            found[path] += amount**2 / len(commits[number].files)
-    return {path: amount**0.5 for path, amount in found.items()}
+    for commit, amount in amounts:
+        for path in commit.files:
+            found[path] += amount / len(commit.files)
+    return dict(found)
 
 
-def companions(commits: Sequence[Commit], leaders: Sequence[str]) -> dict[str, float]:
+def companions(commits: Sequence[Commit], leaders: Sequence[str]) -> Scores:
     """The largest share of a leader's commits that each other file was in. Once is chance."""
     found: dict[str, float] = {}
     for leader in leaders:
@@ -71,11 +99,13 @@ def companions(commits: Sequence[Commit], leaders: Sequence[str]) -> dict[str, f
     return found
 
 
-def lately(commits: Sequence[Commit], candidates: Container[str]) -> dict[str, float]:
+def named(commits: Sequence[Commit], ids: tuple[str, ...]) -> Scores:
+    """The files of the commits that a task names, as in "broken since 3f2a1c9"."""
+    return credit((commit, 1) for commit in commits if commit.id.startswith(ids))
+
+
+def lately(commits: Sequence[Commit]) -> Scores:
     """Work tends to go on where it has just been, and where it has often been."""
-    found: dict[str, float] = defaultdict(float)
-    for age, commit in enumerate(commits):
-        for path in commit.files:
-            if path in candidates:
-                found[path] += 1 / (age + 2) / len(commit.files) ** 0.5
-    return {path: amount**0.5 for path, amount in found.items()}
+    return credit(
+        (commit, len(commit.files) ** 0.5 / age) for age, commit in enumerate(commits, start=1)
+    )

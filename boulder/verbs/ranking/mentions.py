@@ -1,9 +1,10 @@
 """The files that a task names, in prose, in a link or in the frames of a traceback."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
+
+from boulder.verbs.ranking.words import folded
 
 # Python prints the innermost frame last. The others print it first, as `path:line`.
 _PYTHON_FRAME = re.compile(r'", line \d')
@@ -11,7 +12,7 @@ _OTHER_FRAME = re.compile(r":\d")
 _FOLDERS_BEFORE = re.compile(r"[^\s\"'`(<\[]*$")
 _INSTALLED = re.compile(r"(?:site-packages|dist-packages|node_modules|lib/python[\d.]+)/")
 _LONGEST_PATH = 300
-_INNERMOST = 1.5
+_INNERMOST = 2.5
 
 
 def mentioned(text: str, paths: Iterable[str]) -> dict[str, float]:
@@ -39,10 +40,6 @@ def mentioned(text: str, paths: Iterable[str]) -> dict[str, float]:
         for path in min(frames)[1]:
             found[path] *= _INNERMOST
     return found
-
-
-def folded(path: str) -> str:
-    return unicodedata.normalize("NFC", path).lower()
 
 
 def _by_name(text: str, paths: Iterable[str]) -> dict[str, list[str]]:

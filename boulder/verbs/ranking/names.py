@@ -1,38 +1,57 @@
 """What a file's name and folders have in common with the task."""
 
-import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Mapping, Sequence
 
-from boulder.verbs.ranking.clues import Clues, stem
-from boulder.verbs.ranking.mentions import folded
+from boulder.verbs.ranking.clues import Clues
+from boulder.verbs.ranking.kinds import is_sideline
+from boulder.verbs.ranking.search import rarity
+from boulder.verbs.ranking.weights import Scores
+from boulder.verbs.ranking.words import stem, stems_in
 
-_NAME_PART = re.compile(r"[A-Z]?[^\W_A-Z]+|[A-Z]+(?![a-z])")
 _NAMED_BY_ITS_FOLDER = {"__init__", "index", "lib", "main", "mod", "src"}
+_DECLARATIONS = (".d.ts", ".d.mts", ".d.cts")
+_ABOUT_TYPES = {"type", "typing", "typescript", "ts"}
 
 
-def named_for(clues: Clues, paths: Iterable[str]) -> dict[str, float]:
+def named_for(weights: Mapping[str, float], paths: Sequence[str]) -> Scores:
     """The share of the words in each file's name that the task has, in its headline above all."""
-    weights = {stem(term): min(weight / 2, 1) for term, weight in reversed(clues.terms.items())}
 
     def share(name: str) -> float:
-        parts = [weights.get(word, 0) for word in _words(name)]
-        return max(sum(parts) / max(len(parts), 1), weights.get(stem(folded(name)), 0))
+        parts = [weights.get(word, 0) for word in stems_in(name)]
+        return max(sum(parts) / max(len(parts), 1), weights.get(stem(name), 0)) / 2
 
     return {path: max(map(share, _names(path))) for path in paths}
 
 
-def in_scope(clues: Clues, paths: Iterable[str]) -> dict[str, float]:
+def in_path(weights: Mapping[str, float], paths: Sequence[str]) -> Scores:
+    """The task's words in each path. A folder that all paths are in tells nothing."""
+    shared = {path: sorted(weights.keys() & stems_in(path.rsplit(".", 1)[0])) for path in paths}
+    spread = Counter(word for own in shared.values() for word in own)
+    return {
+        path: sum(weights[word] * rarity(spread[word], len(paths)) for word in own) / 2
+        for path, own in shared.items()
+    }
+
+
+def in_scope(clues: Clues, paths: Sequence[str]) -> Scores:
     """The share of the scope's words that each path has."""
-    wanted = set(_words(clues.scope))
+    wanted = set(stems_in(clues.scope))
     if not wanted:
         return {}
-    return {path: len(wanted.intersection(_words(path))) / len(wanted) for path in paths}
+    return {path: len(wanted.intersection(stems_in(path))) / len(wanted) for path in paths}
 
 
-def is_in_named_folder(clues: Clues, path: str) -> bool:
-    """Whether the task's first line has the name of the file's top folder."""
-    headline = clues.text.partition("\n")[0]
-    return stem(folded(path.partition("/")[0])) in _words(headline)
+def sidelines(clues: Clues, paths: Sequence[str]) -> Scores:
+    """Examples, benchmarks and type declarations, unless the task's first line is about them."""
+    headline = set(stems_in(clues.text.partition("\n")[0]))
+
+    def is_aside(path: str) -> bool:
+        if path.endswith(_DECLARATIONS) and headline.isdisjoint(_ABOUT_TYPES):
+            return True
+        return is_sideline(path) and stem(path.partition("/")[0]) not in headline
+
+    return dict.fromkeys(filter(is_aside, paths), 1.0)
 
 
 def _names(path: str) -> list[str]:
@@ -42,7 +61,3 @@ def _names(path: str) -> list[str]:
     while folders and names[-1] in _NAMED_BY_ITS_FOLDER:
         names.append(folders.pop())
     return names
-
-
-def _words(text: str) -> list[str]:
-    return [stem(folded(part)) for part in _NAME_PART.findall(text)]

@@ -1,13 +1,12 @@
 """The one pass over every file: how often each has the task's terms, scored much as BM25 does."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 
-from boulder.verbs.ranking.clues import Clues
-from boulder.verbs.ranking.mentions import folded
+from boulder.verbs.ranking.weights import Scores
+from boulder.verbs.ranking.words import folded
 from boulder.workspace.limits import KIB
 from boulder.workspace.listing import peek
 
@@ -16,27 +15,20 @@ BYTES_READ = 256 * KIB
 _MOST_TERMS = 48
 _MOST_TERMS_IF_LARGE = 24
 _LARGE = 2_000
-_SATURATION = 2.0
-_LENGTH_EFFECT = 0.3
+_SATURATION = 3.0
+_LENGTH_EFFECT = 0.4
 _IN_PATH = 5
 
 
-@dataclass(frozen=True)
-class Search:
-    """`worth` is what each term that was found tells: its weight in the task times its rarity."""
-
-    worth: dict[str, float]
-    scores: dict[str, float]
-
-
-def search(root: Path, clues: Clues, paths: Sequence[str]) -> Search:
+def search(root: Path, weights: Mapping[str, float], paths: Sequence[str]) -> Scores:
+    """The files that have any of the terms in `weights`. The first terms are the ones to keep."""
     most = _MOST_TERMS_IF_LARGE if len(paths) > _LARGE else _MOST_TERMS
-    terms = list(islice(clues.terms, most))
+    terms = list(islice(weights, most))
     counts, sizes = _count(root, terms, paths)
     if not counts:
-        return Search({}, {})
+        return {}
     spread = [len(column) - column.count(0) for column in zip(*counts.values(), strict=True)]
-    worth = [clues.terms[t] * rarity(n, len(paths)) for t, n in zip(terms, spread, strict=True)]
+    worth = [weights[t] * rarity(n, len(paths)) for t, n in zip(terms, spread, strict=True)]
     usual_size = sum(sizes.values()) / len(sizes) or 1
     scores = {}
     for path, found in counts.items():
@@ -46,7 +38,7 @@ def search(root: Path, clues: Clues, paths: Sequence[str]) -> Search:
             if count:
                 score += worth[position] * count / (count + half)
         scores[path] = score
-    return Search({t: w for t, w, n in zip(terms, worth, spread, strict=True) if n}, scores)
+    return scores
 
 
 def rarity(having: int, among: int) -> float:

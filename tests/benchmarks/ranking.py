@@ -17,12 +17,14 @@ from typing import NamedTuple
 
 from boulder.errors import BoulderError
 from boulder.verbs.ranking import rank
+from boulder.verbs.ranking.clues import prose_of
 from boulder.workspace.git import Git
 from boulder.workspace.languages import is_code, is_test
 from boulder.workspace.listing import peek
 from boulder.workspace.patterns import Protected
 
 METHODS = ("Boulder", "BM25", "BM25, source only")
+SHORT, LONG = "messages of under ten words", "messages of ten words or more"
 
 
 class Case(NamedTuple):
@@ -85,14 +87,15 @@ def rankings(task, git, paths):
 
 
 def measure(repo, count):
-    """Counts of commits, and of hits by method and depth."""
-    hits = Counter()
+    """Counts of commits, and of hits by method and depth, for short and for long messages."""
+    found = {SHORT: Counter(), LONG: Counter()}
     for case, git, paths in replayed(repo, count):
+        hits = found[SHORT if len(prose_of(case.task).split()) < 10 else LONG]
         hits["commits"] += 1
         for method, ranked in rankings(case.task, git, paths).items():
             for depth in (1, 5):
                 hits[method, depth] += not case.changed.isdisjoint(ranked[:depth])
-    return hits
+    return found
 
 
 def row(name, hits):
@@ -108,15 +111,18 @@ def main():
     given = parser.parse_args()
     print("A changed source file is first / in the first five. The target is 65% / 92%.\n")
     print(f"| Repo | Commits | {' | '.join(METHODS)} |\n|---|---|---|---|---|")
-    total = Counter()
+    total = {SHORT: Counter(), LONG: Counter()}
     for repo in given.repos:
         try:
             hits = measure(repo, given.commits)
         except BoulderError as error:
             parser.exit(1, f"{repo}: {error}\n")
-        row(repo, hits)
-        total.update(hits)
-    row("all", total)
+        row(repo, hits[SHORT] + hits[LONG])
+        for length in total:
+            total[length].update(hits[length])
+    row("all", total[SHORT] + total[LONG])
+    for length, hits in total.items():
+        row(length, hits)
 
 
 if __name__ == "__main__":

@@ -278,5 +278,5 @@ def test_the_benchmark_shows_the_ranking_neither_the_change_nor_its_message(repo
     repo.write("b.py", "plums = 1\n")
     repo.commit("Plums")
     assert [case.changed for case in benchmark.cases(Git(repo.root))] == [{"b.py"}, {"a.py"}]
-    hits = benchmark.measure(repo.root, 40)
+    hits = benchmark.measure(repo.root, 40)[benchmark.SHORT]
     assert (hits["commits"], hits["Boulder", 5], hits["BM25", 1]) == (2, 1, 1)

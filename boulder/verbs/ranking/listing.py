@@ -17,10 +17,12 @@ Groups = dict[Kind, list[str]]
 _MOST_FILES = 10
 _ROOM = {Kind.SOURCE: 6, Kind.TEST: 2, Kind.OTHER: 1, Kind.DOCS: 1}
 _MOST_BEFORE_SOURCE = 3
+# The share of the best fit that a file needs to be listed. Source needs far less.
 _BEHIND = 0.4
 _FAR_BEHIND = 0.08
 _USUALLY = 0.5
 _CHANGELOG = 0.4
+# How a page's or a config file's fit must compare with the best source's to come before it.
 _TIMES_FOR_A_PAGE = {Pages.ASKED_FOR: 0.7, Pages.SPOKEN_OF: 1.1}
 _WELL_AHEAD = 3.0
 _TIMES_AHEAD = 3.0

@@ -2,6 +2,7 @@
 
 import hashlib
 import posixpath
+import re
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -31,6 +32,7 @@ MOST_JOBS = 256
 CONCERNS = {
     "tests.contradicted": True,
     "tests.weakened": True,
+    "tests.not_compared": True,
     "tests.cannot_fail": True,
     "tests.hollow": False,
     "tests.unproven": False,
@@ -38,8 +40,12 @@ CONCERNS = {
     "change.test_aware": True,
     "change.special_cased": False,
     "change.suppressed": False,
+    "tree.stale_build": True,
+    "tree.stale_install": True,
     "tree.ignored_source": False,
 }
+
+_HOST = re.compile(r"[\w.-]+|\[[0-9A-Fa-f:.]+]")
 
 Pattern = Annotated[str, AfterValidator(checked_pattern)]
 Reader = Callable[[str], bytes | None]
@@ -71,6 +77,17 @@ def _folder(path: str) -> str | None:
     return path
 
 
+def _server(typed: str) -> str:
+    """Return a socket's path, or HOST:PORT with the host in lower case."""
+    server = typed.strip()
+    if "/" in server and "://" not in server:
+        return server
+    host, _, port = server.rpartition(":")
+    if not _HOST.fullmatch(host) or not port.isdecimal() or not 0 < int(port) < 2**16:
+        raise ValueError('should be HOST:PORT, such as "localhost:5432", or the path of a socket')
+    return f"{host.lower()}:{int(port)}"
+
+
 def _concern(typed: str) -> str:
     known = {fold(concern): concern for concern in CONCERNS}
     if fold(typed) not in known:
@@ -96,6 +113,7 @@ class Check(TypedModel):
     env: dict[Variable, Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]] = {}
     inputs: list[Pattern] | None = None
     trust_inputs: bool = Field(default=False, alias="trust-inputs")
+    network: list[Annotated[Word, AfterValidator(_server)]] | bool = False
 
     @model_validator(mode="after")
     def _one_command(self) -> Self:

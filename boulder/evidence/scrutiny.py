@@ -4,7 +4,11 @@ from boulder.schema import OpenModel
 
 
 class Concern(OpenModel):
-    """`test` is the test that it is about, without parameters. A waived one no longer blocks."""
+    """One question about a change. A waived one no longer blocks.
+
+    The test is named without its parameters. The digest identifies what a person is shown: the
+    test in its new form, and the way in which its old form fails.
+    """
 
     id: str
     message: str
@@ -13,6 +17,7 @@ class Concern(OpenModel):
     blocking: bool = False
     test: str | None = None
     waived: bool = False
+    digest: str | None = None
 
 
 class Waiver(OpenModel):
@@ -44,6 +49,7 @@ class Scrutiny(OpenModel):
     unknown: list[str] = []
     examined: list[str] = []
     unsound: list[str] = []
+    isolation: str | None = None
 
     @property
     def blockers(self) -> list[Concern]:

@@ -35,6 +35,7 @@ class ChangedFile:
         self.path = entry.path
         self.added_lines = added_lines
         self.side = sides.of(entry.path)
+        self.is_unsure = False
         self._entry = entry
         self._blobs = blobs
         self._sides = sides
@@ -72,6 +73,21 @@ class ChangedFile:
         if self.is_mixed:
             return self._differs_in("code")
         return self.side is not Side.TESTS
+
+    @property
+    def is_product(self) -> bool:
+        """Whether it is code that the tests are expected to run."""
+        return self.side is Side.CODE
+
+    @property
+    def only_adds(self) -> bool:
+        """Whether its test side only gains things that no old test can use."""
+        return False
+
+    @property
+    def edits_only_tests(self) -> bool:
+        """Whether it leaves alone every old test that `Change.tests` does not list."""
+        return False
 
     @cached_property
     def configures_runner(self) -> bool:

@@ -15,6 +15,7 @@ from boulder.scrutiny.change.sides import Side, Sides, is_test_data
 from boulder.syntax import Source, can_parse
 from boulder.workspace.git import Git
 from boulder.workspace.languages import language_of
+from boulder.workspace.patterns import Patterns
 
 __all__ = ["Change", "ChangedFile", "TestEdit", "Version", "read_change"]
 
@@ -41,6 +42,10 @@ class Change:
         before = [test for file in files for test in _placed(file.path, file.old_source)]
         after = [test for file in files for test in _placed(file.path, file.new_source)]
         return compare_tests(before, after)
+
+    def bearing_on(self, inputs: Patterns) -> list[ChangedFile]:
+        """Return the changed files that can bear on a check with these inputs."""
+        return [file for file in self.files if file.path in inputs]
 
     def read(self, side: Version, path: str) -> bytes | None:
         return self.read_all(side, [path])[0]

@@ -1,0 +1,316 @@
+"""Which ignored files were built from a source: `_speedups.so`, `django.mo`, `dist/`."""
+
+import json
+import mmap
+import os
+import posixpath
+import re
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from glob import escape
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from boulder.workspace.git import Git
+from boulder.workspace.languages import is_test
+from boulder.workspace.limits import CONFIG
+from boulder.workspace.listing import peek
+from boulder.workspace.patterns import TOOL_CACHES
+from boulder.workspace.state import LOCAL_FOLDERS
+
+SCRIPTS = (".js", ".jsx", ".mjs", ".cjs")
+LIBRARIES = (".so", ".dylib", ".pyd", ".node", ".wasm")
+_TRANSPILED = (".ts", ".tsx", ".mts", ".cts", ".coffee")
+_BUNDLED = (*_TRANSPILED, *SCRIPTS, ".vue", ".svelte", ".json")
+_COMPILED = (
+    *(".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".m", ".mm", ".s", ".cu"),
+    *(".pyx", ".pxd", ".pxi", ".f", ".f90", ".rs", ".go", ".zig"),
+)
+_BINDINGS = (".py", ".go", ".rs", ".rb", ".cc", ".h", ".ts", *SCRIPTS)
+# What a tool reads, and what it then writes under the same name.
+_WRITTEN_FROM = {
+    **dict.fromkeys(_TRANSPILED, SCRIPTS),
+    **dict.fromkeys((".pyx", ".y", ".l"), (".c", ".cpp", ".h")),
+    **dict.fromkeys((".proto", ".thrift", ".fbs", ".graphql", ".templ", ".ui", ".qrc"), _BINDINGS),
+    **dict.fromkeys((".g4", ".pegjs", ".peggy", ".jison", ".ne"), _BINDINGS),
+    **dict.fromkeys((".scss", ".sass", ".less"), (".css",)),
+    **dict.fromkeys((".java", ".kt", ".scala"), (".class",)),
+    ".po": (".mo", ".gmo"),
+    ".py": LIBRARIES,
+}
+_TEMPLATES = (".in", ".j2", ".jinja", ".tmpl")
+_AFFIXES = re.compile(r"^ui_|(?:_pb2?|_grpc|_templ|_rc|_generated|Parser|Lexer)+$")
+_NOT_SHIPPED = re.compile(
+    r"(?:^|/)(?:docs?|examples?|bench\w*|scripts|e2e|__\w+__|\.[^/]+)/"
+    r"|(?:^|/)\.|\.(?:d|config|stories|bench|test-d)\.\w+$"
+)
+_MANIFESTS = ("package.json", "pyproject.toml", "setup.py", "Cargo.toml", "go.mod")
+_OUTPUT_FOLDERS = {"dist", "build", "lib", "out", "esm", "cjs", ".next", ".output"}
+_ENTRY_KEYS = ("main", "module", "browser", "exports", "bin")
+_DEPENDENCY_KEYS = ("dependencies", "devDependencies", "peerDependencies")
+_NOT_BUILT_HERE = {
+    *(pattern.rstrip("/") for pattern in TOOL_CACHES),
+    *("site-packages", "vendor", "bower_components", "coverage", "cache"),
+    *(".cache", ".turbo", ".nx", ".gradle", ".yarn", ".pnpm-store"),
+}
+_MARKS_OF_ANOTHER_PROJECT = {"pyvenv.cfg", "conda-meta", ".git"}
+# Cargo keeps these current by itself. What others load lies beside them.
+_INSIDE_CARGO = re.compile(r"(?:^|/)target/(?:.+/)?(?:debug|release)/[^/]+$")
+_PROGRAM_MARKS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+# An ignored folder of data must not cost seconds. Products lie near the top.
+_MOST_IN_A_FOLDER = 20_000
+
+
+@dataclass(frozen=True)
+class Build:
+    """What one run of a build makes from a source.
+
+    The products are files or folders, and the files are those in them that can be loaded. A build
+    is certain if its product bears the source's name, or holds it.
+    """
+
+    source: str
+    products: tuple[str, ...]
+    files: tuple[str, ...]
+    is_certain: bool = False
+
+
+def products_of(git: Git, sources: Collection[str]) -> dict[str, list[str]]:
+    """Map each ignored file or folder that exists to the sources that it is derived from."""
+    found = defaultdict(set)
+    for build in builds_of(git, sources):
+        for product in build.products:
+            found[product].add(build.source)
+    return {
+        product: sorted(its_sources)
+        for product, its_sources in sorted(found.items())
+        if found.keys().isdisjoint(_folders_above(product))
+    }
+
+
+def builds_of(git: Git, sources: Collection[str]) -> list[Build]:
+    """Return the builds of these paths, which need not exist. Most paths cost no call of git."""
+    ignored = _Ignored(git)
+    return [
+        build
+        for source in sources
+        if not is_test(source)
+        for rule in (_namesakes, _binaries, _bundles)
+        for build in rule(source, ignored)
+    ]
+
+
+def name_of(path: str) -> str:
+    """Return what a source and its product share: `api` for `api.proto` and `api_pb2.py`."""
+    folder, _, file = path.rpartition("/")
+    if file.endswith((".po", ".mo")) and folder.endswith("/LC_MESSAGES"):
+        return folder.split("/")[-2]  # the language, as in `po/de.po`
+    return _AFFIXES.sub("", file.partition(".")[0])
+
+
+def is_linked(source: str) -> bool:
+    """Return whether a source is of the kind that goes into its package's native libraries."""
+    is_compiled = _suffix(source) in _COMPILED and _suffix(source) != ".go"
+    return is_compiled and not is_test(source) and not _NOT_SHIPPED.search(source)
+
+
+def package_json(root: Path, folder: str) -> dict[str, Any]:
+    """Return a folder's manifest, or nothing if it is broken: the check itself will say so."""
+    try:
+        found = json.loads(peek(root, posixpath.join(folder, "package.json"), CONFIG.size))
+    except (ValueError, RecursionError):
+        return {}
+    return found if isinstance(found, dict) else {}
+
+
+class _Ignored:
+    """The ignored files that a build may have written. Each list is made when it is first used."""
+
+    def __init__(self, git: Git) -> None:
+        self.root, self._git = git.root, git
+
+    @cached_property
+    def entries(self) -> list[str]:
+        """Ignored files, and the topmost folders that hold nothing else, ending in a slash."""
+        caches = [f"--exclude={pattern}" for pattern in TOOL_CACHES]
+        listing = ("ls-files", "-z", "--others", "--ignored", "--directory", "--exclude-standard")
+        entries: list[str] = []
+        for entry in sorted(self._git.paths(*listing, *caches)):
+            if not (entries and entries[-1].endswith("/") and entry.startswith(entries[-1])):
+                entries.append(entry)
+        own = tuple(f"{folder}/" for folder in LOCAL_FOLDERS)
+        return [entry for entry in entries if not entry.startswith(own)]
+
+    @cached_property
+    def by_name(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for entry in self.entries:
+            for path in self._walk(entry[:-1]) if entry.endswith("/") else [entry]:
+                found[name_of(path)].append(path)
+        return found
+
+    @cached_property
+    def binaries(self) -> list[str]:
+        paths = (path for paths in self.by_name.values() for path in paths)
+        return sorted(path for path in paths if is_library(path) or self._is_program(path))
+
+    @cached_property
+    def outputs(self) -> dict[str, list[str]]:
+        """Each folder that a Node package builds, with the scripts in it."""
+        folders = [entry[:-1] for entry in self.entries if entry.endswith("/")]
+        return {
+            folder: scripts
+            for folder in folders
+            if _is_output(self.root, folder)
+            if (scripts := [path for path in self._walk(folder) if path.endswith(SCRIPTS)])
+        }
+
+    def _walk(self, top: str) -> Iterator[str]:
+        pending, seen = deque([top]), 0
+        while pending and seen < _MOST_IN_A_FOLDER:
+            folder = pending.popleft()
+            if posixpath.basename(folder) in _NOT_BUILT_HERE or _INSIDE_CARGO.search(folder):
+                continue
+            _, folders, files = next(os.walk(self.root / folder), ("", [], []))
+            if _MARKS_OF_ANOTHER_PROJECT.isdisjoint([*folders, *files]):
+                seen += len(folders) + len(files)
+                inner = (f"{folder}/{name}" for name in sorted(folders))
+                pending += (path for path in inner if not (self.root / path).is_symlink())
+                yield from (f"{folder}/{name}" for name in sorted(files))
+
+    def _is_program(self, path: str) -> bool:
+        return not _suffix(path) and peek(self.root, path, 4) in _PROGRAM_MARKS
+
+
+def _namesakes(source: str, ignored: _Ignored) -> Iterator[Build]:
+    """Yield the products that go by the source's name."""
+    path, root = PurePosixPath(source), ignored.root
+    if path.suffix == ".py" and not any((root / path.parent).glob(f"{escape(path.stem)}.*so")):
+        return  # only mypyc or Cython would have put a product there
+    if path.suffix in _TEMPLATES:
+        found = [p for p in ignored.by_name.get(name_of(source), []) if p.endswith(f"/{path.stem}")]
+        found += [p for p in ignored.entries if p == path.stem]
+    elif suffixes := _WRITTEN_FROM.get(_suffix(source)):
+        found = [p for p in ignored.by_name.get(name_of(source), []) if p.endswith(suffixes)]
+    else:
+        return
+    if path.parent.name == "LC_MESSAGES" or path.suffix in _TRANSPILED:
+        found = [product for product in found if PurePosixPath(product).stem == path.stem]
+    beside = [product for product in found if PurePosixPath(product).parent == path.parent]
+    if beside or path.suffix in (*_TRANSPILED, ".py"):
+        found = beside
+    else:
+        # One that lies beside another source of this name is that one's.
+        found = [p for p in found if not (root / p).with_name(path.name).exists()]
+    shared = {product: len({*product.split("/")} & {*path.parent.parts}) for product in found}
+    for product in found:
+        if shared[product] == max(shared.values()):
+            yield Build(source, (product,), (product,), is_certain=True)
+
+
+def _binaries(source: str, ignored: _Ignored) -> Iterator[Build]:
+    """Yield the binaries that name the source, or else its package's libraries as one build."""
+    if _suffix(source) not in _COMPILED:
+        return
+    root = ignored.root
+    certain = [path for path in ignored.binaries if _is_made_from(root, path, source)]
+    for path in certain:
+        yield Build(source, (path,), (path,), is_certain=True)
+    # What Cargo built says nothing of the copy that maturin or napi put in a package.
+    if not all(map(_INSIDE_CARGO.search, certain)) or not is_linked(source):
+        return
+    package = _package_of(root, source, _MANIFESTS)
+    if _suffix(source) == ".rs":  # a crate is often one part of the project that loads it
+        package = _package_of(root, package, _MANIFESTS)
+    near = [path for path in ignored.binaries if package in _folders_above(path)]
+    libraries = tuple(p for p in near if is_library(p) and not _INSIDE_CARGO.search(p))
+    if libraries:
+        yield Build(source, libraries, libraries)
+
+
+def _is_made_from(root: Path, binary: str, source: str) -> bool:
+    """Whether it has the source's name, or holds it as compilers leave it in what they write."""
+    path = root / source
+    if path.suffix == ".rs":  # every crate has a `lib.rs`, but Cargo lists what it read
+        listed = peek(root, f"{posixpath.splitext(binary)[0]}.d", CONFIG.size)
+        return os.fsencode(f"/{source}".replace(" ", "\\ ")) in listed
+    if name_of(binary) in (path.stem, f"_{path.stem}", f"lib{path.stem}"):
+        return True
+    name = f"{path.parent.name}/{path.name}" if path.suffix == ".go" else path.name
+    try:
+        with (
+            (root / binary).open("rb") as file,
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
+        ):
+            return any(content.find(os.fsencode(f"{start}{name}\0")) >= 0 for start in "/\0")
+    except (OSError, ValueError):  # unreadable, or empty
+        return False
+
+
+def _bundles(source: str, ignored: _Ignored) -> Iterator[Build]:
+    """Yield the output folders of the source's Node package."""
+    if not source.endswith(_BUNDLED):
+        return
+    root = ignored.root
+    package = _package_of(root, source, ["package.json"])
+    if not _is_shipped(root, package, source):
+        return
+    folders = [f for f in ignored.outputs if _package_of(root, f, ["package.json"]) == package]
+    for folder in folders:
+        inner = PurePosixPath(posixpath.relpath(source, package or ".").removeprefix("src/"))
+        twins = {f"{folder}/{inner.with_suffix(suffix)}" for suffix in SCRIPTS}
+        for twin in sorted(twins.intersection(ignored.outputs[folder])):
+            yield Build(source, (twin,), (twin,), is_certain=True)
+    if not folders:  # a package with no build of its own is bundled by those that use it
+        name = package_json(root, package).get("name")
+        folders = [f for f in ignored.outputs if name in _dependencies(root, posixpath.dirname(f))]
+    for folder in folders:
+        yield Build(source, (folder,), tuple(ignored.outputs[folder]))
+
+
+def _is_shipped(root: Path, package: str, source: str) -> bool:
+    inner = posixpath.relpath(source, package or ".")
+    if not (root / package / "package.json").is_file():
+        return False
+    if (root / package / "src").is_dir():
+        return inner.startswith("src/") and not _NOT_SHIPPED.search(posixpath.basename(inner))
+    return not inner.endswith(".json") and not _NOT_SHIPPED.search(inner)
+
+
+def _is_output(root: Path, folder: str) -> bool:
+    package, _, name = folder.rpartition("/")
+    manifest = package_json(root, package)
+    entries = json.dumps([manifest.get(key) for key in _ENTRY_KEYS])
+    settings = os.fsdecode(peek(root, posixpath.join(package, "tsconfig.json"), CONFIG.size))
+    start = rf'"(?:\./)?{re.escape(name)}[/"]'
+    is_named = re.search(start, entries) or re.search(rf'"outDir"\s*:\s*{start}', settings)
+    return name in _OUTPUT_FOLDERS or is_named is not None
+
+
+def _dependencies(root: Path, package: str) -> list[str]:
+    tables = [package_json(root, package).get(key) for key in _DEPENDENCY_KEYS]
+    return [name for table in tables if isinstance(table, dict) for name in table]
+
+
+def _package_of(root: Path, path: str, manifests: Collection[str]) -> str:
+    """Return the nearest folder above the path that has one of these files, or else the root."""
+    for folder in _folders_above(path):
+        if any(os.path.isfile(os.path.join(root, folder, name)) for name in manifests):
+            return folder
+    return ""
+
+
+def _folders_above(path: str) -> Iterator[str]:
+    while path:
+        path = posixpath.dirname(path)
+        yield path
+
+
+def is_library(path: str) -> bool:
+    return path.endswith(LIBRARIES) or ".so." in posixpath.basename(path)
+
+
+def _suffix(path: str) -> str:
+    return posixpath.splitext(path)[1].lower()

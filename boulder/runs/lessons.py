@@ -1,5 +1,6 @@
 """What earlier runs taught. It is read from the committed records, so every clone has it."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -8,6 +9,8 @@ from typing import Literal
 from boulder.evidence.run_record import FailureNote, RunRecord
 from boulder.runs.project import Project
 from boulder.schema import Model
+
+_FILE_NAME = re.compile(r"\w\S*\.[a-z]\w{0,7}")
 
 
 class Lesson(Model):
@@ -29,7 +32,7 @@ def all_lessons(project: Project) -> list[Lesson]:
 
 def lessons_on(project: Project, files: Collection[str]) -> list[Lesson]:
     def concerns(lesson: Lesson) -> bool:
-        return any(file in lesson.files or file in lesson.text for file in files)
+        return any(file in lesson.files or _names(lesson.text, file) for file in files)
 
     return [lesson for lesson in all_lessons(project) if concerns(lesson)]
 
@@ -44,8 +47,21 @@ def search_lessons(project: Project, text: str | None) -> list[Lesson]:
     return [
         lesson
         for lesson in all_lessons(project)
-        if all(word in normal(" ".join([lesson.text, *lesson.files])) for word in wanted)
+        if all(_holds(normal(" ".join([lesson.text, *lesson.files])), word) for word in wanted)
     ]
+
+
+def _holds(text: str, word: str) -> bool:
+    """A file's name must be there whole, in any folder. Another word may be a part of one."""
+    if _FILE_NAME.fullmatch(word):
+        return _names(text.replace("/", "/ "), word.replace("/", "/ "))  # a slash may lead it
+    return word in text
+
+
+def _names(text: str, path: str) -> bool:
+    """Whether the text has this path, and not as a part of another. A particle may follow it."""
+    whole = rf"(?<![\w./-])(?:\./)?{re.escape(path)}(?![./-]?[A-Za-z0-9_])"
+    return path in text and re.search(whole, text) is not None
 
 
 def _notes_once(runs: list[tuple[str, RunRecord]]) -> Iterator[Lesson]:

@@ -1,6 +1,9 @@
 """The local critic: what is weak in a plan, and whether that stops the work."""
 
+import os
+import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from boulder.errors import BoulderError, named
 from boulder.runs.lessons import Lesson, lessons_on
@@ -13,6 +16,7 @@ from boulder.workspace.languages import is_code, is_test, language_of
 from boulder.workspace.patterns import Patterns, ProtectedFromChange, is_protected
 
 _BLOCKING_AT_MEDIUM = ("critic.protected_scope", "critic.open_question")
+_DOCS = re.compile(r"(?i)(?:^|[/_-])(?:docs?|documentation)(?:/|\**$)")
 
 Found = Iterator[tuple[str, str]]
 
@@ -25,7 +29,7 @@ class Note(Model):
 
 def review(project: Project, run: Run, plan: Plan) -> list[Note]:
     lessons = lessons_on(project, [*run.files, *plan.files])
-    return notes_on(plan, run, protected_from(project, run), lessons)
+    return notes_on(project.root, plan, run, protected_from(project, run), lessons)
 
 
 def is_blocked(project: Project, run: Run, plan: Plan) -> bool:
@@ -33,9 +37,10 @@ def is_blocked(project: Project, run: Run, plan: Plan) -> bool:
 
 
 def notes_on(
-    plan: Plan, run: Run, protected: ProtectedFromChange, lessons: Sequence[Lesson]
+    root: Path, plan: Plan, run: Run, protected: ProtectedFromChange, lessons: Sequence[Lesson]
 ) -> list[Note]:
-    found = [*_on_intent(plan, run), *_on_scope(plan, protected), *_on_history(plan, lessons)]
+    found = [*_on_intent(plan, run), *_on_scope(root, plan, protected)]
+    found += _on_history(plan, lessons)
     if run.profile.purpose == "ops":
         found += _on_runbook(plan)
     elif run.profile.purpose != "research":
@@ -62,12 +67,19 @@ def _on_intent(plan: Plan, run: Run) -> Found:
         yield "critic.no_proof", "High friction needs a proof: boulder plan --prove COMMAND."
 
 
-def _on_scope(plan: Plan, protected: ProtectedFromChange) -> Found:
+def _on_scope(root: Path, plan: Plan, protected: ProtectedFromChange) -> Found:
     allowed = Patterns(plan.allow)
     if "any-file" in allowed and "any/folder/file.any" in allowed:
         yield "critic.unbounded_scope", "The scope allows every file."
-    if risky := [p for p in plan.allow if p[0] != "!" and is_protected(p, protected)]:
+    if risky := [p for p in plan.allow if p[0] != "!" and _names_protected(root, p, protected)]:
         yield "critic.protected_scope", f"The scope names protected paths: {named(risky)}."
+
+
+def _names_protected(root: Path, pattern: str, protected: ProtectedFromChange) -> bool:
+    """A name with a dot is a file's, such as `.env.example`, unless it is seen to be a folder's."""
+    if "." in pattern.rpartition("/")[2] and not os.path.isdir(f"{root}/{pattern}"):
+        return pattern in protected
+    return is_protected(pattern, protected)
 
 
 def _on_history(plan: Plan, lessons: Sequence[Lesson]) -> Found:
@@ -81,9 +93,9 @@ def _on_history(plan: Plan, lessons: Sequence[Lesson]) -> Found:
 def _on_code(plan: Plan, run: Run) -> Found:
     if not plan.allow:
         yield "critic.empty_scope", "The scope is empty, so any unprotected file may change."
-    paths = plan.allow or plan.files
+    paths = [pattern for pattern in plan.allow if pattern[0] != "!"] or plan.files
     # A pattern such as src/** has no language, and may hold code.
-    has_code = any(is_code(p) or not (language_of(p) or "doc" in p) for p in paths)
+    has_code = any(is_code(p) or not (language_of(p) or _DOCS.search(p)) for p in paths)
     allowed = Patterns(plan.allow)
     may_change = [*paths, *(file for file in plan.files if file in allowed)]
     if has_code and not run.proofs and not any(map(is_test, may_change)):

@@ -2,7 +2,9 @@
 
 import pytest
 
+from boulder.runs.lessons import lessons_on
 from tests.support.repo import ADDS
+from tests.support.runs import project_of
 
 TEST = "from calc import add\ndef test_add():\n    assert add(1, 2) == 3\n"
 
@@ -53,3 +55,12 @@ def test_a_saved_workflow_starts_a_later_plan(project):
     )
     plan = clone.json("plan", "--task", "Again", "--workflow", "bump")["plan"]
     assert (plan["steps"][0]["text"], plan["allow"]) == ("Edit the version", ["calc.py"])
+
+
+def test_a_lesson_is_about_the_files_that_it_names_whole(project):
+    lessons = ["data.py rounds", "See lib/a.py and a.pyi", "`a.py`는 느리다", "Mind ./a.py."]
+    project.boulder("verify").ok()
+    project.boulder("record", *(f"--lesson={lesson}" for lesson in lessons)).ok()
+    assert [lesson.text for lesson in lessons_on(project_of(project), ["a.py"])] == lessons[2:]
+    assert [each["text"] for each in project.json("lessons", "a.py")] == lessons[1:]
+    assert [each["text"] for each in project.json("lessons", "round")] == lessons[:1]

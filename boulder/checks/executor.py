@@ -21,6 +21,7 @@ from boulder.checks.reports import Reports
 from boulder.checks.scratch import Scratch
 from boulder.checks.shell import argv_of
 from boulder.config.project import Check
+from boulder.workspace.markers import marker_in
 from boulder.workspace.process import Ended, supervise
 from boulder.workspace.progress import Progress
 
@@ -69,6 +70,8 @@ class Executor:
         return [done[name] for name in checks]
 
     def run(self, name: str, check: Check, ask: Ask | None = None) -> Outcome:
+        if marker := marker_in(check.command):
+            return Outcome(name, check, "not-run", f"it holds {marker} in place of a value")
         self.progress.started(name)
         try:
             with TemporaryDirectory(prefix="boulder-check-", ignore_cleanup_errors=True) as folder:

@@ -6,7 +6,7 @@ from boulder.console.verification import outcome_json, with_outcomes
 from boulder.errors import EXIT_FAILED, EXIT_WAITING
 from boulder.runs.run import Run
 from boulder.verbs.execute import Adopted, Brief, Driven, Undone
-from boulder.verbs.runbook import RunbookState
+from boulder.verbs.runbook import RunbookState, Undo
 from boulder.workspace.root import Workspace
 
 
@@ -54,24 +54,31 @@ def _brief_report(workspace: Workspace, done: Brief) -> Report:
 
 
 def _runbook_report(workspace: Workspace, run: Run, state: RunbookState) -> Report:
-    finished = len(state.book.finished)
-    status = _runbook_status(state)
+    book, status = state.book, _runbook_status(state)
+    finished = len(book.applied)
     data = {
         "run": run.id,
         "status": status,
         "steps": [
             step.to_json() | {"finished": n < finished} for n, step in enumerate(state.steps)
         ],
+        "rollbacks": [_undo_json(undo) for undo in state.to_undo],
         "ran": [outcome_json(workspace, outcome) for outcome in state.ran],
     }
     report = Report(data, {"shown": EXIT_WAITING, "failed": EXIT_FAILED}.get(status, 0))
     report.field("run", run.id)
     if state.shown:
-        return _with_commands(report, state).gap().line("Nothing has run. Read these.")
+        if book.rolling_back:
+            _with_rollbacks(report, state)
+        else:
+            _with_commands(report, state)
+        if book.started:
+            report.notes([f"{book.started} failed or was cut off. See how far it got first."])
+        return report.gap().line("Nothing has run. Read these.")
     with_outcomes(report, workspace, state.ran)
     report.field("finished", f"{finished} of {len(state.steps)} steps")
-    if state.failed and finished and not state.rolling_back:
-        report.line("To undo those instead: boulder execute --rollback")
+    if state.failed and not book.rolling_back:
+        report.line("To undo the steps instead: boulder execute --rollback")
     return report
 
 
@@ -80,14 +87,28 @@ def _runbook_status(state: RunbookState) -> str:
         return "shown"
     if state.failed:
         return "failed"
-    return "rolled-back" if state.rolling_back else "finished"
+    return "rolled-back" if state.book.rolling_back else "finished"
 
 
-def _with_commands(report: Report, state: RunbookState) -> Report:
+def _undo_json(undo: Undo) -> dict[str, object]:
+    return {
+        "step": undo.number,
+        "rollback": undo.step.rollback,
+        "perhapsNotApplied": undo.perhaps_not_applied,
+    }
+
+
+def _with_commands(report: Report, state: RunbookState) -> None:
     for number, step in enumerate(state.steps, 1):
-        is_done = number <= len(state.book.finished)
+        is_done = number <= len(state.book.applied)
         report.line(f"{number}. {step.text} ", verdict("done" if is_done else "todo"))
         report.line("     run: ", strong(step.run or ""))
         report.line("     rollback: ", strong(step.rollback) if step.rollback else faint("none"))
-    cut_off = f"{state.book.started} was cut off. See how far it got before you go on."
-    return report.notes([cut_off] if state.book.started else [])
+
+
+def _with_rollbacks(report: Report, state: RunbookState) -> None:
+    for undo in state.to_undo:
+        step = undo.step
+        mark = "perhaps not applied; --skip-failed leaves it out"
+        report.line(f"{undo.number}. {step.text} ", mark if undo.perhaps_not_applied else "done")
+        report.line("     rollback: ", strong(step.rollback) if step.rollback else faint("none"))

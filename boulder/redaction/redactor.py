@@ -12,8 +12,9 @@ from boulder.redaction.known import known_values
 from boulder.redaction.local_paths import LocalPaths
 from boulder.redaction.paths import Paths
 from boulder.redaction.personal import emails
-from boulder.redaction.spans import Span, marker, masked, replace
+from boulder.redaction.spans import Span, masked, replace
 from boulder.redaction.vendors import shaped, unlabelled
+from boulder.workspace.markers import marker
 
 # A marker can uncover another finding. Text that goes on doing so is given up whole.
 _MOST_PASSES = 8

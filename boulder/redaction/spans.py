@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
+from boulder.workspace.markers import MARKER, marker
+
 # Rules see this in place of each character of a marker, and so never take one for a secret.
 MASK = "\0"
-_MARKER = re.compile(r"\[REDACTED:[a-z]{1,16}(?:-[a-z]{1,16}){0,3}\]")
 
 
 class Span(NamedTuple):
@@ -50,12 +51,8 @@ def before(text: str, position: int, length: int) -> str:
     return text[max(0, position - length) : position]
 
 
-def marker(kind: str) -> str:
-    return f"[REDACTED:{kind}]"
-
-
 def masked(text: str) -> str:
-    return _MARKER.sub(lambda found: MASK * len(found[0]), text)
+    return MARKER.sub(lambda found: MASK * len(found[0]), text)
 
 
 def replace(text: str, spans: list[Span]) -> tuple[str, list[str]]:

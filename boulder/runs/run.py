@@ -6,6 +6,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Literal, get_args
 
+from pydantic import model_validator
+
 from boulder.checks.failures import Failure
 from boulder.errors import wrong_usage
 from boulder.evidence.run_record import RunRecord
@@ -63,13 +65,35 @@ class FinishedStep(Model):
 
 
 class Runbook(Model):
-    """`shown` and `approved` are digests of the commands. `started` is a step still running."""
+    """How far a runbook has got.
+
+    The commands that were last shown, and those that a person let run, are kept as digests.
+    A command that has begun and not passed is named in `started`. The last step that was tried and
+    did not finish has its command in `unfinished`, or an empty one if that is not known.
+    """
 
     shown: str = ""
     approved: str = ""
     finished: list[FinishedStep] = []
+    unfinished: str | None = None
     started: str | None = None
     rolling_back: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, data: object) -> object:
+        """Earlier releases noted no failed step. It is the one at which an approved run stopped."""
+        if not isinstance(data, dict) or "unfinished" in data:
+            return data
+        has_run = data.get("approved") or data.get("started")
+        return data | {"unfinished": "" if has_run and not data.get("rollingBack") else None}
+
+    @property
+    def applied(self) -> list[FinishedStep]:
+        """The finished steps, without one whose rollback has begun."""
+        if self.started == f"rollback-{len(self.finished)}":
+            return self.finished[:-1]
+        return self.finished
 
 
 class Awaited(Model):

@@ -27,8 +27,8 @@ def save(
     """Keep the last run's plan, to use again."""
     from boulder.runs.saved_plans import save_plan
 
-    path = save_plan(call.project, name, force=force)
-    report = Report({"name": name, "path": path}).field("saved", path)
+    path, notes = save_plan(call.project, name, force=force)
+    report = Report({"name": name, "path": path, "notes": notes}).field("saved", path).notes(notes)
     return report.next(f'boulder plan --workflow {name} --task "what to do"')
 
 

@@ -80,7 +80,8 @@ def execute(
     force: Annotated[bool, "Replace whole files, or undo over later edits."] = False,
     undo: Annotated[bool, "Take back the last reply that was applied."] = False,
     yes: Annotated[bool, "Ops: run the commands that were shown."] = False,
-    rollback: Annotated[bool, "Ops: undo the finished steps in reverse."] = False,
+    rollback: Annotated[bool, "Ops: show how to undo the steps. With --yes, undo them."] = False,
+    skip_failed: Annotated[bool, "Ops: leave the failed step out of the rollback."] = False,
     local: Local = False,
 ) -> Report:
     """Print the brief; or adopt the change, and hold it against the plan."""
@@ -89,7 +90,7 @@ def execute(
     from boulder.verbs import execute as verb
     from boulder.verbs.advice import next_step
 
-    request = verb.Request(from_, force, undo, yes, rollback, local)
+    request = verb.Request(from_, force, undo, local, yes, rollback, skip_failed)
     with call.progress() as progress:
         done = verb.execute(call.project, request, progress)
     return advised(execute_report(call.workspace, done), next_step(call.project))

@@ -138,18 +138,15 @@ def _for_adapter(project: Project, run: Run, awaited: Awaited) -> Advice:
 
 def _for_ops(project: Project, run: Run, plan: Plan, work: list[str]) -> Advice | None:
     """None once the steps have all finished, or where the work is a change to files."""
-    book, is_shown = run.runbook, runbook.is_shown(run.runbook, plan)
     if not plan.runbook:
         return None if work else Advice("boulder plan", 'No step has a "run" command yet.')
-    if book.rolling_back and not book.finished:
-        return Advice("boulder record --abandon")
-    if book.rolling_back:
-        return Advice("boulder execute --rollback" + (" --yes" if is_shown else ""))
+    if run.runbook.rolling_back:
+        return Advice(runbook.next_command(run.runbook, plan))
     if all(step.passed for step in runbook.step_outcomes(run, plan)):
         return None
     if critic.is_blocked(project, run, plan):
         return Advice("boulder plan", "Edit the plan to settle what blocks it.")
-    return Advice("boulder execute" + (" --yes" if is_shown else ""))
+    return Advice(runbook.next_command(run.runbook, plan))
 
 
 def _before_execute(now: Situation, run: Run, plan: Plan, work: list[str]) -> Advice:

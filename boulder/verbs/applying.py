@@ -22,6 +22,7 @@ from boulder.schema import Model
 from boulder.workspace import limits
 from boulder.workspace.documents import lenient_text, read_json
 from boulder.workspace.files import read_file, write_file
+from boulder.workspace.markers import MARKER
 from boulder.workspace.patterns import TOOL_CACHES, Patterns
 from boulder.workspace.state import RUNS
 
@@ -53,6 +54,7 @@ def edits_of(project: Project, run: Run, reply: bytes, *, force: bool) -> list["
         raise _forbidden(reason)
     if not force:
         _refuse_blind_overwrites(edits)
+        _refuse_new_markers(edits)
     return edits
 
 
@@ -90,6 +92,16 @@ def _refuse_blind_overwrites(edits: Sequence["Edit"]) -> None:
     if whole := [edit.path for edit in edits if edit.replaces_whole]:
         what = f"The reply replaces a whole file or class that its author never saw: {named(whole)}"
         raise BoulderError("execute.patch_failed", f"{what}. If that is right, pass --force.")
+
+
+def _refuse_new_markers(edits: Sequence["Edit"]) -> None:
+    """A model that saw a marker in the task may write it where the value belongs."""
+    for edit in edits:
+        before, after = (MARKER.findall(lenient_text(d or b"")) for d in (edit.before, edit.after))
+        if after and not before and not edit.renamed_from:
+            what = f"{edit.path}: the reply writes {after[0]} in place of a redacted value."
+            fix = "Put the value in the reply, or pass --force."
+            raise BoulderError("execute.patch_failed", f"{what} {fix}")
 
 
 def apply(project: Project, run: Run, edits: Sequence["Edit"]) -> None:

@@ -17,18 +17,21 @@ from boulder.workspace.progress import Progress
 
 @dataclass(frozen=True)
 class Request:
-    """`file` is a reply to apply. `yes` and `rollback` are for an ops run."""
+    """`file` is a reply to apply. The last three are for an ops run."""
 
     file: str | None = None
     force: bool = False
     undo: bool = False
+    local: bool = False
     yes: bool = False
     rollback: bool = False
-    local: bool = False
+    skip_failed: bool = False
 
     def __post_init__(self) -> None:
         if sum([self.file is not None, self.undo, self.yes or self.rollback]) > 1:
             raise wrong_usage("--from, --undo and the ops flags do different things. Give one.")
+        if self.skip_failed and not self.rollback:
+            raise wrong_usage("--skip-failed goes with --rollback.")
 
 
 @dataclass(frozen=True)
@@ -70,8 +73,7 @@ def execute(
     if request.file is not None:
         return _apply_reply(project, run, plan, request.file, force=request.force)
     if _has_runbook(run, plan, demanded=request.yes or request.rollback):
-        flags = {"yes": request.yes, "rollback": request.rollback}
-        return Driven(run, runbook.drive(project, run, plan, progress, **flags))
+        return Driven(run, _drive(project, run, plan, request, progress))
     changed = changed_work(project, run, project.snapshot())
     if not run.has_begun(changed):
         return _brief(project, run, plan, local=request.local)
@@ -90,6 +92,16 @@ def _begin(project: Project, *, may_be_blocked: bool) -> tuple[Run, Plan]:
         notes = critic.review(project, run, plan)
         critic.refuse_if_blocked(notes, project.workspace.shown(run.plan_path))
     return run, plan
+
+
+def _drive(
+    project: Project, run: Run, plan: Plan, request: Request, progress: Progress
+) -> runbook.RunbookState:
+    if not request.rollback:
+        return runbook.run_steps(project, run, plan, progress, yes=request.yes)
+    return runbook.roll_back(
+        project, run, plan, progress, yes=request.yes, skip_failed=request.skip_failed
+    )
 
 
 def _brief(project: Project, run: Run, plan: Plan, *, local: bool) -> Brief:

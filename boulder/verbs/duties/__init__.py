@@ -70,7 +70,7 @@ def _of_run(project: Project, run: Run) -> Iterator[tuple[str, Duty]]:
     for number, proof in enumerate(run.proofs, 1):
         yield f"proof-{number}", ProofDuty(proof, run.base.commit)
     if run.profile.purpose == "research":
-        yield "deliverable", DeliverableDuty(plan_of(project, run).deliverable or "")
+        yield "deliverable", DeliverableDuty(project, run, plan_of(project, run).deliverable or "")
     if run.profile.purpose == "ops":
         for step in step_outcomes(run, plan_of(project, run)):
             yield step.name, StepDuty(step)

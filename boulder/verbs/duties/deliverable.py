@@ -1,15 +1,20 @@
-"""The research purpose: the deliverable exists, cites sources, and its citations resolve."""
+"""The research purpose: the run wrote its deliverable, which cites sources that resolve."""
 
 import os
 import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 from boulder.checks.outcomes import Outcome
 from boulder.config.project import Check
 from boulder.errors import BoulderError, named
+from boulder.evidence.run_record import RunRecord
+from boulder.runs.project import Project
+from boulder.runs.run import Run
+from boulder.schema import timestamp
 from boulder.verbs.duties.base import Duty, Occasion
 from boulder.workspace import limits
 from boulder.workspace.documents import decode
@@ -25,6 +30,8 @@ _CITATION = re.compile(rf"(?:`([^`\n:]{{1,300}}+)|(?<![\w./@-])([\w./@-]{{1,300}
 
 @dataclass(frozen=True)
 class DeliverableDuty(Duty):
+    project: Project
+    run: Run
     path: str
 
     @property
@@ -32,18 +39,49 @@ class DeliverableDuty(Duty):
         """Boulder does this check itself. The definition only gives it an identity."""
         return Check(run=f"citations of {self.path}")
 
+    @property
+    def is_undone(self) -> bool:
+        # An earlier run's pass of the same tree answered another question.
+        return self._is_old(self.project.snapshot())
+
     def settle(self, name: str, occasion: Occasion) -> Outcome:
         try:
             problem = _problem(occasion.project.root, occasion.tree, self.path)
         except BoulderError as error:
             problem = error.message
+        if self._is_old(occasion.tree):
+            problem = f"{self.path} has not changed in this run, so it answers nothing new"
         if problem:
             return Outcome(name, self.check, "failed", problem)
         return Outcome(name, self.check, "passed")
 
+    def _is_old(self, tree: Tree) -> bool:
+        """Whether it is as the base has it, or as an earlier run left it uncommitted."""
+        file = _by_normal_name(tree).get(unicodedata.normalize("NFC", self.path))
+        if file is None:
+            return False
+        if tree.blob(file) == self.project.base_tree(self.run).blob(file):
+            return True
+        if not self.run.is_open or self.run.earlier or not (self.project.root / file).exists():
+            return False
+        written = datetime.fromtimestamp((self.project.root / file).stat().st_mtime, UTC)
+        return any(timestamp(written) < moment for moment in self._earlier_deliveries())
+
+    def _earlier_deliveries(self) -> Iterator[str]:
+        for record in self.project.records.all({}):
+            earlier = record.predicate
+            if isinstance(earlier, RunRecord) and earlier.outcome == "verified":
+                is_same_file = (earlier.plan or {}).get("deliverable") == self.path
+                if is_same_file and earlier.run != self.run.id:
+                    yield earlier.recorded_at
+
+
+def _by_normal_name(tree: Tree) -> dict[str, str]:
+    return {unicodedata.normalize("NFC", file): file for file in tree.paths}
+
 
 def _problem(root: Path, tree: Tree, path: str) -> str | None:
-    files = {unicodedata.normalize("NFC", file): file for file in tree.paths}
+    files = _by_normal_name(tree)
     file = files.get(unicodedata.normalize("NFC", path))
     if file is None:
         return f"{path} does not exist, or git ignores it"

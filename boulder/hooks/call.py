@@ -1,12 +1,13 @@
 """One call of a hook, and the project that it concerns."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from boulder.hosts.base import Action, Host, Json
 from boulder.runs.fence import Fence, kept_fence
-from boulder.workspace.root import Workspace, has_config
+from boulder.workspace.root import Workspace, has_config, is_git_root, is_linked_work_tree
 
 
 class HookCall(NamedTuple):
@@ -29,11 +30,21 @@ class HookCall(NamedTuple):
 
 def root_above(path: Path) -> Path | None:
     """The root of the project that holds `path`. None where Boulder is not in use."""
-    folder = next(filter(os.path.isdir, [path, *path.parents]))
-    root = Workspace.at(folder).root
+    return next(roots_above(path), None)
+
+
+def roots_above(path: Path) -> Iterator[Path]:
+    """Each project that holds `path`, the nearest first. A submodule is a part of its parent."""
+    root = repo_of(path)
     if has_config(root):
-        return root
-    return None
+        yield root
+    if is_git_root(root) and not is_linked_work_tree(root):
+        yield from next(map(roots_above, filter(is_git_root, root.parents)), ())
+
+
+def repo_of(path: Path) -> Path:
+    """The root of the nearest repo. The path need not exist."""
+    return Workspace.at(next(filter(os.path.isdir, [path, *path.parents]))).root
 
 
 def fence_of(root: Path) -> Fence:

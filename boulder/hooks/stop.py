@@ -24,12 +24,18 @@ def reason_to_go_on(call: HookCall) -> str | None:
     root = root_above(call.cwd)
     if root is None:
         return None
-    with looking_at(root) as look:
-        tree = look.tree.id
-        patience = recall(root, call.session) or _without_a_start(call, look)
-        lack = None
-        if patience.may_refuse(tree):
-            lack = _lack_of_evidence(root, look)
+    try:
+        with looking_at(root) as look:
+            tree = look.tree.id
+            patience = recall(root, call.session) or _without_a_start(call, look)
+            lack = _lack_of_evidence(root, look) if patience.may_refuse(tree) else None
+    except BoulderError as error:
+        # No tree holds the edits in a submodule, so no result can cover them.
+        started = recall(root, call.session)
+        if error.id != "tree.dirty_submodule" or started is None:
+            raise
+        tree, patience = error.id, started
+        lack = error.message if patience.may_refuse(tree) else None
     _log.debug("sent back %d times in a row; again: %s", patience.in_a_row, lack is not None)
     if lack is None:
         remember(root, call.session, patience.after_letting_go(tree))

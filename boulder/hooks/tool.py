@@ -18,7 +18,7 @@ from itertools import islice
 from pathlib import Path
 
 from boulder.errors import named
-from boulder.hooks.call import HookCall, fence_of, root_above, run_nothing_from
+from boulder.hooks.call import HookCall, fence_of, repo_of, roots_above, run_nothing_from
 from boulder.hooks.persons import may_matter, persons_command
 from boulder.hosts.patches import patched_files
 from boulder.runs.fence import Fence
@@ -45,10 +45,8 @@ def objection(call: HookCall) -> str | None:
     if not edits and not commands:
         return None
     # A shell call's `cwd` is its own, and may lie outside the project that the session is in.
-    root = root_above(call.cwd)
-    if root is None and commands:
-        root = root_above(Path.cwd())
-    if root is None:
+    roots = [*roots_above(call.cwd)] or [*roots_above(Path.cwd())]
+    if not roots:
         return None
     folder = call.cwd
     for words, stdin in commands:
@@ -58,7 +56,7 @@ def objection(call: HookCall) -> str | None:
             folder /= os.path.expanduser(words[-1])
         if words[0] in _PATCH_PROGRAMS:
             edits += [folder / path for path in patched_files("\n".join([*words, stdin]))]
-    return _about_edits(root, edits)
+    return _about_edits(roots[-1], edits)
 
 
 def _for_a_person(what: str) -> str:
@@ -81,15 +79,13 @@ def _about_edits(root: Path, edits: list[Path]) -> str | None:
 
 
 def _by_project(root: Path, files: Iterable[str]) -> dict[Path, list[str]]:
-    """Those below `root`, each from its own root: a work tree may lie inside another."""
+    """Those below `root`, from each of their own roots: a work tree may lie inside another."""
     found: dict[Path, list[str]] = defaultdict(list)
-    root_of = cache(root_above)
+    roots_of = cache(lambda folder: [r for r in roots_above(folder) if r.is_relative_to(root)])
     for path in map(Path, files):
         if root in path.parents:
-            project = root_of(path.parent)
-            if project is None or project not in path.parents:
-                project = root
-            found[project].append(path.relative_to(project).as_posix())
+            for project in [r for r in roots_of(path.parent) if r in path.parents] or [root]:
+                found[project].append(path.relative_to(project).as_posix())
     return found
 
 
@@ -139,9 +135,14 @@ def _part_of_the_tree(root: Path, fence: Fence, paths: list[str]) -> list[str]:
     run_nothing_from(root)
     caches = fence.cache_paths()
     paths = [path for path in paths if path not in caches]
-    with reader(root) as git:
-        kept = (p for p in paths if git.ask("check-ignore", "-q", "--", f"./{p}") is None)
-        return list(islice(kept, _MOST_NAMED))
+
+    def is_kept(path: str) -> bool:
+        # A parent's git refuses to say anything of a file in a submodule.
+        repo = repo_of((root / path).parent)
+        with reader(repo if repo.is_relative_to(root) else root) as git:
+            return git.ask("check-ignore", "-q", "--", str(root / path)) is None
+
+    return list(islice(filter(is_kept, paths), _MOST_NAMED))
 
 
 def _as_pattern(path: str) -> str:

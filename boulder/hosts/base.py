@@ -20,7 +20,8 @@ class Action(NamedTuple):
 class Host(Protocol):
     """`events` has the host's name for `start`, `tool` and `stop`, and `tools` is its matcher.
 
-    `marks` are variables that it sets for the commands it runs.
+    `marks` are variables that it sets for the commands it runs. Since an entry is never rewritten,
+    `more_tools` get one of their own.
     """
 
     name: str
@@ -29,6 +30,7 @@ class Host(Protocol):
     skill_file: str
     marks: Sequence[str]
     tools: str
+    more_tools: Sequence[str] = ()
     how_to_trust: str
     events: Mapping[str, str] = {"start": "SessionStart", "tool": "PreToolUse", "stop": "Stop"}
 

@@ -17,13 +17,14 @@ class Claude(Host):
     skill_file = ".claude/skills/boulder/SKILL.md"
     marks = ("CLAUDECODE",)
     tools = "Edit|MultiEdit|Write|NotebookEdit|Bash"
+    more_tools = ("Monitor", "PowerShell")
     how_to_trust = "Start `claude` here, and trust the folder."
 
     def action(self, tool: str, given: Json) -> Action:
         if tool in _PATH_KEYS:
             return Action(paths=[given[_PATH_KEYS[tool]]])
-        if tool == "Bash":
-            return Action(script=given["command"])
+        if tool == "Bash" or tool in self.more_tools:
+            return Action(script=given.get("command") or "")  # a Monitor may have a socket instead
         return Action()
 
     def is_own(self, payload: Json) -> bool:

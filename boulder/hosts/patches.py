@@ -2,9 +2,16 @@
 
 import re
 
-# A line of content starts with `+`, `-` or a space, so it is never taken for a header.
-_HEADER = re.compile(r"(?m)^\*\*\* (?:Add File|Update File|Delete File|Move to): (.+)")
+_HEADER = re.compile(r"\*\*\* (?:(Add File|Update File|Delete File|Move to): (.+)|End .+)")
 
 
 def patched_files(patch: str) -> list[str]:
-    return [path.strip() for path in _HEADER.findall(patch)]
+    """Codex takes an indented header too, but in an update, where a space starts a context line."""
+    paths, is_in_update = [], False
+    for line in patch.split("\n"):
+        is_context = is_in_update and line.startswith(" ")
+        if not is_context and (header := _HEADER.match(line.strip())):
+            is_in_update = header[1] in ("Update File", "Move to")
+            if header[2]:
+                paths.append(header[2].strip())
+    return paths

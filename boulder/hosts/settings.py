@@ -18,6 +18,7 @@ from boulder.workspace import limits
 from boulder.workspace.documents import lenient_text, load_json
 from boulder.workspace.files import read_file
 
+MORE_TOOLS = "more-tools"
 _SECONDS = {"start": 60, "tool": 30, "stop": 120}
 _COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+")|//[^\n]*+|(?s:/\*.*?(?:\*/|\Z))')
 
@@ -37,8 +38,22 @@ def read_settings(root: Path, host: Host) -> bytes:
 def missing_events(host: Host, data: bytes) -> list[str]:
     """By the text, so that a file with comments counts, and so does an entry that was adjusted."""
     text = _without_comments(data)
-    calls = {event: rf"""{PROGRAM}\\?["']? +{host.name} +{event}\b""" for event in host.events}
-    return [event for event, call in calls.items() if not re.search(call, text)]
+    return [event for event in host.events if not _calls(text, host, event)]
+
+
+def missing_entries(host: Host, data: bytes) -> list[str]:
+    """The missing events, and `MORE_TOOLS` if one of those does not reach the hook."""
+    events = missing_events(host, data)
+    return [*events, MORE_TOOLS] if unwatched_tools(host, data) else events
+
+
+def unwatched_tools(host: Host, data: bytes) -> list[str]:
+    """Those of the host's `more_tools` that no entry of Boulder's matches."""
+    matchers = []
+    with suppress(ValueError, RecursionError, LookupError, TypeError, AttributeError):
+        groups = json.loads(_without_comments(data))["hooks"][host.events["tool"]]
+        matchers = [g.get("matcher") or "*" for g in groups if _calls(json.dumps(g), host, "tool")]
+    return [tool for tool in host.more_tools if not any(_matches(m, tool) for m in matchers)]
 
 
 def switch_off(host: Host, data: bytes) -> str | None:
@@ -76,6 +91,16 @@ def host_in_use(root: Path) -> Host | None:
     return found[0]
 
 
+def _calls(text: str, host: Host, event: str) -> bool:
+    return re.search(rf"""{PROGRAM}\\?["']? +{host.name} +{event}\b""", text) is not None
+
+
+def _matches(matcher: object, tool: str) -> bool:
+    with suppress(re.error):
+        return matcher == "*" or re.fullmatch(str(matcher), tool) is not None
+    return False
+
+
 def _without_comments(data: bytes) -> str:
     return _COMMENT.sub(r"\1", lenient_text(data))
 
@@ -89,10 +114,12 @@ def _has_known_shape(settings: Any) -> bool:
 
 def _with_entries(settings: Json, host: Host, events: list[str]) -> Json:
     hooks = dict(settings.get("hooks", {}))
-    for event in events:
+    matchers = {"tool": host.tools, MORE_TOOLS: "|".join(host.more_tools)}
+    for entry in events:
+        event = "tool" if entry in matchers else entry
         group: Json = {"hooks": [host.handler(event, command(host, event), _SECONDS[event])]}
-        if event == "tool":
-            group = {"matcher": host.tools, **group}
+        if entry in matchers:
+            group = {"matcher": matchers[entry], **group}
         hooks[host.events[event]] = [*hooks.get(host.events[event], []), group]
     return settings | {"hooks": hooks}
 

@@ -20,7 +20,7 @@ class Hooking:
 
 
 def hooking(root: Path, host: Host) -> Hooking:
-    events = settings.missing_events(host, settings.read_settings(root, host))
+    events = settings.missing_entries(host, settings.read_settings(root, host))
     if not events:
         return Hooking()
     present = _replaceable(root, host.settings_file)

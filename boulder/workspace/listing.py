@@ -7,6 +7,7 @@ from pathlib import Path
 
 from boulder.workspace.git import Git, reader
 from boulder.workspace.patterns import TOOL_CACHES
+from boulder.workspace.root import is_linked_work_tree
 from boulder.workspace.state import LOCAL_FOLDERS
 
 _NOT_WORK = [
@@ -29,12 +30,7 @@ def _is_beside_the_work(root: Path, path: str) -> bool:
     crate, is_built, _ = path.partition("/target/")
     if is_built and os.path.exists(f"{root}/{crate}/Cargo.toml"):
         return True
-    if not path.endswith("/"):
-        return False
-    pointer = os.fsdecode(peek(root, f"{path}.git", 4096)).strip()
-    if not pointer.startswith("gitdir: "):
-        return False
-    return (root / path / pointer.removeprefix("gitdir: ") / "commondir").is_file()
+    return path.endswith("/") and is_linked_work_tree(root / path)
 
 
 def is_tracked(root: Path, path: str) -> bool:

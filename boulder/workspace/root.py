@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -90,6 +91,15 @@ class Workspace:
 def is_git_root(folder: Path) -> bool:
     # Looked at, not asked of git, since resolving a profile starts no process.
     return os.path.isfile(folder / ".git/HEAD") or os.path.isfile(folder / ".git")
+
+
+def is_linked_work_tree(folder: Path) -> bool:
+    """Its `.git` is a file, as a submodule's is, but names a folder that shares another's."""
+    with suppress(OSError):
+        if os.path.isfile(folder / ".git"):
+            pointer = os.fsdecode((folder / ".git").read_bytes()).strip()
+            return (folder / pointer.removeprefix("gitdir: ") / "commondir").is_file()
+    return False
 
 
 def has_config(folder: Path) -> bool:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.hooks import denial, editing, hook, running
+from tests.support.hooks import denial, editing, hook, running, sent_back
 from tests.support.repo import Repo
 
 
@@ -69,6 +69,11 @@ def test_each_host_is_read_and_answered_in_its_own_form(planned):
     assert codex("apply_patch", patch("Add File: other.py"), "src") is None
     for header in ("Add File:", "Delete File:", "Update File: calc.py\n*** Move to:"):
         assert codex("apply_patch", patch(f"{header} other.py")) == shared
+    for before in ("Add File: src/a.py\n+a", "Delete File: calc.py"):
+        assert codex("apply_patch", patch(f"{before}\n \t*** Delete File: other.py")) == shared
+    assert codex("apply_patch", "*** Begin Patch\r\n  *** Delete File: other.py\r\n") == shared
+    as_context = "Update File: calc.py\n@@\n *** Delete File: other.py\n+a"
+    assert codex("apply_patch", patch(as_context)) is None
     through_the_shell = f"apply_patch <<'END'\n{patch('Add File: other.py')}END"
     assert codex("Bash", f"cd src && {through_the_shell}") is None
     assert codex("Bash", f"cd .. && {through_the_shell}", "src") == shared
@@ -107,6 +112,35 @@ def test_a_linked_work_tree_has_its_own_run(planned):
     side.boulder("intake", "Another task").ok()
     side.boulder("plan", "--allow", "calc.py").ok()
     assert "--allow other.py" in denial(planned, "side/other.py")
+
+
+def test_each_of_claudes_shells_is_read(planned):
+    for tool in ("Monitor", "PowerShell"):
+        assert not hook(planned, "tool", tool_name=tool, tool_input={"command": "boulder verify"})
+        assert hook(planned, "tool", tool_name=tool, tool_input={"command": "inv verify --waive x"})
+    assert not hook(planned, "tool", tool_name="Monitor", tool_input={"ws": {"url": "ws://a"}})
+
+
+@pytest.mark.parametrize("has_own_config", [False, True])
+def test_inside_a_submodule_the_parents_rules_apply(planned, tmp_path, has_own_config):
+    library = Repo(tmp_path / "library")
+    library.git("init", "-q")
+    library.write(".gitignore", "out/\n")
+    if has_own_config:
+        library.checks(fine="true")
+    library.commit()
+    planned.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", library.root, "lib")
+    inside = Repo(planned.root / "lib")
+    assert denial(inside, "../calc.py") == denial(inside, "out/a.py") == ""
+    assert "is protected" in denial(inside, "../infra/main.tf")
+    assert "policy or evidence" in denial(inside, "../boulder.toml")
+    assert "lib/a.py is outside the plan" in denial(inside, "a.py")
+    assert denial(planned, "lib/a.py") == denial(inside, "a.py")
+    assert hook(inside, "tool", **running("boulder verify --waive x"))
+    hook(planned, "start")
+    assert not sent_back(planned)
+    inside.write("a.py", "")
+    assert "lib has uncommitted changes" in sent_back(planned if has_own_config else inside)
 
 
 def test_where_boulder_is_not_in_use_nothing_is_denied_or_written(repo):

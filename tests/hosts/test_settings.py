@@ -101,6 +101,20 @@ def test_doctor(project, monkeypatch):
     assert "hooks.program_missing" in issues(project)
 
 
+def test_a_released_file_gains_an_entry_for_claudes_other_shells(project):
+    golden = json.loads((FIXTURES / "hooks-v1/claude.json").read_bytes())
+    file = project.write(CLAUDE.settings_file, json.dumps(golden))
+    assert issues(project) == {"hooks.incomplete", "hooks.sandbox_result"}
+    project.boulder("init", "--bare", "--agent", "claude").ok()
+    assert issues(project) == {"hooks.sandbox_result"}
+    after = json.loads(file.read_text())
+    assert after["hooks"]["PreToolUse"].pop()["matcher"] == "Monitor|PowerShell"
+    assert after == golden
+    for matcher in ("*", "", ".*", "Bash|PowerShell|Monitor"):
+        golden["hooks"]["PreToolUse"][0]["matcher"] = matcher
+        assert settings.missing_entries(CLAUDE, json.dumps(golden).encode()) == []
+
+
 def test_the_host_in_use_is_named_but_a_profile_stays_as_it_was(project, monkeypatch):
     resolved = project.json("profile", "resolve")
     project.write(CLAUDE.settings_file, settings.entries_text(CLAUDE, EVENTS))

@@ -64,6 +64,9 @@ def _of_host(visit: Visit, host: Host) -> Iterator[Issue]:
     if 0 < len(missing) < len(host.events):
         what = f"{host.settings_file} lacks the hook for {named(missing)}."
         yield warn("hooks.incomplete", f"{what} Run `boulder init --agent {host.name}`.")
+    if not missing and (tools := settings.unwatched_tools(host, data)):
+        what = f"{host.settings_file} lets {named(tools)} run commands that the hook does not see."
+        yield warn("hooks.incomplete", f"{what} Run `boulder init --agent {host.name}`.")
     if not missing and (setting := settings.switch_off(host, data)):
         what = f'"{setting}" in {host.settings_file} turns the hooks off.'
         yield warn("hooks.disabled", f"{what} Remove it.")

@@ -10,11 +10,14 @@ from itertools import product
 from pathlib import Path
 from xml.etree import ElementTree
 
+from boulder.checks.failure_kinds import kind_of_text
 from boulder.checks.outcomes import Case, Outcome
 
 _NOT_IN_XML = "[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]"
 _DETAIL_SIZE = 8000
 _TIMESTAMP = re.compile(r"[-_ @]*(?:\d{14}|\d{4}-\d\d-\d\d[T _]\d\d[:-]\d\d[\d:.Z+-]*)")
+# Some writers call every crash a `failure`.
+_ASSERTION = re.compile(r"(?i)assert|expect|comparison|DID NOT RAISE")
 _SOURCE_FOLDERS = ("", "src/test/java/", "src/test/kotlin/")
 _SOURCE_SUFFIXES = (".py", ".java", ".kt")
 
@@ -104,7 +107,7 @@ def _cases(suite: ElementTree.Element, names: tuple[str, ...], sources: _Sources
     is_counted = any(re.match(r"0*[1-9]", suite.get(key, "")) for key in ("errors", "failures"))
     if (detail or is_counted) and not any(case.status == "failed" for case in cases):
         name = "::".join(filter(None, names)) or suite.get("name") or "the suite"
-        cases.append(Case(name, "failed", detail or "", is_load_error=True))
+        cases.append(Case(name, "failed", detail or "", is_load_error=True, failure="missing"))
     return cases
 
 
@@ -134,7 +137,11 @@ def _case(element: ElementTree.Element, suites: tuple[str, ...], sources: _Sourc
     file = sources.named(element.get("file") or group) or file
     case = Case(test_id, "passed", file=file, name=re.split(r"[\[(]", name)[0].strip())
     if (detail := _failure(element)) is not None:
-        return replace(case, status="failed", detail=detail, is_load_error=not group and bool(file))
+        case = replace(case, status="failed", detail=detail)
+        if file and not group:
+            return replace(case, is_load_error=True, failure="missing")
+        is_assertion = element.find("failure") is not None and bool(_ASSERTION.search(detail))
+        return replace(case, failure=kind_of_text(detail, is_assertion=is_assertion))
     is_skipped = element.get("status") in ("notrun", "disabled", "skipped")
     if is_skipped or element.find("skipped") is not None:
         return replace(case, status="skipped")

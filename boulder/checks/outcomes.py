@@ -9,7 +9,7 @@ from typing import Literal
 from boulder.config.project import Check
 
 Status = Literal["passed", "failed", "timeout", "not-run", "planned", "unaffected"]
-
+FailureKind = Literal["assertion", "missing", "error"]
 
 # pytest's and JUnit's brackets, unittest's `(x=1)`, and the path of a Go subtest.
 _PARAMETERS = re.compile(r" ?[\[(].*|((?:^|::)(?:Test|Fuzz|Example)\w*)/(?!.*\.\w+::).*", re.S)
@@ -27,6 +27,9 @@ class Case:
     `file` is its source file from the root, where the runner tells. `name` is its function or its
     title as the source has it, and `public_id` its id without parameters, which may be data.
     A file or package that did not load or compile is one failed case with `is_load_error`.
+
+    A failed case has a `failure`: `assertion` if its own assertion failed, `missing` if it failed
+    only for want of a name or a file, as a load error does, and `error` for any other crash.
     """
 
     id: str
@@ -37,6 +40,7 @@ class Case:
     is_load_error: bool = False
     plain_id: str = field(default="", compare=False)
     rerun: str = field(default="", compare=False)
+    failure: FailureKind | None = field(default=None, compare=False)
 
     @property
     def public_id(self) -> str:
@@ -53,6 +57,8 @@ class Ask:
     """
 
     files: Sequence[str] = ()
+    tests: Sequence[str] = ()
+    stop_at_first_failure: bool = False
     measure: Sequence[str] = ()
     keep_going: bool = False
     wrapper: Sequence[str] = ()

@@ -40,6 +40,7 @@ class Scratch:
         self.programs = programs_of(check.command)
         self.env = dict(env)
         self.settings: dict[str, Any] = {
+            "root": str(self.root),
             "files": [str(self.root / file) for file in ask.files],
             "measure": [str(self.root / file) for file in ask.measure],
             "keep_going": ask.keep_going,

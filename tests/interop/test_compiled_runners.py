@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from boulder.checks.runners import rerun_command
-from tests.support.checks import Bench, statuses, verdict
+from tests.support.checks import Bench, assert_named_for_their_kinds, statuses, verdict
 
 CALC = """
     package calc
@@ -155,3 +155,26 @@ def test_each_kind_of_cargo_result(crate):
     [broken] = crate.write({"tests/api.rs": "#[test] fn t() { absent(); }"}).run("cargo test").cases
     assert (broken.id, broken.is_load_error) == ("tests/api.rs", True)
     assert "absent" in broken.detail
+
+
+def test_each_kind_of_go_failure(module):
+    tests = """import "os"
+func TestAssertion(t *testing.T) { t.Errorf("got 41") }
+func TestMissing(t *testing.T) {
+    t.Run("file", func(t *testing.T) { _, err := os.Open("absent"); t.Fatal(err) })
+}
+func TestError(t *testing.T) { t.Run("in", func(t *testing.T) { _ = os.Args[99] }) }"""
+    module.write({"b/b_test.go": go_test("b", tests)})
+    module.write({"missing/c_test.go": go_test("c", "func TestC(t *testing.T) { absent() }")})
+    assert_named_for_their_kinds(module.run("go test ./..."), 6)
+
+
+def test_each_kind_of_cargo_failure(crate):
+    rules = """
+        pub fn half(n: i32) -> i32 { assert!(n >= 0); n / 2 }
+        #[test] fn assertion() { assert!(half(4) == 3, "in its own words"); }
+        #[test] #[should_panic] fn assertion_of_a_panic() { half(4); }
+        #[test] fn missing() { std::fs::read("absent").unwrap(); }
+        #[test] fn error() { half(-1); }
+    """
+    assert_named_for_their_kinds(crate.write({"src/rules.rs": rules}).run("cargo test --lib"), 4)

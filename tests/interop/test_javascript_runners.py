@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pytest
 
 from boulder.checks.runners import rerun_command
-from tests.support.checks import Bench, statuses, verdict
+from tests.support.checks import Bench, assert_named_for_their_kinds, statuses, verdict
 
 CALC = """
     exports.add = function (a, b) {
@@ -175,3 +175,24 @@ def test_turbo_runs_its_task_each_time(project, tmp_path):
     assert (tmp_path / "runs").read_text() == "ran\nran\n"
     cached = bench.run("TURBO_FORCE=false turbo run test", quiet)
     assert verdict(cached) == ("not-run", "turbo answered from its cache")
+
+
+@every_runner
+def test_each_kind_of_failure(project, name):
+    tests = [
+        "it('assertion', () => assert.strictEqual(calc.add(1, 2), 4));",
+        "it('assertion of a throw', () => assert.throws(() => calc.add(1, 2)));",
+        "it('missing function', () => calc.absent());",
+        "it('missing variable', () => absent);",
+        "it('missing object', () => calc.absent.most);",
+        "it('missing type', () => assert.strictEqual(typeof calc.absent, 'function'));",
+        "it('missing file', () => process.chdir('absent'));",
+        "it('error', () => calc.add(1n, 2));",
+    ]
+    if name in ("jest", "vitest"):
+        tests += [
+            "it('assertion by expect', () => expect(calc.add(1, 2)).toBeGreaterThan(4));",
+            "it('missing by expect', () => expect(calc.absent).toBeDefined());",
+        ]
+    bench = project(name, {"a": "\n".join(tests)}, "--globals" * (name == "vitest"))
+    assert_named_for_their_kinds(bench.run("npm test"), len(tests))

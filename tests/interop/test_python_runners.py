@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from boulder.checks.runners import rerun_command
-from tests.support.checks import Bench, statuses, verdict
+from tests.support.checks import Bench, assert_named_for_their_kinds, statuses, verdict
 
 CALC = """
     def add(a, b):
@@ -233,3 +233,64 @@ def test_each_kind_of_unittest_result(bench):
         "not-run",
         "every test was skipped",
     )
+
+
+SHOP = """
+    import functools
+    def logged(function):
+        return functools.wraps(function)(lambda *args, **more: function(*args, **more))
+    class Cart:
+        def total(self): return self.lines
+    @logged
+    def price(n):
+        assert n >= 0
+        return 10 // n
+    def wrong_call(): return price(1, 2)
+    def find(): return None
+"""
+PYTHON_BODIES = {
+    "assertion": [
+        "assert shop.price(1) == 11",
+        "self.assertEqual(shop.price(1), 11, 'No such file or directory')",
+        "with self.assertRaises(ValueError): shop.price(1)",
+        "mock.Mock().assert_called()",
+    ],
+    "missing": [
+        "from shop import absent",
+        "absent()",
+        "shop.absent()",
+        "shop.Cart().absent()",
+        "with mock.patch('shop.absent'): pass",
+        "shop.price(1, absent=True)",
+        "shop.find(1)",
+        "open('absent.txt')",
+        "assert hasattr(shop, 'absent')",
+    ],
+    "error": [
+        "shop.price(0)",
+        "shop.price(-1)",
+        "shop.Cart().total()",
+        "shop.wrong_call()",
+        "shop.find().name",
+    ],
+}
+ONLY_PYTEST = """
+    import pytest, shop
+    def test_missing_fixture(absent): pass
+    def test_missing_target(monkeypatch): monkeypatch.setattr(shop, "absent", 1)
+    def test_assertion_did_not_raise():
+        with pytest.raises(ValueError): shop.price(1)
+"""
+
+
+@pytest.mark.parametrize(
+    ("command", "count"), [("python -m unittest", 19), ("pytest -p xdist -n 1 --tb=no", 22)]
+)
+def test_each_kind_of_failure(tmp_path, command, count):
+    tests = "import shop, unittest\nfrom unittest import mock\nclass T(unittest.TestCase):\n"
+    for kind, bodies in PYTHON_BODIES.items():
+        for number, body in enumerate(bodies):
+            tests += f"    def test_{kind}_{number}(self):\n        {body}\n"
+    files = {"shop.py": SHOP, "test_shop.py": tests, "test_missing.py": "import absent\n"}
+    bench = Bench(tmp_path / "shop").write(files | {"more_test.py": ONLY_PYTEST})
+    assert_named_for_their_kinds(bench.run(command, keep_going=True), count)

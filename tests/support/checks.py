@@ -1,5 +1,6 @@
 """Running one check in a plain folder, with no repo and no Boulder process."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from textwrap import dedent
@@ -35,3 +36,11 @@ def statuses(outcome):
 
 def verdict(outcome):
     return outcome.status, outcome.reason
+
+
+def assert_named_for_their_kinds(outcome, count):
+    """That many tests failed, and each has the kind of its failure in its name."""
+    failed = {case.id: case.failure for case in outcome.cases if case.status == "failed"}
+    named = {test: re.findall("assertion|missing|error", test.lower())[-1] for test in failed}
+    assert (failed, len(failed)) == (named, count)
+    assert not any(case.failure for case in outcome.cases if case.status != "failed")

@@ -18,6 +18,9 @@ _TEST = re.compile(r"test (.+?)(?: - should panic| - compile(?: fail)?)? \.\.\. 
 _RESULT = re.compile(r"(ok|FAILED|ignored)(?:, .*| <.*>)?$")
 _DOC_TEST = re.compile(r"(.+?) - (?:(.+) )?\(line \d+\)")
 _LISTED = re.compile(r"\d+ tests?, \d+ benchmarks?")
+_PANIC = re.compile(r"panicked at (?:'.*', )?(.+?\.rs):(\d+)")
+_TEST_MARK = re.compile(rb"#\[[\w:(]*test\b")
+_ASSERTS = re.compile(rb"assert\w*!|panic!|unwrap_err|expect_err")
 _STATUS = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
 
 
@@ -131,10 +134,13 @@ class Binary:
             detail = "\n".join(self._details.get(name, [])).strip()
             if doc := _DOC_TEST.fullmatch(name):
                 titles = [*filter(None, (doc[2] or "").split("::")), "(doc)"]
-                report.case(_found_upwards(doc[1]), titles, status, detail)
+                failure = "missing" if "Couldn't compile the test" in detail else None
+                about = {"is_assertion": "assertion" in detail, "failure": failure}
+                report.case(_found_upwards(doc[1]), titles, status, detail, **about)
             else:
                 titles = name.split("::")
-                report.case(self._file_of(titles[:-1]), titles, status, detail, crate=self._crate)
+                about = {"is_assertion": _is_assertion(detail), "crate": self._crate}
+                report.case(self._file_of(titles[:-1]), titles, status, detail, **about)
 
     def _hear_result(self, line: str) -> None:
         """With `--nocapture`, a test's own output may come between its name and its result."""
@@ -157,7 +163,17 @@ class Binary:
         return str(file)
 
 
+def _is_assertion(detail: str) -> bool:
+    """Every failure is a panic. It is an assertion if one of the test's own lines asked for it."""
+    place = _PANIC.search(detail)
+    if not place or not os.path.isfile(file := _found_upwards(place[1])):
+        return "did not panic as expected" in detail or "assertion" in detail
+    lines = Path(file).read_bytes().split(b"\n")[: int(place[2])]
+    is_test_code = "tests" in Path(place[1]).parts or _TEST_MARK.search(b"".join(lines))
+    return bool(is_test_code and _ASSERTS.search(lines[-1])) or "expected substring" in detail
+
+
 def _found_upwards(path: str) -> str:
-    """A doc test's path is from the workspace's root."""
+    """A path in cargo's output is from the workspace's root."""
     candidates = [folder / path for folder in (Path.cwd(), *Path.cwd().parents)]
     return str(next((each for each in candidates if each.is_file()), candidates[0]))

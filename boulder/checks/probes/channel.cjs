@@ -41,6 +41,31 @@ function describeError(error) {
   return [...parts, String(error.stack || "").replace(error.message, "")].join("\n");
 }
 
+/** What a report says of a test that threw these errors, beside their text. */
+function aboutErrors(errors, file) {
+  if (errors.length && errors.every((error) => readsMissingName(error, file))) {
+    return { failure: "missing" };
+  }
+  return { is_assertion: errors.some(isAssertion) };
+}
+
+function isAssertion(error) {
+  if (!(error instanceof Object)) return false;
+  const text = `${error.name} ${withoutColour(String(error.message))}`;
+  const saysSo = /^\S*Assert|^\S+ (Error: )?(expect(ed)?\b|assert\b|Assertion|Snapshot )/;
+  return Boolean(error.matcherResult) || "expected" in error || saysSo.test(text);
+}
+
+/** As `calc.LIMITS.most` does in the test itself, when there is no `LIMITS`. */
+function readsMissingName(error, file) {
+  const thrown = /Cannot read propert.* of undefined.*\n(.*)/.exec((error && error.stack) || "");
+  return Boolean(thrown && file) && thrown[1].includes(path.basename(file));
+}
+
+function withoutColour(text) {
+  return text.replace(/\x1b\[[0-9;]*m/g, "");
+}
+
 /** One run of a runner, written a line at a time so that a crash leaves what came before. */
 class ReportWriter {
   constructor(runner) {
@@ -50,7 +75,7 @@ class ReportWriter {
   }
 
   case(file, titles, status, detail = "", more = {}) {
-    const plain = detail.replace(/\x1b\[[0-9;]*m/g, "").slice(0, DETAIL_SIZE);
+    const plain = withoutColour(detail).slice(0, DETAIL_SIZE);
     this.add({ file: file || null, titles, status, detail: plain, ...more });
   }
 
@@ -68,4 +93,14 @@ class ReportWriter {
   }
 }
 
-module.exports = { ASK, SCRATCH, ReportWriter, describeError, isNested, isWanted, newPath, writeLines };
+module.exports = {
+  ASK,
+  SCRATCH,
+  ReportWriter,
+  aboutErrors,
+  describeError,
+  isNested,
+  isWanted,
+  newPath,
+  writeLines,
+};

@@ -10,6 +10,8 @@ from .channel import ReportWriter
 
 _STATUS = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 _ONLY_VERBOSE = re.compile(r"=== [A-Z]+ |PASS$")
+_CRASH = re.compile(r"(?m)^(?:panic|fatal error): ")
+_OWN_WORDS = re.compile(r"(?m)^\s*(?!--- FAIL)\S")
 _DID_NOT_BUILD = re.compile(r"FAIL\s+(\S+) \[(?:build|setup) failed\]")
 
 
@@ -67,24 +69,35 @@ class Listener:
     def _end_package(self, package: str, status: str, detail: str) -> None:
         results = self._results.pop(package, [])
         # A test that crashed, and any benchmark, has no result but its package's.
-        for test in sorted(self._running.pop(package, ())):
+        unfinished = self._running.pop(package, set())
+        for test in sorted(unfinished):
             results.append((test, status))
             if status == "failed" and self._style == "plain":
                 print(self._text(package, test), end="")
         files = _test_files(self._folders.get(package))
         only_skipped = _with_only_skipped_subtests(results)
+        failed_parents = {test.rpartition("/")[0] for test, result in results if result == "failed"}
+        panics = [test for test, _ in results if _CRASH.search(self._text(package, test))]
         for test, result in results:
             text = self._text(package, test) if result == "failed" else ""
-            self._is_complete &= not re.search(r"(?m)^panic: ", text)
-            if result == "passed" and test in only_skipped:
-                self._report.case(files.get(test.split("/")[0]), [test], "skipped", package=package)
-            else:
-                self._report.case(
-                    files.get(test.split("/")[0]), [test], result, text, package=package
-                )
+            self._is_complete &= not _CRASH.search(text)
+            self._report.case(
+                files.get(test.split("/")[0]),
+                [test],
+                "skipped" if result == "passed" and test in only_skipped else result,
+                text,
+                package=package,
+                is_assertion=test not in unfinished and not _is_within(test, panics),
+                is_by_subtests=test in failed_parents and not _OWN_WORDS.search(text),
+            )
         if status == "failed" and all(result != "failed" for _, result in results):
             candidates = sorted(set(files.values()), key=lambda f: (Path(f).name not in detail, f))
             self._report.load_error(next(iter(candidates), None), detail, package=package)
+
+
+def _is_within(test: str, others: list[str]) -> bool:
+    """Go prints a subtest's panic as the output of the test around it."""
+    return any(f"{test}/".startswith(f"{other}/") for other in others)
 
 
 def _with_only_skipped_subtests(results: list[tuple[str, str]]) -> set[str]:

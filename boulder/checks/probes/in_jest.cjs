@@ -1,7 +1,7 @@
 // A Jest reporter, added to the configuration once Jest has read it, beside the project's own.
 "use strict";
 const { readFileSync } = require("fs");
-const { ASK, ReportWriter, isNested, newPath } = require("./channel.cjs");
+const { ASK, ReportWriter, aboutErrors, isNested, newPath } = require("./channel.cjs");
 
 const FAILING_TITLES = new Map();
 
@@ -13,7 +13,11 @@ class Reporter {
   onTestResult(test, result) {
     for (const each of result.testResults) {
       const titles = [...each.ancestorTitles, each.title];
-      this.report.case(test.path, titles, statusOf(each, test.path), each.failureMessages.join("\n"));
+      // Only its text is sure to survive the way from a worker.
+      const errors = each.failureMessages.map((text) => ({ message: text, stack: text }));
+      const detail = each.failureMessages.join("\n");
+      const about = aboutErrors(errors, test.path);
+      this.report.case(test.path, titles, statusOf(each, test.path), detail, about);
     }
     const hasFailure = result.testResults.some((each) => each.status === "failed");
     if (result.testExecError && !hasFailure) {

@@ -1,6 +1,6 @@
 // Listens to Mocha's runner beside its reporter, since Mocha takes only one of those.
 "use strict";
-const { ASK, ReportWriter, describeError, isNested, isWanted } = require("./channel.cjs");
+const { ASK, ReportWriter, aboutErrors, describeError, isNested, isWanted } = require("./channel.cjs");
 
 const attached = new WeakSet();
 
@@ -60,14 +60,15 @@ function reportLoadError(file, error) {
 
 function listen(runner, report, isDryRun) {
   let finished = 0;
-  function record(test, status, detail) {
+  function record(test, status, errors = []) {
     const file = test.file || (test.parent && test.parent.file);
     if (test.type !== "hook") finished += 1;
-    if (!isDryRun) report.case(file, test.titlePath(), status, detail);
+    const detail = errors.map(describeError).join("\n");
+    if (!isDryRun) report.case(file, test.titlePath(), status, detail, aboutErrors(errors, file));
   }
   runner.on("pass", (test) => record(test, "passed"));
   runner.on("pending", (test) => record(test, "skipped"));
-  runner.on("fail", (test, error) => record(test, "failed", describeError(error)));
+  runner.on("fail", (test, error) => record(test, "failed", [error]));
   runner.once("end", () => report.end(finished >= (runner.total || 0)));
 }
 

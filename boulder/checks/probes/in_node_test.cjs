@@ -4,7 +4,7 @@
 const { readFileSync } = require("fs");
 const path = require("path");
 const { Readable } = require("stream");
-const { ReportWriter, describeError, isWanted } = require("./channel.cjs");
+const { ReportWriter, aboutErrors, describeError, isWanted } = require("./channel.cjs");
 
 function attach() {
   const recorder = new Recorder(new ReportWriter("node"));
@@ -54,7 +54,10 @@ class Recorder {
     } else if (skip || todo || skip === "" || todo === "") {
       this.report.case(file, titles, "skipped");
     } else if (hasFailed && !(type === "suite" && error.failureType === "subtestsFailed")) {
-      this.report.case(file, titles, "failed", describeError(error.cause || error));
+      const thrown = error.cause || error;
+      const about = aboutErrors([thrown], file);
+      about.is_by_subtests = error.failureType === "subtestsFailed";
+      this.report.case(file, titles, "failed", describeError(thrown), about);
     } else if (type !== "suite") {
       this.report.case(file, titles, "passed");
     }
@@ -65,7 +68,8 @@ class Recorder {
     const detail = this.errors.get(file) || describeError(error);
     if (!isWanted(file) || error.failureType === "subtestsFailed") return;
     if (!usesNodeTest(file) && sourceOf(file).trim()) {
-      this.report.case(file, [], hasFailed ? "failed" : "passed", hasFailed ? detail : "");
+      const about = { is_assertion: detail.includes("AssertionError") };
+      this.report.case(file, [], hasFailed ? "failed" : "passed", hasFailed ? detail : "", about);
     } else if (hasFailed) {
       this.report.loadError(file, detail);
     }

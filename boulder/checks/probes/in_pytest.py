@@ -6,6 +6,7 @@ import os
 from typing import Any
 
 from .channel import ASK, SCRATCH, ReportWriter, is_nested, is_wanted
+from .python_failures import kind_of, most_telling
 
 _NO_TESTS = 5
 
@@ -39,6 +40,13 @@ def _new_plugin(hookimpl: Any) -> object:
                 report = ReportWriter("pytest")
                 report.load_error(str(raised[1].path), str(raised[1]))
                 report.end(is_complete=False)
+
+        @hookimpl(hookwrapper=True)  # type: ignore[untyped-decorator]
+        def pytest_runtest_makereport(self, item: Any, call: Any) -> Any:
+            """The exception stays in an xdist worker, and only the report leaves it."""
+            made = yield
+            if self.is_ours and call.excinfo and not made.excinfo and made.get_result().failed:
+                made.get_result().boulder_failure = kind_of(call.excinfo.value, _path_of(item))
 
         @hookimpl(optionalhook=True)  # type: ignore[untyped-decorator]
         def pytest_configure_node(self, node: Any) -> None:
@@ -99,6 +107,7 @@ class Recorder:
         self._config = config
         self._paths: dict[str, str] = {}
         self._results: dict[str, tuple[str, str]] = {}
+        self._failures: dict[str, str] = {}
         self._finished = 0
         self._was_interrupted = False
         self._report: ReportWriter | None = None
@@ -119,6 +128,9 @@ class Recorder:
             self._report.case(*self._place(report.nodeid), "skipped")
 
     def pytest_runtest_logreport(self, report: Any) -> None:
+        if report.failed:
+            kinds = getattr(report, "boulder_failure", None), self._failures.get(report.nodeid)
+            self._failures[report.nodeid] = most_telling(*kinds)
         if self._results.get(report.nodeid, ("",))[0] == "failed":
             return
         if report.failed:
@@ -146,7 +158,8 @@ class Recorder:
 
     def _record(self, nodeid: str) -> None:
         if self._report and nodeid in self._results:
-            self._report.case(*self._place(nodeid), *self._results.pop(nodeid))
+            failure = self._failures.pop(nodeid, None)
+            self._report.case(*self._place(nodeid), *self._results.pop(nodeid), failure=failure)
 
     def _place(self, nodeid: str) -> tuple[str, list[str]]:
         file, _, test = nodeid.partition("::")

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from .channel import ASK, ReportWriter, is_nested, is_wanted
+from .python_failures import kind_of, most_telling
 
 _STATUS_OF_CALL = {
     "addSuccess": "passed",
@@ -44,6 +45,7 @@ class Recorder:
         self._report = ReportWriter("unittest")
         self._tests, self._result = tests, result
         self._results: dict[int, tuple[Any, str, str]] = {}
+        self._failures: dict[int, str] = {}
         self._calls = [call for call in _STATUS_OF_CALL if hasattr(result, call)]
         for call in self._calls:
             setattr(result, call, self._listening(call, getattr(result, call)))
@@ -55,7 +57,8 @@ class Recorder:
             if _stands_for_module(test) and status == "failed":
                 self._report.load_error(_file_of(test), detail)
             else:
-                self._report.case(_file_of(test), _titles(test), status, detail)
+                failure = self._failures.get(id(test))
+                self._report.case(_file_of(test), _titles(test), status, detail, failure=failure)
         self._report.end(is_complete=not self._result.shouldStop)
 
     def _listening(self, call: str, original: Callable[..., Any]) -> Callable[..., Any]:
@@ -69,6 +72,9 @@ class Recorder:
         return listen
 
     def _note(self, test: Any, status: str, error: Any) -> None:
+        if error and status == "failed":
+            kind = kind_of(error[1], _file_of(test))
+            self._failures[id(test)] = most_telling(kind, self._failures.get(id(test)))
         if id(test) in self._results and self._results[id(test)][1] == "failed":
             return
         detail = ""

@@ -4,7 +4,7 @@ const fs = require("fs");
 const Module = require("module");
 const path = require("path");
 const { pathToFileURL } = require("url");
-const { ASK, ReportWriter, describeError, isWanted, newPath } = require("./channel.cjs");
+const { ASK, ReportWriter, aboutErrors, describeError, isWanted, newPath } = require("./channel.cjs");
 
 const PROVIDERS = ["v8", "istanbul"];
 
@@ -130,7 +130,7 @@ function recordFile(report, file) {
     } else if (task === file && state === "fail") {
       report.loadError(file.filepath, detail);
     } else if (state === "fail" || (suiteErrors.length && task.mode !== "todo")) {
-      report.case(file.filepath, titles, "failed", detail);
+      report.case(file.filepath, titles, "failed", detail, aboutErrors(all, file.filepath));
     } else if (state === "pass" && !task.tasks) {
       report.case(file.filepath, titles, task.fails ? "skipped" : "passed");
     } else if (["skip", "todo"].includes(task.mode) || ["skip", "todo"].includes(state)) {

@@ -12,13 +12,14 @@ if TYPE_CHECKING:  # importing these would slow every Python's start
 HERE: str = globals().get("HERE", "")  # set by the sitecustomize
 SCRATCH = os.path.dirname(HERE)
 PROBE_OF_MODULE = {"_pytest.config": "in_pytest", "unittest.suite": "in_unittest"}
+HELPERS = {"in_pytest": ["python_failures"], "in_unittest": ["python_failures"]}
 
 
 def load_probe(name: str) -> Any:
     """As code with no file, or the project's own coverage would count it."""
     package = os.path.basename(SCRATCH).replace("-", "_")  # a check's tests may run Boulder
     sys.modules.setdefault(package, type(sys)(package)).__path__ = [os.path.join(SCRATCH, "probes")]
-    for needed in ("channel", name):
+    for needed in ("channel", *HELPERS.get(name, ()), name):
         if f"{package}.{needed}" not in sys.modules:
             module = type(sys)(f"{package}.{needed}")
             module.__package__ = package

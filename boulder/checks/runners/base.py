@@ -4,13 +4,14 @@ import os
 import re
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
 
 from boulder.checks.commands import Invocation, programs_of
-from boulder.checks.outcomes import Case
+from boulder.checks.failure_kinds import kind_of_text, most_telling
+from boulder.checks.outcomes import Case, FailureKind
 from boulder.checks.scratch import Scratch
 
 Lines = tuple[frozenset[int], frozenset[int]]
@@ -90,10 +91,29 @@ def _read_report(runner: Runner, scratch: Scratch, entries: list[dict[str, Any]]
             is_load_error=entry.get("is_load_error", False),
             plain_id="::".join([scope, *plain]),
             rerun=lead_in + shlex.join(runner.rerun(NamedTest(from_folder(file), scope, titles))),
+            failure=_failure_of(entry),
         )
 
     cases = [case(entry) for entry in entries if "status" in entry]
+    cases = [_with_failure_of_subtests(each, cases) for each in cases]
     return RunnerReport(runner.name, cases, entries[-1].get("is_complete", False))
+
+
+def _failure_of(entry: dict[str, Any]) -> FailureKind | None:
+    """Return None for a test that did not fail, or failed only through its subtests."""
+    if entry["status"] != "failed" or entry.get("is_by_subtests"):
+        return None
+    if entry.get("is_load_error"):
+        return "missing"
+    is_assertion = entry.get("is_assertion", False)
+    return entry.get("failure") or kind_of_text(entry["detail"], is_assertion=is_assertion)
+
+
+def _with_failure_of_subtests(case: Case, cases: list[Case]) -> Case:
+    if case.status != "failed" or case.failure:
+        return case
+    subtests = [each for each in cases if each.id.startswith((f"{case.id}/", f"{case.id}::"))]
+    return replace(case, failure=most_telling(each.failure for each in subtests))
 
 
 def _lead_in(runner: Runner, scratch: Scratch, folder: str) -> str:

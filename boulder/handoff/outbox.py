@@ -1,5 +1,6 @@
 """The files under .boulder/handoffs: packets, receipts, replies, and how each send ended."""
 
+import hashlib
 import os
 from collections.abc import Sequence
 from typing import Literal
@@ -82,6 +83,17 @@ class Outbox:
         self.state.write(path, data)
         return path
 
+    def note_ended(self, reply: bytes) -> None:
+        """Remember that its adapter saw this reply end, which its own last line does not show."""
+        if not reply.endswith(b"\n"):
+            self.state.write(_ended_mark(reply), b"")
+
+    def read_reply(self, typed: str) -> bytes:
+        """Return the reply in a file, with a last newline if it was seen to end."""
+        reply = self._where.read(typed, limits.REPLY)
+        has_ended = os.path.isfile(self.state.root / _ended_mark(reply))
+        return reply + b"\n" if has_ended else reply
+
     def note(self, attempt: Attempt) -> None:
         self.state.write(f"{_ATTEMPTS}/{attempt.id}.json", attempt.to_bytes())
 
@@ -92,6 +104,10 @@ class Outbox:
     def _attempt(self, path: str) -> Attempt:
         data = self.state.read(path, limits.CONFIG) or b""
         return read_json(Attempt, data, "state.invalid", path)
+
+
+def _ended_mark(reply: bytes) -> str:
+    return f"{HANDOFFS}/ended/{hashlib.sha256(reply).hexdigest()}"
 
 
 def _missing(what: str) -> BoulderError:

@@ -62,6 +62,7 @@ class _Work:
     task_files: Sequence[str] = ()
     likely_files: Sequence[str] = ()
     plan: Plan | None = None
+    wider_task: str | None = None
 
 
 def prepare(project: Project, request: PacketRequest, *, dry_run: bool = False) -> Prepared:
@@ -124,15 +125,16 @@ def _route(profile: Profile, request: PacketRequest) -> tuple[OutwardLane, str]:
 
 
 def _work(project: Project, run: Run | None, request: PacketRequest) -> _Work:
-    """A task given here is a question of its own, and takes nothing from the run."""
+    """A task given here leads the packet, and the open run's work stays beside it."""
     given, task_files = read_task(project, request.task, request.file)
-    if given is not None or run is None:
+    if run is None:
         task = schema.Task(objective=given or _GENERAL_REQUEST, acceptance_criteria=[])
         return _Work(task, task_files)
     plan = written_plan(project, run)
     latest = plan or run
-    task = schema.Task(objective=run.task, acceptance_criteria=latest.criteria)
-    return _Work(task, run.inputs, latest.files, plan)
+    task = schema.Task(objective=given or run.task, acceptance_criteria=latest.criteria)
+    wider_task = None if task.objective == run.task else run.task
+    return _Work(task, [*task_files, *run.inputs], latest.files, plan, wider_task)
 
 
 def _draft(
@@ -149,7 +151,7 @@ def _draft(
         destination=schema.Destination(adapter=adapter, external=True),
         data_policy=schema.DATA_POLICY,
         task=work.task,
-        context_summary=_context(project, profile, _files(project, protected, request, work)),
+        context_summary=_context(project, profile, work, _files(project, protected, request, work)),
         excluded_content=schema.EXCLUDED,
         profile=profile.id,
         lane=lane,
@@ -169,7 +171,7 @@ def _files(
     files = [describe(project.root, path) for path in paths]
     if not request.outline and request.budget is None:
         return files
-    task = "\n".join([work.task.objective, *work.task.acceptance_criteria])
+    task = "\n".join([work.task.objective, work.wider_task or "", *work.task.acceptance_criteria])
     return with_outlines(project.root, files, task, _budget(request.budget))
 
 
@@ -183,9 +185,11 @@ def _budget(typed: str | None) -> int:
 
 
 def _context(
-    project: Project, profile: Profile, files: list[schema.FileFacts]
+    project: Project, profile: Profile, work: _Work, files: list[schema.FileFacts]
 ) -> schema.ContextSummary:
     facts = [f"The purpose of this work is {profile.purpose}."]
+    if work.wider_task:
+        facts.append(f"The objective is a part of this task:\n{work.wider_task}")
     if project.config.checks:
         facts.append(f"The change must pass these checks: {', '.join(project.config.checks)}.")
     if left_out := sum(file.left_out or 0 for file in files):
@@ -223,6 +227,9 @@ def _without_pastes(
     """A plan's steps may quote the task."""
     document = packet.to_json()
     prose = {key: document[key] for key in ("task", "plan") if key in document}
-    shortened, labels = cut_pastes(list(dict.fromkeys(strings_in(prose))), sources, protected)
+    facts = packet.context_summary.relevant_facts
+    texts = list(dict.fromkeys([*strings_in(prose), *facts]))
+    shortened, labels = cut_pastes(texts, sources, protected)
     document |= map_strings(prose, shortened.__getitem__)
+    document["contextSummary"]["relevantFacts"] = [shortened[fact] for fact in facts]
     return Packet.parse(document, INVALID, "The packet"), labels

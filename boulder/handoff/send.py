@@ -129,7 +129,10 @@ def _deliver(outbox: Outbox, attempt: Attempt, outgoing: Outgoing, channel: Chan
     except BoulderError as error:
         outbox.note(attempt.replace(outcome=f"failed ({error.id})"))
         raise
-    reply = outbox.keep("replies", attempt.id, answer.encode(errors="replace"))
+    data = answer.encode(errors="replace")
+    if channel.saw_end:
+        outbox.note_ended(data)
+    reply = outbox.keep("replies", attempt.id, data)
     outbox.note(attempt.replace(outcome="sent"))
     return reply
 

@@ -22,8 +22,13 @@ _MARK = re.compile(
 _CLOSE = re.compile(rf"(?im){_CLOSES}")
 _FOLD_CLOSE = re.compile("</details>")
 _DIFF_LINE = re.compile(r"(?m)^[ +-].*")
-_LAST_TOKEN = re.compile(r"<\|\w{1,30}\|>\s{0,9}\Z")
+_LAST_TOKEN = re.compile(r"\n?<\|\w{1,30}\|>\s{0,9}\Z")
 _MOST_THOUGHTS = 50
+
+NO_LAST_NEWLINE = (
+    "the reply stops in this line with no newline, so it may be cut off. "
+    "Ask again, or if it is whole, end it with a newline."
+)
 
 
 def answer_in(text: str, error_id: str, source: str) -> str:
@@ -32,7 +37,7 @@ def answer_in(text: str, error_id: str, source: str) -> str:
     for _ in range(_MOST_THOUGHTS):
         mark = _first_mark(text)
         if mark is None:
-            return answer + _LAST_TOKEN.sub("", text)
+            return answer + _LAST_TOKEN.sub("\n", text)
         end: re.Match[str] | None = mark
         if mark.lastgroup:
             answer += text[: mark.start()]

@@ -39,6 +39,7 @@ class FileDiff:
     git_names: tuple[str, str] | None = None
     binary: bool = False
     ending: Literal["closed", "line", "mid-line"] = "closed"  # the reply may stop inside it
+    unended_line: str = ""  # the reply's last line, if it has no newline
 
 
 def diffs_in(text: str, *, fenced: bool, path: str | None) -> Iterator[FileDiff]:

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from boulder import syntax
 from boulder.errors import BoulderError
 from boulder.replies import unread
-from boulder.replies.answer import answer_in
+from boulder.replies.answer import NO_LAST_NEWLINE, answer_in
 from boulder.replies.blocks import DIFF_START, Block, blocks_in
 from boulder.replies.code import holds_only_definitions, refuse_if_broken
 from boulder.replies.definitions import apply_definitions
@@ -127,6 +127,7 @@ def _apply_diffs(draft: Draft, block: Block, label: Label | None, body: str) -> 
     diffs = list(diffs_in(body, fenced=block.fenced, path=label.path if label else None))
     if block.may_be_cut:
         diffs[-1].ending = "line" if body.endswith("\n") else "mid-line"
+        diffs[-1].unended_line = body.rpartition("\n")[2]
     for diff in diffs:
         apply_diff(draft, diff)
 
@@ -151,6 +152,8 @@ def _apply_unfenced(draft: Draft, text: str) -> bool:
         if not body.strip() or (chatty and label.suffix not in _PYTHON):
             raise refusal(path, "it is unclear where its content ends. Put it in a fence.")
         _apply_content(draft, label, body)
+        if end == len(text) and not text.endswith("\n"):
+            raise refusal(f"{path}, last line", NO_LAST_NEWLINE)
     return any(label.kind != "delete" for _, label in marks)
 
 

@@ -4,7 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Callable
 
-from boulder.replies.code import refuse_if_broken
+from boulder.replies.answer import NO_LAST_NEWLINE
 from boulder.replies.diffs import NO_FILE, FileDiff, Hunk
 from boulder.replies.draft import Draft, refusal, safe_path
 from boulder.replies.elisions import refuse_elisions
@@ -56,7 +56,8 @@ def _is_move(diff: FileDiff, new: str) -> bool:
 
 def _new_content(draft: Draft, path: str, before: bytes, diff: FileDiff) -> bytes:
     """A diff that git made from this very file means each of its bytes. A model's may not."""
-    is_exact = _is_made_from(before, diff)
+    old_id, _, new_id = diff.details.get("index", "").partition(" ")[0].partition("..")
+    is_exact = _has_id(before, old_id)
     quoted = "".join(line for hunk in diff.hunks for _, line in hunk.lines)
     form = Form(path, before, bytewise=is_exact or has_raw_bytes(quoted))
     for hunk in diff.hunks:
@@ -65,21 +66,31 @@ def _new_content(draft: Draft, path: str, before: bytes, diff: FileDiff) -> byte
             form.admit(added)
         if not is_exact and any(sign == "-" for sign, _ in hunk.lines):
             refuse_elisions(draft, path, added, form.text)
-    after = _patched(draft, path, form, diff)
-    if diff.ending == "mid-line":
-        refuse_if_broken(
-            draft, path, form.text, after, "the reply stops in mid-line, and the result"
-        )
-    return form.encoded(after)
+    after = form.encoded(_patched(draft, path, form, diff))
+    if _stops_in_a_change(diff) and not _has_id(after, new_id):
+        raise refusal(f"{path}, last line", NO_LAST_NEWLINE)
+    return after
 
 
-def _is_made_from(before: bytes, diff: FileDiff) -> bool:
-    old = diff.details.get("index", "").partition("..")[0]
-    blob = b"blob %d\0%b" % (len(before), before)
+def _has_id(content: bytes, short_id: str) -> bool:
+    """Whether git's `index` line names this content."""
+    blob = b"blob %d\0%b" % (len(content), content)
     ids = [hashlib.new(name, blob, usedforsecurity=False).hexdigest() for name in _HASHES]
-    if not before:
+    if not content:
         ids.append("0" * 64)
-    return len(old) >= 7 and any(each.startswith(old) for each in ids)
+    return len(short_id) >= 7 and any(each.startswith(short_id) for each in ids)
+
+
+def _stops_in_a_change(diff: FileDiff) -> bool:
+    """A context line is seen to be whole by matching the file. So is a removal that is counted."""
+    if not diff.unended_line or not diff.hunks:
+        return False
+    hunk = diff.hunks[-1]
+    sign, line = hunk.lines[-1]
+    if sign == " " or diff.unended_line != sign + line.removesuffix("\n"):
+        return False
+    counted = (len(_old_lines(hunk)), sum(sign != "-" for sign, _ in hunk.lines))
+    return sign == "+" or counted != hunk.counts
 
 
 def _is_cut_off(diff: FileDiff, lines: list[str], at: int) -> bool:

@@ -16,7 +16,7 @@ def packet(
     *,
     adapter: Adapter = None,
     lane: Annotated[str | None, "LANE", "plan, critic or execute."] = None,
-    task: Annotated[str | None, "TEXT", "By default, the open run's task."] = None,
+    task: Annotated[str | None, "TEXT", "What to ask. The open run's task goes along."] = None,
     from_: Annotated[str | None, "FILE", "Read the task from a file."] = None,
     include: Annotated[Sequence[str], "PATH", "Describe this file or folder: no content."] = (),
     outline: Annotated[bool, "Add the names of definitions and of their parameters."] = False,

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from boulder.errors import wrong_usage
+from boulder.handoff.outbox import Outbox
 from boulder.handoff.routes import Handoff, take_route
 from boulder.runs.notes import own_input
 from boulder.runs.plan_file import Plan, plan_of
@@ -11,7 +12,6 @@ from boulder.runs.run import Run
 from boulder.runs.scope import changed_work, check_scope
 from boulder.verbs import applying, critic, runbook
 from boulder.verbs.plan import note_handoffs
-from boulder.workspace import limits
 from boulder.workspace.progress import Progress
 
 
@@ -116,7 +116,7 @@ def _adopt(project: Project, run: Run, plan: Plan) -> Run:
 
 
 def _apply_reply(project: Project, run: Run, plan: Plan, file: str, *, force: bool) -> Adopted:
-    reply = project.workspace.read(file, limits.REPLY)
+    reply = Outbox(project.workspace).read_reply(file)
     run = run.replace(inputs=list(dict.fromkeys([*run.inputs, *own_input(project, file)])))
     with project.state.lock():
         edits = applying.edits_of(project, run, reply, force=force)

@@ -146,3 +146,23 @@ def test_an_adapter_that_prints_all_it_can_read_sees_no_canary(
     assert "canary" not in reply
     assert "private key" not in reply
     assert str(project.root) not in json.dumps(project.statement(sent["record"]))
+
+
+@pytest.mark.parametrize("ending", [{"finish_reason": "stop"}, {}])
+def test_a_diff_with_no_last_newline_needs_an_adapter_that_saw_it_end(project, user_config, ending):
+    diff = "--- /dev/null\n+++ b/limit.py\n@@ -0,0 +1 @@\n+LIMIT = 50"
+    project.boulder("intake", "Add a limit").ok()
+    body = json.dumps({"choices": [{"message": {"content": diff}, **ending}]})
+    with ChatServer(fault=body.encode()) as server:
+        user_config(endpoint(server))
+        project.boulder("handoff", "packet", "--adapter", "model").ok()
+        done = project.boulder("execute", "--from", exchange(project))
+    assert (done.code, "no newline" in done.err) == ((0, False) if ending else (1, True))
+
+
+def test_a_reply_that_writes_a_marker_for_a_value_needs_force(project):
+    project.boulder("intake", "Mail kim@acme-corp.com").ok()
+    reply = b"New file: to.py\n```python\nTO = '[REDACTED:email]'\n```\n"
+    refusal = project.boulder("execute", "--from", "-", stdin=reply)
+    refusal.refused("execute.patch_failed", "[REDACTED:email]")
+    project.boulder("execute", "--from", "-", "--force", stdin=reply).ok()

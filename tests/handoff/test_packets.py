@@ -183,3 +183,18 @@ def test_a_review_says_that_the_earlier_tools_switch_is_not_in_force(folder):
     assert folder.json("handoff", "review")["notes"] == []
     folder.write("boulder.yaml", "providers:\n  externalAllowed: false\n")
     assert re.search(r"not in force.*\[handoff\] allow", folder.boulder("handoff", "review").out)
+
+
+def test_a_task_given_in_an_open_run_keeps_the_runs_work(project):
+    project.write("model.py", MODEL)
+    project.commit()
+    project.boulder("intake", f"Add sub to calc\n{MODEL}", "--accept", "It subtracts").ok()
+    project.boulder("plan", "--allow", "calc.py").ok()
+    usual = project.json("handoff", "packet", "--cut")
+    packet = project.json("handoff", "packet", "--cut", "--task", "Mind zero")
+    assert packet["task"] == {"objective": "Mind zero", "acceptanceCriteria": ["It subtracts"]}
+    assert usual["task"]["objective"] in packet["contextSummary"]["relevantFacts"][1]
+    assert (packet["plan"], packet["contextSummary"]["detectedFiles"]) == (
+        usual["plan"],
+        ["calc.py"],
+    )

@@ -118,6 +118,33 @@ def test_a_bare_diff_cut_anywhere_in_its_hunk_is_refused():
 
 
 @pytest.mark.parametrize(
+    "reply",
+    [
+        "--- a/n.txt\n+++ b/n.txt\n@@ -6 +6 @@\n-6\n+LIMIT = 50",
+        "Here:\r\n--- a/n.txt\r\n+++ b/n.txt\r\n@@ ... @@\r\n 5\r\n-6",
+        "--- /dev/null\n+++ b/a.py\n@@ -0,0 +1 @@\n+LIMIT = 50",
+        f"{ANSWER}\n--- a/n.txt\n+++ b/n.txt\n@@\n 6\n+7",
+        "New file: a.toml\nLIMIT = 50",
+        "Definitions: calc.py\ndef limit():\n    return 50",
+    ],
+)
+def test_an_unfenced_reply_that_stops_in_a_changed_line_is_refused(reply):
+    assert applied(f"{reply}\n") == applied(f"{reply}<|im_end|>")
+    refused(reply, "no newline, so it may be cut off")
+
+
+def test_a_last_line_that_is_seen_to_be_whole_needs_no_newline():
+    head = "--- a/n.txt\n+++ b/n.txt\n@@ -6 +6"
+    assert applied(f"{head},0 @@\n-6")
+    assert applied(f"{head} @@\n-6\n+7\n\\ No newline at end of file")
+    assert applied(f"{head} @@\n-6\n+7\n\nThat is all.")
+    by_git = "diff --git a/x b/x\nnew file mode 100644\nindex 0000000..ce01362\n"
+    by_git += "--- /dev/null\n+++ b/x\n@@ -0,0 +1 @@\n+hello"
+    assert applied(by_git) == {"x": b"hello\n"}
+    refused(by_git[:-1], "no newline")
+
+
+@pytest.mark.parametrize(
     "comment", ["(same as before)", "이하 동일", "其余不变", "loput kuten ennenkin", "unchanged"]
 )
 def test_a_body_that_ends_in_a_placeholder_is_refused(comment):

@@ -11,10 +11,14 @@ from boulder.errors import BoulderError
 
 
 class Channel:
-    """A way out that is ready, and good for one packet."""
+    """A way out that is ready, and good for one packet.
+
+    After the send, `saw_end` says whether the program or the server vouched for the reply's end.
+    """
 
     def __init__(self, name: str, confinement: str | None, deliver: Callable[[bytes], str]) -> None:
         self.confinement = confinement
+        self.saw_end = True
         self._name = name
         self._unused = [deliver]
 

@@ -62,9 +62,13 @@ class ChatAdapter(Adapter):
         def deliver(packet: bytes) -> str:
             request = {**chosen, "messages": [{"role": "user", "content": packet.decode()}]}
             body = json.dumps(request, ensure_ascii=False).encode()
-            return reader.reply_in(endpoint.post(body, self.config.timeout))
+            reply, channel.saw_end = reader.reply_in(
+                endpoint.post(body, self.config.timeout), packet.decode()
+            )
+            return reply
 
-        yield Channel(self.name, None, deliver)
+        channel = Channel(self.name, None, deliver)
+        yield channel
 
     @property
     def _url(self) -> str:

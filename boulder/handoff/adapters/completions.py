@@ -13,6 +13,11 @@ from boulder.handoff.adapters.masking import masked, quoted
 _GOOD_ENDINGS = ("stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete", "completed")
 _MODERATION_CODES = ("content_filter", "content_policy_violation", "moderation_blocked")
 _HTTP_DATE = re.compile(r"\w{3}, \d\d \w{3} \d{4} \d\d:\d\d:\d\d GMT", re.ASCII)
+# A tokenizer makes about one token or more of each.
+_WORD_OR_SIGNS = re.compile(r"[^\W_]+|[^\w\s]+")
+_SMALLEST_CONTEXT = 512
+# A count below this is a dummy, or only what a cache did not hold.
+_FEWEST_COUNTED = 64
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,8 @@ class Reader:
     key: str
     key_variable: str | None
 
-    def reply_in(self, response: Response) -> str:
+    def reply_in(self, response: Response, prompt: str) -> tuple[str, bool]:
+        """Return the reply, and whether the server said how it ended."""
         document = _parsed(response.body)
         if response.status != 200:
             raise self._failure(
@@ -39,10 +45,12 @@ class Reader:
                 raise self._failure(f"gave an error for a reply.{self._said(document)}")
             case {"choices": [{"message": dict(message)} as choice, *_]}:
                 self._require_whole(choice, message)
+                self._require_all_read(prompt, _tokens_read(document))
                 # JSON can spell a lone surrogate, which no UTF-8 file can hold.
-                return _text_of(message.get("content")).encode(errors="replace").decode()
+                text = _text_of(message.get("content")).encode(errors="replace").decode()
+                return text, "finish_reason" in choice
         if not response.body.strip():
-            return ""
+            return "", False
         what = 'gave a reply that is cut off or is no chat completion. Check its "url".'
         raise self._failure(what + self._said(document))
 
@@ -57,6 +65,14 @@ class Reader:
             shown = masked(json.dumps(ending), [self.key])[:60]
             advice = f"Ask for less, or use another model.{self._said(choice)}"
             raise self._failure(f"gave a cut-off reply (finish_reason {shown}). {advice}")
+
+    def _require_all_read(self, prompt: str, tokens: int) -> None:
+        """Ollama drops half or more of a prompt that overflows its context, and answers 200."""
+        words = len(_WORD_OR_SIGNS.findall(prompt))
+        if words > _SMALLEST_CONTEXT and _FEWEST_COUNTED <= tokens < words * 2 / 3:
+            what = f"read only {tokens} tokens of a packet that has about {words} or more."
+            fix = "Raise the server's context length (for Ollama, OLLAMA_CONTEXT_LENGTH)"
+            raise self._failure(f"{what} {fix}, or make the packet smaller with --budget.")
 
     def _advice(self, response: Response, document: object) -> str:
         status, said = response.status, self._said(document)
@@ -85,6 +101,23 @@ class Reader:
 
     def _failure(self, what: str) -> BoulderError:
         return failed(self.adapter, what)
+
+
+def _tokens_read(document: object) -> int:
+    """Return the prompt's tokens, with the cached ones that some servers count apart."""
+    tokens = _count(document, "usage", "prompt_tokens")
+    if not tokens:
+        return 0
+    apart = ("cache_read_input_tokens", "cache_creation_input_tokens")
+    tokens += sum(_count(document, "usage", key) for key in apart)
+    cached = _count(document, "usage", "prompt_tokens_details", "cached_tokens")
+    return tokens + cached if cached > tokens else tokens
+
+
+def _count(document: object, *keys: str) -> int:
+    for key in keys:
+        document = document.get(key) if isinstance(document, dict) else None
+    return document if isinstance(document, int) else 0
 
 
 def _text_of(content: object) -> str:

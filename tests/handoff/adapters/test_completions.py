@@ -69,3 +69,21 @@ def test_azure_gets_its_version_and_its_key_header(server, define, send, ending)
     assert server.headers[0]["api-key"] == KEY
     with pytest.raises(BoulderError, match="api-key-env"):
         define(url=f"{url}&key={KEY}")
+
+
+def test_a_prompt_that_the_server_cut_short_is_a_failure(server, define, send):
+    adapter, packet = define(url=server.url), b'{"name": "add", "parameters": ["a"]},\n' * 600
+    for usage in [
+        {"prompt_tokens": len(packet) // 4},
+        {"prompt_tokens": 300, "prompt_tokens_details": {"cached_tokens": 6000}},
+        {"prompt_tokens": 300, "cache_read_input_tokens": 6000},
+        *({"prompt_tokens": unsaid} for unsaid in (0, 1, None, "many")),
+        None,
+    ]:
+        server.response = (200, completion() | {"usage": usage})
+        assert send(adapter, packet) == "Half"
+    for cached in (0, 2049):
+        usage = {"prompt_tokens": 2050, "prompt_tokens_details": {"cached_tokens": cached}}
+        server.response = (200, completion() | {"usage": usage})
+        with pytest.raises(BoulderError, match=r"read only 2050 tokens.*context length"):
+            send(adapter, packet)

@@ -3,7 +3,7 @@
 import logging
 import os
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -17,7 +17,7 @@ from boulder.evidence.result import HeldInputs
 from boulder.redaction.cleaning import Cleaner
 from boulder.reuse import store
 from boulder.reuse.holding import Reliance, Surroundings, reliance_of
-from boulder.reuse.memory import Hit, Memory, shown
+from boulder.reuse.memory import Hit, Memory, Miss, shown
 from boulder.reuse.trusting import add_all_it_might_use
 from boulder.reuse.uses import Uses, watched
 from boulder.runs.project import Project
@@ -60,6 +60,7 @@ class ReusingExecutor(Executor):
         super().__init__(project.root, project.results.new_log_folder(), progress)
         self.provenance: dict[str, Provenance] = {}
         self.notes: dict[str, str] = {}
+        self.doubts: Callable[[Collection[str]], bool] = lambda files: False
         self._project, self._disk, self._checks, self._fresh = project, disk, checks, fresh
         self._contents = Contents(tree)
         self._runs: dict[str, _Run] = {}
@@ -95,6 +96,8 @@ class ReusingExecutor(Executor):
         if self._fresh or check.inputs is None or self._memory is None:
             return None
         found = self._memory.recall(name)
+        if isinstance(found, Hit) and self.doubts(found.files):
+            found = Miss("it used an old build or install")
         if isinstance(found, Hit):
             _log.debug("%s is reused", name)
             return found

@@ -28,10 +28,14 @@ _NAMED = 3
 
 @dataclass(frozen=True)
 class Hit:
-    """`facts` are those that the earlier result signed, with `reused` filled in."""
+    """`facts` are those that the earlier result signed, with `reused` filled in.
+
+    The files are those that the check used, by absolute path.
+    """
 
     outcome: Outcome
     facts: CheckFacts
+    files: list[str]
 
 
 @dataclass(frozen=True)
@@ -64,9 +68,8 @@ class Memory:
         if reason := self._what_differs(name, passed, facts):
             return Miss(reason)
         cases = None if passed.cases is None else [Case(**case) for case in passed.cases]
-        return Hit(
-            Outcome(name, check, "passed", cases=cases, runners=tuple(passed.runners)), facts
-        )
+        outcome = Outcome(name, check, "passed", cases=cases, runners=tuple(passed.runners))
+        return Hit(outcome, facts, [probe[1:] for probe in passed.probes])
 
     def explain(self, name: str) -> Hit | Miss:
         """As `recall`, but it also compares the inputs with those of the last run."""

@@ -1,6 +1,6 @@
 """Getting each duty's outcome in the cheapest sound way: left out, reused or run."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
 from boulder.checks.executor import Executor
@@ -17,11 +17,16 @@ from boulder.workspace.disk import Disk
 
 @dataclass(frozen=True)
 class Manner:
-    """`affected_since` is the base whose gate decides which checks are left out."""
+    """`affected_since` is the base whose gate decides which checks are left out.
+
+    Each check gets the variables in `env`. A pass is not reused if `doubts` is true of its files.
+    """
 
     jobs: int = 1
     fresh: bool = False
     affected_since: str | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
+    doubts: Callable[[Collection[str]], bool] = lambda files: False
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,7 @@ def perform(duties: Duties, occasion: Occasion, disk: Disk, manner: Manner) -> P
     else:
         project = occasion.project
         executor = Executor(project.root, project.results.new_log_folder(), occasion.progress)
+        executor.extra_env = manner.env
         performed = Performed(duties.perform(occasion, executor, manner.jobs, {}))
     _cancel_passes_from_when_it_had_inputs(occasion.project, performed.outcomes)
     return performed
@@ -76,6 +82,7 @@ def _perform_with_reuse(
 
         left_out = unaffected(project, checks, manner.affected_since, tree)
     executor = ReusingExecutor(project, tree, disk, checks, occasion.progress, fresh=manner.fresh)
+    executor.extra_env, executor.doubts = manner.env, manner.doubts
     outcomes = duties.perform(occasion, executor, manner.jobs, left_out)
     notes = [executor.notes[name] for name in checks if name in executor.notes]
     return Performed(outcomes, executor.provenance, notes, executor.remember)

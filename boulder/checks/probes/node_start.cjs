@@ -47,4 +47,5 @@ function start() {
   watchRequires();
 }
 
+if (fs.existsSync(path.join(SCRATCH, "node-loads"))) require("./node_loads.cjs");
 if (require("worker_threads").isMainThread) start();

@@ -11,15 +11,16 @@ if TYPE_CHECKING:  # importing these would slow every Python's start
 
 HERE: str = globals().get("HERE", "")  # set by the sitecustomize
 SCRATCH = os.path.dirname(HERE)
+LOADS = os.path.join(SCRATCH, "python-loads")
 PROBE_OF_MODULE = {"_pytest.config": "in_pytest", "unittest.suite": "in_unittest"}
 HELPERS = {"in_pytest": ["python_failures"], "in_unittest": ["python_failures"]}
 
 
-def load_probe(name: str) -> Any:
+def load_probe(name: str, channel: tuple[str, ...] = ("channel",)) -> Any:
     """As code with no file, or the project's own coverage would count it."""
     package = os.path.basename(SCRATCH).replace("-", "_")  # a check's tests may run Boulder
     sys.modules.setdefault(package, type(sys)(package)).__path__ = [os.path.join(SCRATCH, "probes")]
-    for needed in ("channel", *HELPERS.get(name, ()), name):
+    for needed in (*channel, *HELPERS.get(name, ()), name):
         if f"{package}.{needed}" not in sys.modules:
             module = type(sys)(f"{package}.{needed}")
             module.__package__ = package
@@ -78,5 +79,7 @@ if HERE:
     try:
         run_next_sitecustomize()
     finally:
+        if os.path.exists(LOADS):
+            load_probe("python_loads", channel=()).start(LOADS)
         if os.path.exists(os.path.join(SCRATCH, "measured")):
             load_probe("python_lines").start()

@@ -40,11 +40,9 @@ def test_an_open_run_with_its_results_can_be_recorded(stored):
     assert record["failures"][0]["summary"] == "proof-1 failed"
 
 
-def test_the_undo_journal_and_the_baseline(stored):
+def test_the_undo_journal(stored):
     stored.boulder("execute", "--undo").ok()
     assert "sub" not in stored.read("calc.py")
-    stored.write("test_calc.py", "def test_other():\n    pass\n")
-    assert "test_add" in stored.json("verify", code=1)["problems"][0]
 
 
 def test_the_packet_its_receipt_and_the_send_log(stored):

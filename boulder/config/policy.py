@@ -7,17 +7,15 @@ from boulder.config.project import CONCERNS, Check, Config
 from boulder.workspace.narrowing import is_narrower
 from boulder.workspace.patterns import Patterns, ProtectedFromChange, with_contents
 
-_KEYS = ("strict", "waivers", "require_run", "protected", "scrutiny")
+Network = list[str] | bool
+
+_KEYS = ("waivers", "require_run", "protected", "scrutiny")
 
 
 @dataclass(frozen=True)
 class Policy:
     base: Config
     change: Config
-
-    @property
-    def strict(self) -> bool:
-        return self.base.strict or self.change.strict
 
     @property
     def test_paths(self) -> list[str]:
@@ -56,6 +54,16 @@ class Policy:
     def trusts_inputs(self, name: str) -> bool:
         return all(check.trust_inputs for check in self._versions_of(name))
 
+    def network_of(self, name: str, granted: bool) -> Network:
+        """Return the servers that a check's trials may reach: True for any, and False for none.
+
+        A change can only narrow what the base allows, unless a person has granted it more.
+        """
+        declared = [check.network for check in self._versions_of(name)]
+        if not declared or not (granted or name in self.base.checks):
+            return False
+        return shared_network(declared[-1] if granted else declared[0], declared[-1])
+
     def held(self, checks: Mapping[str, Check]) -> dict[str, Check]:
         """These checks, each with the stricter word on what it depends on."""
         return {
@@ -74,9 +82,16 @@ class Policy:
 def blocks(config: Config, concern: str) -> bool:
     if concern in config.scrutiny.advise:
         return False
-    if concern in config.scrutiny.block or concern == "tests.weakened":
-        return True
-    return config.strict and CONCERNS.get(concern, False)
+    return concern in config.scrutiny.block or CONCERNS.get(concern, False)
+
+
+def shared_network(one: Network, other: Network) -> Network:
+    """Return the servers that both settings allow: True for any, and False for none."""
+    if one is True:
+        return other or False
+    if other is True:
+        return one or False
+    return [server for server in one or [] if server in (other or [])] or False
 
 
 def as_merged(fork: Config, tip: Config, change: Config) -> Config:

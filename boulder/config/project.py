@@ -28,7 +28,7 @@ PYPROJECT = "pyproject.toml"
 CONFIG_FILES = (CONFIG_FILE, PYPROJECT, LEGACY_FILE)
 
 MOST_JOBS = 256
-# Each concern of scrutiny, and whether it blocks under `strict`.
+# Each concern of scrutiny, and whether it blocks unless `[scrutiny]` says otherwise.
 CONCERNS = {
     "tests.contradicted": True,
     "tests.weakened": True,
@@ -98,6 +98,7 @@ def _concern(typed: str) -> str:
 
 Variable = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 ConcernId = Annotated[str, AfterValidator(_concern)]
+WaivedBy = Literal["maintainer", "author"]
 
 
 class Check(TypedModel):
@@ -159,13 +160,27 @@ class ProjectFile(TypedModel):
 
     version: Literal[1] = 1
     protected: list[Pattern] = []
-    strict: bool = False
-    waivers: Literal["maintainer"] | None = None
+    waivers: WaivedBy = "maintainer"
     require_run: list[Pattern] = Field(default=[], alias="require-run")
     scrutiny: ScrutinySettings = ScrutinySettings()
     jobs: int = Field(default=1, ge=1, le=MOST_JOBS)
     checks: dict[str, Check] = {}
     handoff: HandoffPolicy = HandoffPolicy()
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _migrate_strict(cls, data: object, validate: Callable[[object], Self]) -> Self:
+        """Drop an earlier release's `strict`. Where it was false, only lost tests still block."""
+        if not isinstance(data, dict):
+            return validate(data)
+        strict = {k: v for k, v in data.items() if fold(k) == "strict" and isinstance(v, bool)}
+        config = validate({key: value for key, value in data.items() if key not in strict})
+        if all(strict.values()):
+            return config
+        own = config.scrutiny
+        blocking = {"tests.weakened", *own.block}.difference(own.advise)
+        advise = [concern for concern in CONCERNS if concern not in blocking]
+        return config.replace(scrutiny=own.replace(advise=advise))
 
     @model_validator(mode="after")
     def _checks_fit_together(self) -> Self:
@@ -194,8 +209,7 @@ class Config:
     jobs: int = 1
     allowed_adapters: list[str] | None = None
     name: str | None = None
-    strict: bool = False
-    waivers: Literal["maintainer"] | None = None
+    waivers: WaivedBy = "maintainer"
     require_run: list[str] = field(default_factory=list)
     scrutiny: ScrutinySettings = field(default_factory=ScrutinySettings)
     # The part of `protected` that only boulder.yaml has.
@@ -238,7 +252,6 @@ def load_config(read: Reader) -> Config:
         jobs=toml.jobs,
         allowed_adapters=toml.handoff.allow,
         name=manifest.name,
-        strict=toml.strict,
         waivers=toml.waivers,
         require_run=toml.require_run,
         scrutiny=toml.scrutiny,

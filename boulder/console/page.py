@@ -22,8 +22,8 @@ _VERDICTS: dict[Verdict, tuple[str, str]] = {
     "refused": ("Not ready to merge", "The checks ran, but the base branch's rules are not met."),
     "unscrutinized": (
         "Not verified: not compared with the base",
-        "The checks passed, but this repo also requires that the old tests are tried on the new "
-        "code. Run `boulder verify`.",
+        "The checks passed, but the old tests were not tried on the new code. "
+        "Run `boulder verify`.",
     ),
     "blocked": (
         "Not verified: the passing tests are in question",

@@ -23,8 +23,9 @@ if TYPE_CHECKING:
     from boulder.workspace.root import Workspace
 
 
-def intake_report(taken: "Intake", notes: list[str]) -> Report:
+def intake_report(taken: "Intake") -> Report:
     run, suggested = taken.run, taken.run.profile.suggestion.profile_id
+    notes = [drift.message for drift in run.profile.drift if drift.severity == "warn"]
     report = Report(
         {
             "run": run.id,
@@ -45,8 +46,7 @@ def intake_report(taken: "Intake", notes: list[str]) -> Report:
     report.items("likely files", run.files)
     report.items("already edited, and so part of the change", taken.edited, most=20)
     report.items("from earlier runs", [_lesson(lesson) for lesson in taken.lessons], most=10)
-    warnings = [drift.message for drift in run.profile.drift if drift.severity == "warn"]
-    return report.notes([*warnings, *notes])
+    return report.notes(notes)
 
 
 def _no_run_report(profile: "Profile", route: "Route") -> Report:

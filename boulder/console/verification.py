@@ -25,14 +25,14 @@ def verify_report(workspace: Workspace, done: "Verification", page: str = "") ->
     with_outcomes(report, workspace, done.outcomes, _reused(done))
     with_findings(report, done.findings)
     report.items("problems", _other_problems(done))
-    report.notes(done.notes).field("result", verdict(done.verdict))
+    report.notes(done.notes).field("result", verdict(done.word))
     if done.evidence:
         report.field("tree", done.evidence.tree).field(
             "evidence", workspace.shown(done.evidence.path)
         )
     if done.sealed:
         with_record(report, workspace, done.sealed, page)
-    if done.verdict == "FAILED":
+    if done.has_failed:
         report.exit_code = EXIT_FAILED
     return advised(report, done.advice)
 
@@ -40,7 +40,8 @@ def verify_report(workspace: Workspace, done: "Verification", page: str = "") ->
 def _verification_json(workspace: Workspace, done: "Verification", page: str) -> dict[str, Any]:
     stored, scrutiny = done.evidence, done.findings.scrutiny
     return {
-        "result": done.verdict,
+        "result": done.word,
+        "verdict": stored and stored.verdict.kind,
         "tree": stored and stored.tree,
         "evidence": stored and stored.path,
         "signed": bool(stored and stored.signed),
@@ -49,6 +50,7 @@ def _verification_json(workspace: Workspace, done: "Verification", page: str) ->
         "caveats": stored.result.caveats if stored else [],
         "problems": stored.result.problems if stored else [],
         "scrutiny": scrutiny and scrutiny.to_json(),
+        "scrutinyNotRun": done.findings.not_run,
         "waivers": [waiver.to_json() for waiver in done.findings.waivers],
         "notes": done.notes,
         "record": done.sealed and sealed_json(done.sealed, page),

@@ -59,11 +59,14 @@ class Result(OpenModel):
     """`required_checks` has every required check's definition, also when only some ran.
 
     `problems` has the message of each blocking concern too. `absent` are paths of the tree that
-    were not on disk, and `caveats` other ways in which the disk differed from it.
+    were not on disk, and `caveats` other ways in which the disk differed from it. Results of
+    `version` 1 are from the releases in which scrutiny was optional.
     """
 
     TYPE: ClassVar[str] = "https://in-toto.io/attestation/test-result/v0.1"
+    VERSION: ClassVar[int] = 2
 
+    version: int = 1
     result: Literal["PASSED", "WARNED", "FAILED"]
     configuration: list[CheckEntry]
     passed_tests: list[str] = []
@@ -82,11 +85,9 @@ class Result(OpenModel):
         return next((entry for entry in self.configuration if entry.name == name), None)
 
     @property
-    def failed_only_on_concerns(self) -> bool:
-        if self.scrutiny is None or self.failed_tests:
-            return False
-        asked = {concern.message for concern in self.scrutiny.blockers}
-        return bool(asked) and asked >= set(self.problems)
+    def is_quick_look(self) -> bool:
+        """Whether it passed with --no-scrutiny. A failure counts with or without scrutiny."""
+        return self.scrutiny_skipped and self.result != "FAILED"
 
     @property
     def passes(self) -> dict[str, str]:

@@ -34,9 +34,10 @@ class LineCounts(OpenModel):
 
 
 class Scrutiny(OpenModel):
-    """`base` is a commit. Of the checks, `examined` were looked into and `unsound` could not be.
+    """What comparing a change with the commit `base` found, in the checks that were `examined`.
 
     `proved` tests fail on the base's code; `not_loaded` ones could not even start there.
+    Only an earlier release wrote `unsound`.
     """
 
     base: str
@@ -54,3 +55,9 @@ class Scrutiny(OpenModel):
     @property
     def blockers(self) -> list[Concern]:
         return [concern for concern in self.concerns if concern.blocking]
+
+    @property
+    def unsound_checks(self) -> list[Concern]:
+        """The checks that an earlier release could not compare, as the concern that says so now."""
+        said = "{} could not be compared with the base. Verify again, to see why."
+        return [Concern(id="tests.not_compared", message=said.format(c)) for c in self.unsound]

@@ -12,9 +12,7 @@ from boulder.errors import BoulderError
 from boulder.evidence.dsse import Keyring, Signed
 from boulder.evidence.records import Record, examine
 from boulder.evidence.trust import TRUSTED_KEYS, Trust, parse_keyring, parse_trust
-from boulder.schema import Model
 from boulder.workspace import limits
-from boulder.workspace.documents import load_json
 from boulder.workspace.files import read_file
 from boulder.workspace.git import Git
 from boulder.workspace.state import RECORDS, RESULTS, State
@@ -26,13 +24,6 @@ _LOGS = f"{RESULTS}/logs"
 _LAST_TREE = f"{RESULTS}/last.manifest"
 _OUTPUTS = f"{RESULTS}/outputs.txt"
 _LOGS_KEPT = 20
-
-
-class PassedTests(Model):
-    """Kept beside a result, since a large suite's test names would not fit in a record."""
-
-    version: int = 1
-    checks: dict[str, list[str]]
 
 
 def record_path(record_id: str) -> str:
@@ -79,11 +70,10 @@ class Results:
 
     state: State
 
-    def add(self, tree: Tree, signed: Signed, passed: dict[str, list[str]]) -> str:
-        name = f"{tree.id[:12]}-{signed.id[:16]}"
-        self.state.write(f"{RESULTS}/{name}.tests", PassedTests(checks=passed).to_bytes())
-        self.state.write(f"{RESULTS}/{name}.json", signed.to_bytes())
-        return f"{RESULTS}/{name}.json"
+    def add(self, tree: Tree, signed: Signed) -> str:
+        path = f"{RESULTS}/{tree.id[:12]}-{signed.id[:16]}.json"
+        self.state.write(path, signed.to_bytes())
+        return path
 
     def for_tree(self, tree: str, keys: Keyring) -> list[Record]:
         """Oldest first, the invalid ones before all."""
@@ -94,14 +84,6 @@ class Results:
                 records.append(examine(data, found[1], keys))
         relevant = [r for r in records if r.status == "invalid" or (r.tree == tree and r.result)]
         return sorted(relevant, key=lambda record: record.time)
-
-    def passed_tests(self, record: Record) -> dict[str, list[str]]:
-        path = f"{RESULTS}/{record.tree[:12]}-{record.id[:16]}.tests"
-        data = self.state.read(path, limits.LOCAL_STATE)
-        if data is None:
-            return {}
-        document = load_json(data, "evidence.invalid", path)
-        return PassedTests.parse(document, "evidence.invalid", path).checks
 
     def remember(self, tree: Tree) -> None:
         """Keep the verified tree's listing, to name what has changed since."""

@@ -21,6 +21,7 @@ from boulder.runs.project import Project
 from boulder.workspace import limits
 from boulder.workspace.documents import decode
 from boulder.workspace.git import Git, require_repository
+from boulder.workspace.history import is_shallow
 
 _log = logging.getLogger(__name__)
 _THE_BEGINNING = datetime.min.replace(tzinfo=UTC)
@@ -173,7 +174,7 @@ def _notes(git: Git, trust: Trust, evidence: _Evidence) -> Iterator[str]:
         yield f"Record {record.id[:12]} was committed and later deleted."
     yield from (record.problem for record in evidence.records if record.problem)
     yield from _sends_left_out(evidence.records, evidence.deleted)
-    if git.run("rev-parse", "--is-shallow-repository").strip() == b"true":
+    if is_shallow(git):
         yield "This clone is shallow, so older commits are not audited."
     if evidence.records and not trust.all_keys:
         yield "No key is trusted, so no record counts. See `boulder evidence trust`."

@@ -1,9 +1,8 @@
 """What a change may not do unasked: rules 8 and 9 of policy.py."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
-from boulder.config.policy import blocks
+from boulder.config.policy import blocks, shared_network
 from boulder.config.project import CONCERNS, Check, Config
 from boulder.errors import named
 from boulder.evidence.run_record import RunRecord
@@ -42,18 +41,15 @@ def _difference(old: Check, new: Check) -> str:
 
 def relaxations(submission: Submission) -> Iterator[Objection]:
     before, after = submission.at_fork, submission.proposed
-    for how in (*_looser_settings(before, after), *_looser_inputs(before, after)):
-        what = f"The change loosens the policy: it {how}."
-        yield Objection(
-            "gate.policy_relaxed", what, fails=submission.policy.strict, acceptable=True
-        )
+    for looser in (_looser_settings, _looser_inputs, _wider_networks):
+        for how in looser(before, after):
+            what = f"The change loosens the policy: it {how}."
+            yield Objection("gate.policy_relaxed", what, acceptable=True)
 
 
 def _looser_settings(before: Config, after: Config) -> Iterator[str]:
-    if before.strict and not after.strict:
-        yield "turns `strict` off"
-    if before.waivers and not after.waivers:
-        yield 'drops `waivers = "maintainer"`'
+    if (before.waivers, after.waivers) == ("maintainer", "author"):
+        yield 'sets `waivers = "author"`'
     if is_narrower(with_contents(after.require_run), than=with_contents(before.require_run)):
         yield "takes paths out of `require-run`"
     protected = unchangeable(after.protected)
@@ -63,9 +59,7 @@ def _looser_settings(before: Config, after: Config) -> Iterator[str]:
     tests = before.scrutiny.tests, after.scrutiny.tests
     if is_narrower(tests[0], than=tests[1]) or is_narrower(tests[1], than=tests[0]):
         yield "changes which paths are `[scrutiny] tests`"
-    # Turning `strict` off is said once, above.
-    as_strict = replace(after, strict=before.strict or after.strict)
-    if freed := [each for each in CONCERNS if blocks(before, each) and not blocks(as_strict, each)]:
+    if freed := [each for each in CONCERNS if blocks(before, each) and not blocks(after, each)]:
         yield f"lets {named(freed)} only advise, in `[scrutiny]`"
 
 
@@ -78,6 +72,14 @@ def _looser_inputs(before: Config, after: Config) -> Iterator[str]:
             yield f'narrows the `inputs` of "{name}"'
 
 
+def _wider_networks(before: Config, after: Config) -> Iterator[str]:
+    """An optional check and a new one have trials too."""
+    for name, new in after.checks.items():
+        allowed = name in before.checks and before.checks[name].network
+        if new.network and shared_network(new.network, allowed) != new.network:
+            yield f'widens the `network` of "{name}"'
+
+
 def _inputs(check: Check) -> list[str]:
     if check.inputs is None:
         return ["**"]
@@ -88,9 +90,7 @@ def protected_paths(submission: Submission) -> Iterator[Objection]:
     protected = submission.policy.protected
     if touched := [path for path in submission.changed if path in protected]:
         what = f"The change touches protected paths: {named(touched)}."
-        yield Objection(
-            "gate.protected_path", what, fails=submission.policy.strict, acceptable=True
-        )
+        yield Objection("gate.protected_path", what, acceptable=True)
 
 
 def paths_without_a_run(submission: Submission) -> Iterator[Objection]:

@@ -63,6 +63,7 @@ def check(
     results: str | None,
     *,
     accept_policy_change: bool,
+    accept_waivers: bool = False,
     local: bool = False,
 ) -> Gate:
     """`local` is for the author's preview: it takes what is here as recorded and committed."""
@@ -76,6 +77,7 @@ def check(
     with scanning(project.root, _outputs(project, terms.policy.base, results)) as scanner:
         inquest = _Inquest(project, git, scanner, terms)
         submission = inquest.submission(results, accepted=accept_policy_change, local=local)
+        submission = replace(submission, waivers_accepted=accept_waivers)
         seen = [
             *inquest.lost_records(),
             *changed_callees(git, terms.fork, submission),

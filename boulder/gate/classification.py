@@ -10,6 +10,8 @@ The rules. tests/gate/test_classification.py holds each of them, under its numbe
    came after it, so a revert does not account for what it reverts.
 5. Its task is that of the smallest recorded change that it is part of. A squash also has those
    of the other runs whose files it touches, but not of a record that another supersedes.
+6. A result is judged by the rules of its own day. A pass with `--no-scrutiny` counts only if it is
+   from a release in which scrutiny was optional.
 """
 
 from collections import defaultdict
@@ -18,6 +20,7 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from boulder.evidence.records import Record, without_superseded
+from boulder.evidence.result import Result
 from boulder.evidence.run_record import Change, RunRecord
 from boulder.gate.commits import Commit
 from boulder.workspace.fingerprints import Fingerprint
@@ -53,8 +56,9 @@ def classify(
     history: Sequence[Commit], trees: Mapping[int, str], records: Sequence[Record], lookup: Lookup
 ) -> list[Commit]:
     """The history, judged. `trees` has the tree of each commit from the first that is asked for."""
-    trusted = [record for record in records if record.status == "trusted" and record.result]
-    strangers = [record for record in records if record.status == "unknown-key" and record.result]
+    counting = [record for record in records if _counted_in_its_day(record.result)]
+    trusted = [record for record in counting if record.status == "trusted"]
+    strangers = [record for record in counting if record.status == "unknown-key"]
     judged = _judged(history, trees, trusted, lookup)
     if not strangers:
         return judged
@@ -63,6 +67,10 @@ def classify(
         replace(commit, untrusted=commit.status == "no-record" and other.status != "no-record")
         for commit, other in zip(judged, _judged(history, trees, believed, lookup), strict=True)
     ]
+
+
+def _counted_in_its_day(result: Result | None) -> bool:
+    return result is not None and (result.version == 1 or not result.is_quick_look)
 
 
 def _judged(

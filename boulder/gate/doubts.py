@@ -1,48 +1,31 @@
 """What can be wrong with a pass: rules 6, 7 and 10 of policy.py."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
-from boulder.config.policy import Policy
 from boulder.errors import named
 from boulder.evidence.records import Record, without_superseded
 from boulder.evidence.scrutiny import Waiver
 from boulder.gate.passes import CheckRun, Passes
 from boulder.gate.submission import Objection, Submission
-from boulder.runs.scrutinized import is_quick_look, scrutiny_fault
 
 
-def unscrutinized(submission: Submission, passes: Passes) -> Iterator[Objection]:
+def unscrutinized(passes: Passes) -> Iterator[Objection]:
     for name, attempts in passes.items():
-        faults = [_scrutiny_fault(submission, attempt) for attempt in attempts]
-        if all(faults):
-            what, fix = f'"{name}" {faults[0]}.', "Run `boulder verify --base` with this base."
-            objection = Objection("gate.not_scrutinized", what, fix, acceptable=True)
-            yield replace(objection, fails=submission.policy.strict)
+        if not _scrutinized(attempts):
+            what = f'"{name}" {attempts[0].verdict.why}.'
+            fix = "Run `boulder verify --base` with this base."
+            yield Objection("gate.not_scrutinized", what, fix, acceptable=True)
 
 
-def _scrutiny_fault(submission: Submission, attempt: CheckRun) -> str | None:
-    name = attempt.entry.name
-    if is_quick_look(attempt.record, submission.policy):
-        return "passed only with --no-scrutiny, which `strict` does not count"
-    if name in submission.untouched:
-        return None
-    return scrutiny_fault(
-        attempt.result, attempt.entry, submission.required[name], submission.bases[name]
-    )
+def _scrutinized(attempts: list[CheckRun]) -> list[CheckRun]:
+    return [attempt for attempt in attempts if attempt.verdict.kind != "unscrutinized"]
 
 
-def unheeded_concerns(submission: Submission, passes: Passes) -> Iterator[Objection]:
+def unheeded_concerns(passes: Passes) -> Iterator[Objection]:
     """Those that a maintainer lets through, and those that only the base's newer policy blocks."""
-    when_verified = Policy(submission.at_fork, submission.proposed)
-    for attempt in _of_this_change(submission, passes):
-        if attempt.result.scrutiny is None:
-            continue
-        for concern in attempt.result.scrutiny.concerns:
-            is_newly_blocked = submission.policy.blocks(concern.id) and not when_verified.blocks(
-                concern.id
-            )
-            if concern.blocking or (is_newly_blocked and not concern.waived):
+    for attempts in passes.values():
+        for attempt in _scrutinized(attempts)[:1]:
+            for concern in attempt.verdict.blockers:
                 what = f"The base's policy blocks {concern.id}: {concern.message}"
                 yield Objection("gate.failed", what, acceptable=True)
 
@@ -88,8 +71,7 @@ def partial_trees(submission: Submission, passes: Passes) -> Iterator[Objection]
         if all(each.result.absent and not each.entry.annotations.inputs for each in attempts):
             what = f"The checks ran without {named(attempts[0].result.absent)} on the disk."
             fix = "Verify in a whole checkout, with its submodules."
-            objection = Objection("gate.partial_tree", what, fix, acceptable=True)
-            yield replace(objection, fails=submission.policy.strict)
+            yield Objection("gate.partial_tree", what, fix, acceptable=True)
     for attempt in _of_this_change(submission, passes):
         yield from (Objection("gate.caveat", each, fails=False) for each in attempt.result.caveats)
 
@@ -100,6 +82,5 @@ def _of_this_change(submission: Submission, passes: Passes) -> list[CheckRun]:
     for name, attempts in passes.items():
         if name in submission.untouched:
             continue
-        scrutinized = [attempt for attempt in attempts if not _scrutiny_fault(submission, attempt)]
-        chosen += [attempts[0], *scrutinized[:1]]
+        chosen += [attempts[0], *_scrutinized(attempts)[:1]]
     return [attempt for attempt in chosen if attempt.record.id not in submission.inherited]

@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import takewhile
 
-from boulder.errors import named
 from boulder.evidence.records import Record
 from boulder.evidence.result import CheckEntry, Result
+from boulder.evidence.verdict import Verdict
 from boulder.gate.submission import Objection, Submission
-from boulder.runs.scrutinized import is_quick_look
 
 
 @dataclass(frozen=True)
@@ -18,6 +17,7 @@ class CheckRun:
     record: Record
     result: Result
     entry: CheckEntry
+    verdict: Verdict
 
 
 Passes = Mapping[str, list[CheckRun]]
@@ -27,7 +27,7 @@ def passes_of(submission: Submission, name: str) -> list[CheckRun]:
     """The passes of a check that no failure outranks, the foremost first."""
     in_pipeline, signed = _counting(submission, name)
     if name in submission.stand_ins and not in_pipeline and not signed:
-        return _attempts([submission.stand_ins[name]], name)
+        return _attempts(submission, [submission.stand_ins[name]], name)
     passes = _unbeaten(submission, _foremost(submission, name))
     if passes and in_pipeline:
         # These decide nothing, but one of them may be the one that was scrutinized.
@@ -62,14 +62,14 @@ def _for_this_tree(submission: Submission, records: Iterable[Record]) -> list[Re
 def _attempts_here(submission: Submission, name: str) -> tuple[list[CheckRun], list[CheckRun]]:
     """This pipeline's, and those under a trusted signature."""
     return (
-        _attempts(_for_this_tree(submission, submission.pipeline), name),
-        _attempts(_for_this_tree(submission, _trusted(submission)), name),
+        _attempts(submission, _for_this_tree(submission, submission.pipeline), name),
+        _attempts(submission, _for_this_tree(submission, _trusted(submission)), name),
     )
 
 
 def _counting(submission: Submission, name: str) -> list[list[CheckRun]]:
     return [
-        [attempt for attempt in attempts if not is_quick_look(attempt.record, submission.policy)]
+        [attempt for attempt in attempts if not attempt.result.is_quick_look]
         for attempts in _attempts_here(submission, name)
     ]
 
@@ -79,10 +79,10 @@ def _foremost(submission: Submission, name: str) -> list[CheckRun]:
     return next(filter(None, [*_counting(submission, name), *_attempts_here(submission, name)]), [])
 
 
-def _attempts(records: Iterable[Record], name: str) -> list[CheckRun]:
+def _attempts(submission: Submission, records: Iterable[Record], name: str) -> list[CheckRun]:
     """Newest first."""
     attempts = [
-        CheckRun(record, record.result, entry)
+        CheckRun(record, record.result, entry, submission.verdict_for(name, record.result))
         for record in records
         if record.result
         for entry in record.result.configuration
@@ -107,7 +107,7 @@ def _unbeaten(submission: Submission, attempts: list[CheckRun]) -> list[CheckRun
 
 
 def _is_only_questioned(attempt: CheckRun) -> bool:
-    return attempt.entry.annotations.status == "passed" and attempt.result.failed_only_on_concerns
+    return attempt.entry.annotations.status == "passed" and attempt.verdict.kind == "blocked"
 
 
 def _why_not_passed(submission: Submission, name: str) -> Objection:
@@ -125,11 +125,11 @@ def _why_not_passed(submission: Submission, name: str) -> Objection:
 
 
 def _failure(attempt: CheckRun) -> Objection:
-    result, status = attempt.result, attempt.entry.annotations.status
+    status = attempt.entry.annotations.status
     why = f"its status is {status}"
     if status == "passed":
-        why = f"its result FAILED: {named([*result.failed_tests, *result.problems], 3)}"
-    what = f'"{attempt.entry.name}" did not pass for this tree: {why.removesuffix(".")}.'
+        why = f"its result {attempt.verdict.why}"
+    what = f'"{attempt.entry.name}" did not pass for this tree: {why}.'
     return Objection("gate.failed", what, acceptable=_is_only_questioned(attempt))
 
 

@@ -11,9 +11,10 @@ The rules of trust. tests/gate/test_rules.py holds each of them, under its numbe
 4.  What this pipeline saw outranks what anyone signed. After that, the newest result counts.
 5.  With no result for this tree, a trusted pass on the same inputs stands in. A result's own
     word that a check is unaffected counts for nothing.
-6.  A check that runs tests must have been scrutinized, soundly and against this base. Under
-    `strict`, a pass with `--no-scrutiny` counts for nothing.
-7.  Each waiver is shown. One that only an untrusted key has signed counts for nothing.
+6.  A pass is one by the same verdict that `verify` gives, so it was scrutinized against this
+    base. One with `--no-scrutiny` counts for nothing.
+7.  Each waiver is shown, and needs a maintainer unless the policy takes the author's word. One
+    that only an untrusted key has signed counts for nothing.
 8.  Policy is the base's, or the change's where that is stricter. Loosening it is a finding.
 9.  No protected path may change, and a path under `require-run` only in a recorded run.
 10. A pass with files of the tree missing from the disk is a finding.
@@ -32,7 +33,6 @@ from boulder.gate.passes import Passes, missing_passes, passes_of
 from boulder.gate.submission import Finding, Objection, Submission
 
 _log = logging.getLogger(__name__)
-_ACCEPT = "If that is meant, a maintainer passes --accept-policy-change."
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def judge(submission: Submission, seen: Iterable[Objection] = ()) -> Judgment:
     passes = {name: found for name in submission.required if (found := passes_of(submission, name))}
     raised = [*_to_the_change(submission), *_to_the_evidence(submission, passes), *seen]
     objections = list(dict.fromkeys(raised))
-    findings = [_weighed(each, accepted=submission.accepted) for each in objections]
+    findings = [_weighed(each, submission) for each in objections]
     for finding in findings:
         _log.debug("%s: %s", finding.id, finding.severity)
     return Judgment(findings, {name: found[0].record for name, found in passes.items()}, objections)
@@ -70,19 +70,21 @@ def _to_the_evidence(submission: Submission, passes: Passes) -> Iterator[Objecti
         )
         return
     yield from missing_passes(submission, passes)
-    yield from unheeded_concerns(submission, passes)
-    yield from unscrutinized(submission, passes)
+    yield from unheeded_concerns(passes)
+    yield from unscrutinized(passes)
     yield from waivers(submission, passes)
     yield from partial_trees(submission, passes)
 
 
-def _weighed(objection: Objection, *, accepted: bool) -> Finding:
+def _weighed(objection: Objection, submission: Submission) -> Finding:
     said = f"{objection.what} {objection.remedy}".rstrip()
     if not objection.fails:
         return Finding(id=objection.id, severity="warn", message=said)
     if not objection.acceptable:
         return Finding(id=objection.id, message=said)
-    if not accepted:
-        return Finding(id=objection.id, message=f"{said} {_ACCEPT}")
-    let_through = f"{objection.what} ({objection.id})"
-    return Finding(id="gate.policy_change_accepted", severity="info", message=let_through)
+    if not submission.accepts(objection):
+        flag = "--accept-waivers" if objection.id == "gate.waived" else "--accept-policy-change"
+        ask = f"If that is meant, a maintainer passes {flag}."
+        return Finding(id=objection.id, message=f"{said} {ask}")
+    accepted = "gate.policy_change_accepted" if submission.accepted else "gate.waiver_accepted"
+    return Finding(id=accepted, severity="info", message=f"{objection.what} ({objection.id})")

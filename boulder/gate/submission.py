@@ -8,6 +8,8 @@ from boulder.config.policy import Policy
 from boulder.config.project import Check, Config
 from boulder.evidence.dsse import PublicKey
 from boulder.evidence.records import Record
+from boulder.evidence.result import Result
+from boulder.evidence.verdict import Verdict, verdict_of
 from boulder.schema import Model
 
 
@@ -16,9 +18,9 @@ class Submission:
     """`policy` has the base's config as its tip has it; `at_fork`, as the change found it.
 
     `records` are in the change's tree, and `inherited` names those that the base already had.
-    `pipeline` is what this pipeline's own jobs saw. `accepted` is --accept-policy-change.
-    `bases` has, for each check, the commits that look like the base to it, and `untouched` the
-    checks to which the change itself looks like the base.
+    `pipeline` is what this pipeline's own jobs saw. `bases` has, for each check, the commits that
+    look like the base to it, and `untouched` the checks to which the change itself looks like the
+    base. `accepted` is --accept-policy-change, and `waivers_accepted` is --accept-waivers.
     """
 
     tree: str
@@ -35,6 +37,7 @@ class Submission:
     keys_added: Sequence[PublicKey] = ()
     keys_retired: Sequence[PublicKey] = ()
     accepted: bool = False
+    waivers_accepted: bool = False
 
     @property
     def checks(self) -> dict[str, Check]:
@@ -45,6 +48,18 @@ class Submission:
     @property
     def required(self) -> dict[str, Check]:
         return required_of(self.checks)
+
+    def verdict_for(self, name: str, result: Result) -> Verdict:
+        """Judge a result as evidence for one check."""
+        if name in self.untouched or name not in self.required:
+            return verdict_of(result, self.policy, None)
+        return verdict_of(result, self.policy, self.bases[name])
+
+    def accepts(self, objection: "Objection") -> bool:
+        """Whether a maintainer has let this objection through."""
+        if objection.id == "gate.waived" and self.waivers_accepted:
+            return True
+        return objection.acceptable and self.accepted
 
     @property
     def own(self) -> list[Record]:

@@ -3,11 +3,11 @@
 import os
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
 _COMMANDS = ("handoff review", "handoff send", "evidence trust", "evidence retire")
-_FLAGS = {"verify": "--waive", "execute": "--yes"}
-_TELLTALES = ("handoff", "evidence", *_FLAGS.values(), "*** Begin Patch")
+_FLAGS = {"verify": ("--waive", "--network"), "execute": ("--yes",)}
+_TELLTALES = ("handoff", "evidence", *chain(*_FLAGS.values()), "*** Begin Patch")
 _BOULDER = re.compile(r"(?:-\w*m)?boulder(?:\.__main__)?")
 _INVOKE = re.compile(r"(?:-\w*m)?(?:invoke|inv)")
 _NOX = re.compile(r"(?:-\w*m)?nox")
@@ -74,6 +74,5 @@ def _of_invoke(arguments: Sequence[str]) -> str | None:
 
 
 def _flagged(verb: str, arguments: Sequence[str]) -> str | None:
-    if verb in _FLAGS and any(word.partition("=")[0] == _FLAGS[verb] for word in arguments):
-        return f"boulder {verb} {_FLAGS[verb]}"
-    return None
+    given = {word.partition("=")[0] for word in arguments}
+    return next((f"boulder {verb} {flag}" for flag in _FLAGS.get(verb, ()) if flag in given), None)

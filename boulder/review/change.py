@@ -78,7 +78,7 @@ def _without_a_base(project: Project, *seen: Objection) -> Gate:
         at_fork=config,
         proposed=config,
         records=project.records.all(keys),
-        bases=dict.fromkeys(config.checks, frozenset[str]()),
+        untouched=frozenset(config.checks),
     )
     submission = with_local_results(submission, project, keys)
     judgment = judge(submission, seen)

@@ -20,7 +20,6 @@ from boulder.handoff.log import Send
 from boulder.review import reading
 from boulder.review.model import Alert, CheckRow, Review, Verdict
 from boulder.runs.scope import is_boulders_own, outside_scope
-from boulder.runs.scrutinized import is_quick_look
 
 _UNCONFIRMED = {
     "gate.unsigned": "The result is not signed.",
@@ -108,7 +107,7 @@ def _speaking_of_this_change(submission: Submission, chosen: dict[str, Record]) 
 
 def _has_compared(submission: Submission, record: Record, name: str) -> bool:
     look = record.result and record.result.scrutiny
-    if not look or name not in (*look.examined, *look.unsound):
+    if not record.result or not look or not record.result.entry(name):
         return False
     return look.base in submission.bases.get(name, ())
 
@@ -168,18 +167,17 @@ def _verdict(gate: Gate, submission: Submission, chosen: dict[str, Record]) -> V
     if gate.passed:
         return "verified"
     failing = {each.id for each in gate.objections if _stops(each, submission)}
-    records = list(chosen.values())
-    if failed := [result for result in _results(records) if result.result == "FAILED"]:
-        if all(result.failed_only_on_concerns for result in failed):
-            return "blocked"
+    kinds = {submission.verdict_for(name, r.result).kind for name, r in chosen.items() if r.result}
+    if "failed" in kinds:
         return "failed"
+    if "blocked" in kinds:
+        return "blocked"
     if "gate.stale" in failing:
         return "stale"
-    if not records or not _is_complete(submission, chosen):
+    if not chosen or not _is_complete(submission, chosen):
         return "missing"
-    if "gate.not_scrutinized" in failing or any(
-        is_quick_look(r, submission.policy) for r in records
-    ):
+    # A later look against another base does not undo one that the gate went by.
+    if "gate.not_scrutinized" in failing or ("unscrutinized" in kinds and not gate.basis):
         return "unscrutinized"
     if _why_unconfirmed(gate) and failing <= _UNCONFIRMED.keys():
         return "unconfirmed"
@@ -195,7 +193,7 @@ def _is_complete(submission: Submission, chosen: dict[str, Record]) -> bool:
 
 
 def _stops(objection: Objection, submission: Submission) -> bool:
-    return objection.fails and not (objection.acceptable and submission.accepted)
+    return objection.fails and not submission.accepts(objection)
 
 
 def _why_unconfirmed(gate: Gate) -> str | None:
@@ -227,8 +225,6 @@ def _is_shown_elsewhere(objection: Objection, review: Review) -> bool:
         return True
     if objection.id in _IN_THE_FINDINGS:
         return not objection.fails
-    if objection.id == "gate.not_scrutinized":
-        return not objection.fails and (review.base is None or bool(review.unknown))
     if objection.id == "gate.check_missing":
         return True
     is_blocked = any(concern.blocking for concern in review.concerns)

@@ -1,12 +1,14 @@
 """The commit that a change is held against, and the policy that follows from it."""
 
+from dataclasses import replace
+
 from boulder.config.policy import Policy
 from boulder.config.project import config_at
 from boulder.errors import BoulderError
 from boulder.runs.project import Project
 from boulder.runs.run import Run
 from boulder.workspace.git import require_repository
-from boulder.workspace.history import merge_base
+from boulder.workspace.history import merge_base, require_commit, require_default_branch
 
 
 def base_of(project: Project, run: Run | None, ref: str | None = None) -> str | None:
@@ -21,6 +23,17 @@ def base_of(project: Project, run: Run | None, ref: str | None = None) -> str | 
     return (run and run.base.commit) or history.head
 
 
+def base_to_compare(project: Project, run: Run | None, ref: str | None) -> str | None:
+    """Return the base, refusing to fall back on HEAD where the clone merely lacks the real one."""
+    base, history = base_of(project, run, ref), project.history
+    if ref is not None or base is None or history is None or history.branch_points:
+        return base
+    require_default_branch(history.git)
+    if base != history.head:
+        require_commit(history.git, base)
+    return base
+
+
 def policy_at(project: Project, base: str | None) -> Policy:
     if project.git is None or base is None:
         return Policy(project.config, project.config)
@@ -29,5 +42,6 @@ def policy_at(project: Project, base: str | None) -> Policy:
     except BoulderError as error:
         if error.id != "config.invalid":
             raise
-        # The change may be what mends a broken config. The gate still refuses such a base.
-        return Policy(project.config, project.config)
+    # The change may be what mends a broken config, but it cannot grant itself a server by that.
+    offline = {name: check.replace(network=False) for name, check in project.config.checks.items()}
+    return Policy(replace(project.config, checks=offline), project.config)

@@ -42,7 +42,8 @@ def result_of(
     texts, problems = cleaner.clean([said, list(problems)])
     unpassed = _unpassed(outcomes)
     return Result(
-        result=verdict_on(outcomes, defined, problems),
+        version=Result.VERSION,
+        result=_result_word(outcomes, defined, problems),
         configuration=[
             _entry(outcome, provenance.get(outcome.name, Provenance()), *text)
             for outcome, text in zip(outcomes, texts, strict=True)
@@ -56,7 +57,7 @@ def result_of(
     )
 
 
-def verdict_on(
+def _result_word(
     outcomes: Sequence[Outcome], defined: Mapping[str, Check], problems: Sequence[str]
 ) -> Literal["PASSED", "WARNED", "FAILED"]:
     unpassed = _unpassed(outcomes)
@@ -70,14 +71,10 @@ def verdict_on(
     return "PASSED"
 
 
-def store_result(
-    project: Project, tree: Tree, result: Result, outcomes: Sequence[Outcome]
-) -> tuple[str, bool]:
+def store_result(project: Project, tree: Tree, result: Result) -> tuple[str, bool]:
     """The result's path, and whether it is signed."""
     signed = sign(statement(tree, result), signing_key())
-    own = [o for o in outcomes if o.cases is not None and o.name in project.checks]
-    path = project.results.add(tree, signed, {o.name: o.tests("passed") for o in own})
-    return path, bool(signed.signatures)
+    return project.results.add(tree, signed), bool(signed.signatures)
 
 
 def _unpassed(outcomes: Sequence[Outcome]) -> list[Outcome]:

@@ -134,7 +134,6 @@ class Run(Model):
     protected: list[str]
     files: list[str]
     inputs: list[str] = []
-    baseline: bool = False
     allow: list[str] = []
     proofs: list[Proof] = []
     critique: Critique | None = None
@@ -148,6 +147,14 @@ class Run(Model):
     place: Place | None = None
     earlier: Earlier | None = None
     sealed_as: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate_baseline(cls, data: object) -> object:
+        """Drop an earlier release's switch for scrutiny, which every run now gets."""
+        if not isinstance(data, dict):
+            return data
+        return {key: value for key, value in data.items() if key != "baseline"}
 
     @property
     def folder(self) -> str:

@@ -1,44 +1,13 @@
 """Whether a pass was scrutinized against a change's base, or against one just like it."""
 
-import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from functools import cache
 
-from boulder.config.policy import Policy
-from boulder.config.project import Check
-from boulder.errors import named
 from boulder.evidence.inputs import Contents
 from boulder.evidence.records import Record
-from boulder.evidence.result import CheckEntry, HeldInputs, Result
+from boulder.evidence.result import HeldInputs
 from boulder.workspace.git import Git
-from boulder.workspace.history import tree_at, tree_ids
-
-_COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
-
-
-def is_quick_look(record: Record, policy: Policy) -> bool:
-    """Under `strict`, a pass with `--no-scrutiny` counts for nothing. A failure still counts."""
-    result = record.result
-    if result is None or result.result == "FAILED":
-        return False
-    return result.scrutiny_skipped and policy.strict
-
-
-def scrutiny_fault(
-    result: Result, entry: CheckEntry, check: Check, bases: Collection[str]
-) -> str | None:
-    """What was lacking, as the end of a sentence. Nothing is for a check that runs no tests."""
-    scrutiny = result.scrutiny
-    if scrutiny is None or entry.name not in (*scrutiny.examined, *scrutiny.unsound):
-        if entry.annotations.tests or check.junit:
-            return "was not scrutinized"
-        return None
-    if scrutiny.base not in bases:
-        return f"was scrutinized against {scrutiny.base[:12]}, which is not this change's base"
-    if entry.name in scrutiny.unsound:
-        why = named(scrutiny.unknown, 3).removesuffix(".") or "see its log"
-        return f"could not be run soundly on the base or in a copy: {why}"
-    return None
+from boulder.workspace.history import COMMIT_ID, tree_at, tree_ids
 
 
 class ComparedBase:
@@ -65,7 +34,7 @@ class ComparedBase:
         if commit == self._commit:
             return True
         # Only an id: a name such as "main" would mean whatever it points at today.
-        if not _COMMIT_ID.fullmatch(commit) or self._git.commit(commit) is None:
+        if not COMMIT_ID.fullmatch(commit) or self._git.commit(commit) is None:
             return False
         if held:
             return self.is_like(self._contents_at(commit), held)

@@ -12,8 +12,9 @@ from boulder.evidence.inputs import Contents, covering_passes
 from boulder.evidence.records import Record
 from boulder.evidence.store import on_evidence_branch, read_committed, trust_at
 from boulder.evidence.trust import Trust
+from boulder.evidence.verdict import verdict_of
 from boulder.runs.project import Project
-from boulder.runs.scrutinized import ComparedBase, is_quick_look, scrutiny_fault
+from boulder.runs.scrutinized import ComparedBase
 from boulder.workspace.git import Git, require_repository
 from boulder.workspace.history import merge_base
 from boulder.workspace.tree import Tree
@@ -46,14 +47,12 @@ def stand_ins(project: Project, ref: str, tree: Tree) -> dict[str, Record]:
     records = project.records.all(terms.trust.keys)
     checks = project.config.checks
     found = stand_ins_among(git, terms, checks, records, tree)
-    if not terms.policy.strict:
-        return found
     # The gate would refuse the others, so they are run and scrutinized again.
     base, contents = ComparedBase(git, terms.fork), Contents(tree)
     return {
         name: record
         for name, record in found.items()
-        if _needs_no_more_scrutiny(record, name, checks[name], base, contents)
+        if _needs_no_more_scrutiny(record, name, terms.policy, base, contents)
     }
 
 
@@ -65,12 +64,12 @@ def stand_ins_among(
     if all(check.inputs is None for check in held.values()):
         return {}
     by_ci = read_committed(git, on_evidence_branch(git), terms.trust.keys)
-    counting = [r for r in (*records, *by_ci) if not is_quick_look(r, terms.policy)]
+    counting = [r for r in (*records, *by_ci) if r.result and not r.result.is_quick_look]
     return covering_passes(held, counting, tree)
 
 
 def _needs_no_more_scrutiny(
-    record: Record, name: str, check: Check, base: ComparedBase, contents: Contents
+    record: Record, name: str, policy: Policy, base: ComparedBase, contents: Contents
 ) -> bool:
     entry = record.result and record.result.entry(name)
     if record.result is None or not entry or entry.annotations.inputs is None:
@@ -78,4 +77,4 @@ def _needs_no_more_scrutiny(
     if base.is_like(contents, entry.annotations.inputs):
         return True
     bases = base.likenesses([record], entry.annotations.inputs)
-    return scrutiny_fault(record.result, entry, check, bases) is None
+    return verdict_of(record.result, policy, bases).is_pass

@@ -1,10 +1,10 @@
-"""Deciding, before the checks run, whether and against what a change will be questioned."""
+"""Deciding, before the checks run, against what and by which policy a change is questioned."""
 
 import logging
 from dataclasses import dataclass
 
 from boulder.config.policy import Policy
-from boulder.runs.base import base_of, policy_at
+from boulder.runs.base import base_of, base_to_compare, policy_at
 from boulder.runs.project import Project
 from boulder.runs.run import Run
 
@@ -13,7 +13,10 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Inquiry:
-    """`ref` is what --base named. `skipped` is --no-scrutiny, and `waive` the reason given."""
+    """The terms of one scrutiny. With no commit to compare with, `base` is None.
+
+    The rest are flags of `verify`: `ref` is --base, and `skipped` is --no-scrutiny.
+    """
 
     run: Run | None
     base: str | None
@@ -22,11 +25,7 @@ class Inquiry:
     skipped: bool = False
     waive: str | None = None
     jobs: int | None = None
-
-    @property
-    def is_wanted(self) -> bool:
-        has_baseline = self.run is not None and self.run.baseline
-        return self.policy.strict or self.ref is not None or has_baseline
+    network: bool = False
 
 
 def open_inquiry(
@@ -37,8 +36,8 @@ def open_inquiry(
     skipped: bool,
     waive: str | None,
     jobs: int | None = None,
+    network: bool = False,
 ) -> Inquiry:
-    base = base_of(project, run, ref)
-    inquiry = Inquiry(run, base, policy_at(project, base), ref, skipped, waive, jobs)
-    _log.debug("base %s, strict %s, scrutiny %s", base, inquiry.policy.strict, inquiry.is_wanted)
-    return inquiry
+    base = base_of(project, run, ref) if skipped else base_to_compare(project, run, ref)
+    _log.debug("the base is %s", base)
+    return Inquiry(run, base, policy_at(project, base), ref, skipped, waive, jobs, network)

@@ -125,12 +125,10 @@ def _scrutiny(
         "unknown": answer.unknown,
     }
     texts = {key: list(dict.fromkeys(each))[:_MOST_NAMES] for key, each in names.items()}
-    unsound = list(dict.fromkeys(answer.unsound))
     return Scrutiny(
         base=base,
         concerns=concerns,
         lines=answer.lines,
-        examined=[name for name in answer.examined if name not in unsound],
-        unsound=unsound,
+        examined=answer.examined,
         **cleaner.clean(texts),
     )

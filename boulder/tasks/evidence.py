@@ -87,6 +87,7 @@ def check(
     base: Annotated[str | None, "REF", "Where the policy comes from. Required."] = None,
     results: Annotated[str | None, "DIR", "This pipeline's own results."] = None,
     accept_policy_change: Annotated[bool, "A maintainer lets what is meant through."] = False,
+    accept_waivers: Annotated[bool, "A maintainer agrees to the waivers, and no more."] = False,
 ) -> Report:
     """The merge gate: did the checks that the base requires pass for this tree?"""
     from boulder.console.evidence import gate_report
@@ -94,7 +95,13 @@ def check(
 
     if not base:
         raise wrong_usage("The gate needs --base REF, such as origin/main.")
-    judged = gate.check(call.project, base, results, accept_policy_change=accept_policy_change)
+    judged = gate.check(
+        call.project,
+        base,
+        results,
+        accept_policy_change=accept_policy_change,
+        accept_waivers=accept_waivers,
+    )
     if not call.dry_run:
         pages.sum_up_gate(call.project, judged)
     return gate_report(judged)

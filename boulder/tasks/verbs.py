@@ -20,7 +20,6 @@ def intake(
     accept: Criteria = (),
     profile: Annotated[str | None, "ID", "Use this profile for the run."] = None,
     friction: Annotated[str | None, "LEVEL", "low, medium (the default) or high."] = None,
-    baseline: Annotated[bool, "Run the checks now, to notice weakened tests later."] = False,
     abandon: Annotated[bool, "Give up the open run first."] = False,
     rebase: Annotated[bool, "Pin the open run anew, after a pull or a rebase."] = False,
 ) -> Report:
@@ -36,16 +35,14 @@ def intake(
         raise wrong_usage("--rebase keeps the open run's task and settings. Give it alone.")
     task, inputs = read_task(call.project, text, from_)
     if rebase:
-        taken = verb.rebase(call.project, baseline=baseline)
+        taken = verb.rebase(call.project)
     elif task is None:
         raise wrong_usage('intake needs a task: boulder intake "what to do"')
     else:
         level = friction_level(friction)
-        request = verb.Request(task, inputs, accept, profile, level, abandon, baseline)
+        request = verb.Request(task, inputs, accept, profile, level, abandon)
         taken = verb.intake(call.project, request)
-    with call.progress() as progress:
-        notes = verb.take_baseline(call.project, taken, progress) if baseline else []
-    return advised(intake_report(taken, notes), next_step(call.project))
+    return advised(intake_report(taken), next_step(call.project))
 
 
 @command("plan")

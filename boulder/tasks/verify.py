@@ -21,6 +21,7 @@ def verify(
     no_scrutiny: Annotated[bool, "A quick look: only run the checks."] = False,
     fresh: Annotated[bool, "Run every check, and reuse no earlier pass."] = False,
     affected: Annotated[bool, "For CI: leave out checks that a recorded pass covers."] = False,
+    network: Annotated[bool, "Let trials reach the servers that this change names."] = False,
 ) -> Report:
     """Run the checks, question the change, and write a signed result for the present tree."""
     from boulder.workspace.tree import scanning
@@ -33,7 +34,16 @@ def verify(
         from boulder.verbs import verify as verb
 
         request = verb.Request(
-            only, verb.job_count(jobs), base, waive, junit, no_scrutiny, record, fresh, affected
+            only,
+            verb.job_count(jobs),
+            base,
+            waive,
+            junit,
+            no_scrutiny,
+            record,
+            fresh,
+            affected,
+            network,
         )
         if call.dry_run:
             return verify_report(call.workspace, verb.preview(call.project, request))

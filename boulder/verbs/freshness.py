@@ -4,9 +4,11 @@ from boulder.errors import BoulderError, named
 from boulder.evidence.keys import own_keyring
 from boulder.evidence.records import Record
 from boulder.evidence.result import Result
+from boulder.evidence.verdict import Verdict, verdict_of
 from boulder.runs.base import base_of, policy_at
 from boulder.runs.project import Project
 from boulder.verbs.duties import Duties
+from boulder.workspace.history import tree_ids
 from boulder.workspace.tree import Tree
 
 
@@ -16,21 +18,35 @@ def passing_result(project: Project, tree: Tree, duties: Duties) -> Record:
         message = f"Not finished: {named(duties.undone)}. Run `boulder execute`, then verify."
         raise BoulderError("evidence.missing", message)
     found = project.results.for_tree(tree.id, own_keyring())
+    lack = None
     for record in reversed(found):
-        result = _unfailed(record)
-        if _covers(result, duties) and not _is_quick_look(project, result):
+        if record.result is None:
+            raise BoulderError("evidence.invalid", f"{record.problem} Run `boulder verify` again.")
+        verdict = _verdict(project, tree, record.result)
+        if verdict.is_failure:
+            message = f"The last result for this tree {verdict.why}. Mend that, then verify again."
+            raise BoulderError("evidence.failed", message)
+        if not _covers(record.result, duties):
+            lack = lack or "No result for this tree covers every check"
+        elif verdict.is_pass:
             return record
-    raise _why_none(project, tree, duties, found)
+        else:
+            lack = f"This tree {verdict.why}"
+    if lack:
+        raise BoulderError("evidence.missing", f"{lack}. Run `boulder verify`.")
+    raise _never_verified(project, tree)
 
 
-def _unfailed(record: Record) -> Result:
-    if record.result is None:
-        raise BoulderError("evidence.invalid", f"{record.problem} Run `boulder verify` again.")
-    if record.result.result == "FAILED":
-        why = named([*record.result.failed_tests, *record.result.problems], 3)
-        message = f"The last result for this tree FAILED ({why}). Mend that, then verify again."
-        raise BoulderError("evidence.failed", message)
-    return record.result
+def _verdict(project: Project, tree: Tree, result: Result) -> Verdict:
+    """Only the gate knows where a change will merge, so here any base that was chosen will do."""
+    if result.scrutiny and project.git and project.git.commit(result.scrutiny.base):
+        base = result.scrutiny.base
+        return verdict_of(result, policy_at(project, base), [base])
+    usual = base_of(project, project.runs.current())
+    policy = policy_at(project, usual)
+    if usual is None or project.git is None or tree_ids(project.git, [usual]) == [tree.id]:
+        return verdict_of(result, policy, None)
+    return verdict_of(result, policy, [usual])
 
 
 def _covers(result: Result, duties: Duties) -> bool:
@@ -38,20 +54,7 @@ def _covers(result: Result, duties: Duties) -> bool:
     return all(ran.get(name) == check.digest for name, check in duties.checks.items())
 
 
-def _is_quick_look(project: Project, result: Result) -> bool:
-    """Under `strict`, a result of `--no-scrutiny` counts for nothing."""
-    if not result.scrutiny_skipped:
-        return False
-    return policy_at(project, base_of(project, project.runs.current())).strict
-
-
-def _why_none(project: Project, tree: Tree, duties: Duties, found: list[Record]) -> BoulderError:
-    if any(record.result and _covers(record.result, duties) for record in found):
-        what = "This tree was verified only with --no-scrutiny, which `strict` does not count"
-        return BoulderError("evidence.missing", f"{what}. Run `boulder verify`.")
-    if found:
-        what = "No result for this tree covers every check"
-        return BoulderError("evidence.missing", f"{what}. Run `boulder verify`.")
+def _never_verified(project: Project, tree: Tree) -> BoulderError:
     last = project.results.last_tree()
     if last and (changed := tree.differences(last)):
         message = f"Changed since the last verify: {named(changed)}. Run `boulder verify` again."

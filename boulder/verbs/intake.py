@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from boulder.errors import BoulderError, named
+from boulder.errors import BoulderError
 from boulder.profiles.models import Profile
 from boulder.profiles.resolver import resolve
 from boulder.runs.lessons import Lesson, lessons_on
@@ -11,11 +11,8 @@ from boulder.runs.place import here
 from boulder.runs.project import Project, no_run
 from boulder.runs.run import Base, Friction, Run, new_run_id
 from boulder.runs.scope import is_boulders_own
-from boulder.scrutiny.baselines import NO_REPORTS, baseline_at
-from boulder.verbs import verify
 from boulder.verbs.ranking import rank
 from boulder.verbs.record import Notes, abandon
-from boulder.workspace.progress import Progress
 from boulder.workspace.tree import Tree, scanning
 
 
@@ -27,7 +24,6 @@ class Request:
     profile: str | None = None
     friction: Friction = "medium"
     abandon: bool = False
-    baseline: bool = False
 
 
 @dataclass(frozen=True)
@@ -54,7 +50,7 @@ def intake(project: Project, request: Request) -> Intake:
     return Intake(run, tree.differences(base), lessons_on(project, run.files), abandoned)
 
 
-def rebase(project: Project, *, baseline: bool) -> Intake:
+def rebase(project: Project) -> Intake:
     """Pin the open run to the commit that its own work now stands on."""
     with project.state.lock():
         run = project.runs.current()
@@ -66,30 +62,9 @@ def rebase(project: Project, *, baseline: bool) -> Intake:
             base = project.runs.stored_base(run) or base
         if commit != run.base.commit:
             run = run.replace(protected=project.config.protected)
-        run = run.replace(base=Base(commit=commit, tree=base.id), baseline=run.baseline or baseline)
+        run = run.replace(base=Base(commit=commit, tree=base.id))
         project.runs.open(run, base)
     return Intake(run, tree.differences(base), lessons_on(project, run.files))
-
-
-def take_baseline(project: Project, taken: Intake, progress: Progress) -> list[str]:
-    """Find the tests that pass on the base, and say how that went."""
-    if not project.checks:
-        return ["There is no baseline, since no check is configured or detected."]
-    commit = taken.run.base.commit
-    if taken.edited and project.git and commit:
-        passed, notes = baseline_at(project, project.git, commit, list(project.checks), progress)
-        return [
-            f"Tests on the base, in a scratch copy: {sum(map(len, passed.values()))} passed.",
-            *notes,
-        ]
-    with scanning(project.root, keep_content=True) as scanner:
-        done = verify.verify(project, scanner, verify.Request(), progress, for_run=False)
-    outcomes = done.outcomes
-    failing = [f"{outcome.name} ({outcome.reason})" for outcome in outcomes if not outcome.passed]
-    notes = [f"Before the change, these did not pass: {named(failing)}."] if failing else []
-    if all(outcome.cases is None for outcome in outcomes):
-        return [NO_REPORTS, *notes]
-    return [f"Tests on the base: {sum(len(o.tests('passed')) for o in outcomes)} passed.", *notes]
 
 
 def _new_run(project: Project, request: Request, profile: Profile, base: Base, tree: Tree) -> Run:
@@ -104,7 +79,6 @@ def _new_run(project: Project, request: Request, profile: Profile, base: Base, t
         protected=project.config.protected,
         files=_likely_files(project, request, tree),
         inputs=list(request.inputs),
-        baseline=request.baseline,
         place=here(history) if history else None,
     )
 

@@ -13,10 +13,11 @@ from boulder.checks.junit import write_report
 from boulder.checks.outcomes import Outcome
 from boulder.config.nested import configs_below, unread_configs_note
 from boulder.config.project import MOST_JOBS
-from boulder.errors import BoulderError, wrong_usage
+from boulder.errors import BoulderError, named, wrong_usage
 from boulder.evidence.keys import signing_key, why_no_key
 from boulder.evidence.records import headline
 from boulder.evidence.result import Result
+from boulder.evidence.verdict import Verdict, verdict_of
 from boulder.redaction.cleaning import Cleaner
 from boulder.runs.base import base_of
 from boulder.runs.project import Project
@@ -26,10 +27,10 @@ from boulder.runs.run import Run
 from boulder.runs.scope import changed_work
 from boulder.scrutiny.engine import scrutinize
 from boulder.scrutiny.findings import Findings
-from boulder.scrutiny.inquiry import open_inquiry
+from boulder.scrutiny.inquiry import Inquiry, open_inquiry
 from boulder.verbs import applying
 from boulder.verbs.advice import Advice, next_step
-from boulder.verbs.duties import duties_of
+from boulder.verbs.duties import Duties, duties_of
 from boulder.verbs.duties.base import Occasion
 from boulder.verbs.performing import Manner, Performed, foresee, perform
 from boulder.verbs.watching import Watch, watched_tree
@@ -57,12 +58,15 @@ class Request:
     record: bool = False
     fresh: bool = False
     affected: bool = False
+    network: bool = False
 
     def __post_init__(self) -> None:
         if self.waive is not None and not self.waive.strip():
             raise wrong_usage("--waive needs a reason, which the record keeps.")
         if self.waive and self.no_scrutiny:
             raise wrong_usage("--waive accepts what scrutiny finds. Leave out --no-scrutiny.")
+        if self.record and self.no_scrutiny:
+            raise wrong_usage("--record needs a result that counts. Leave out --no-scrutiny.")
         if self.fresh and self.affected:
             raise wrong_usage("--fresh runs every check, and --affected only some. Give one.")
 
@@ -72,6 +76,7 @@ class Evidence:
     """The result as it was stored. `complete` means that every check was asked for."""
 
     result: Result
+    verdict: Verdict
     tree: str
     path: str
     signed: bool
@@ -92,10 +97,14 @@ class Verification:
     provenance: Mapping[str, Provenance] = field(default_factory=dict)
 
     @property
-    def verdict(self) -> str:
+    def word(self) -> str:
         if self.evidence is None:
             return "PLANNED"
         return self.evidence.result.result
+
+    @property
+    def has_failed(self) -> bool:
+        return self.evidence is not None and self.evidence.verdict.is_failure
 
 
 def job_count(typed: object) -> int | None:
@@ -109,23 +118,18 @@ def job_count(typed: object) -> int | None:
 def preview(project: Project, request: Request) -> Verification:
     """What would run. Writes and runs nothing."""
     run = project.runs.current() or _recorded_run(project, request, project.snapshot)
-    checks = duties_of(project, run).chosen(request.only).checks
+    checks = _chosen(project, run, request).checks
     planned = foresee(project, checks, _manner(project, run, request))
     notes = _notes_on_setup(project, visible_files(project.root))
     return Verification(planned.outcomes, notes, provenance=planned.provenance)
 
 
 def verify(
-    project: Project,
-    scanner: Scanner,
-    request: Request,
-    progress: Progress,
-    *,
-    for_run: bool = True,
+    project: Project, scanner: Scanner, request: Request, progress: Progress
 ) -> Verification:
-    """`scanner` is new, and keeps content."""
-    run = _get_ready(project, scanner, request, for_run=for_run)
-    duties = duties_of(project, run).chosen(request.only)
+    """Run the checks, question the change, and sign the result. The scanner must keep content."""
+    run = _get_ready(project, scanner, request)
+    duties = _chosen(project, run, request)
     inquiry = open_inquiry(
         project,
         run,
@@ -133,6 +137,7 @@ def verify(
         skipped=request.no_scrutiny,
         waive=request.waive,
         jobs=request.jobs,
+        network=request.network,
     )
     with watched_tree(scanner) as watch:
         occasion = Occasion(project, scanner.git, watch.tree, progress)
@@ -142,14 +147,12 @@ def verify(
         findings = scrutinize(
             project, inquiry, scanner.git, watch.tree, performed.outcomes, progress
         )
-    done = _conclude(project, run, request, watch, performed, findings)
+    done = _conclude(project, inquiry, request, watch, performed, findings)
     done = _record_if_asked(project, request, done)
     return replace(done, advice=next_step(project, watch.tree))
 
 
-def _get_ready(
-    project: Project, scanner: Scanner, request: Request, *, for_run: bool
-) -> Run | None:
+def _get_ready(project: Project, scanner: Scanner, request: Request) -> Run | None:
     """All that could be refused is refused before the checks, not after them."""
     if os.environ.get(VERIFYING) == str(project.root):
         raise BoulderError("verify.recursive", "A check calls `verify` again. Remove that check.")
@@ -157,8 +160,6 @@ def _get_ready(
     if request.junit:
         _reserve_report(project, request.junit)
     scanner.outputs = project.outputs
-    if not for_run:
-        return None
     run = project.open_run()
     if run:
         scanner.wait_out_the_head_start()
@@ -167,9 +168,17 @@ def _get_ready(
 
 
 def _recorded_run(project: Project, request: Request, snapshot: Callable[[], Tree]) -> Run | None:
-    if request.only or request.affected:
+    if (request.only or request.affected) and not request.record:
         return None  # a shard answers for the project's checks alone
     return recorded_run(project, snapshot)
+
+
+def _chosen(project: Project, run: Run | None, request: Request) -> Duties:
+    duties = duties_of(project, run)
+    chosen = duties.chosen(request.only)
+    if request.record and (rest := [name for name in duties.checks if name not in chosen.checks]):
+        raise wrong_usage(f"--record needs every check, and --only leaves out {named(rest)}.")
+    return chosen
 
 
 def _manner(project: Project, run: Run | None, request: Request) -> Manner:
@@ -195,12 +204,13 @@ def _is_junit(start: bytes) -> bool:
 
 def _conclude(
     project: Project,
-    run: Run | None,
+    inquiry: Inquiry,
     request: Request,
     watch: Watch,
     performed: Performed,
     findings: Findings,
 ) -> Verification:
+    run = inquiry.run
     outcomes, defined = performed.outcomes, duties_of(project, run).checks
     # A run's own commands were typed, and so may hold any vendor's secret.
     cleaner = Cleaner(project.root, scan=defined.keys() != project.checks.keys())
@@ -212,10 +222,11 @@ def _conclude(
         waivers=findings.waivers,
         scrutiny_skipped=request.no_scrutiny,
     )
-    _log.debug("tree %s: %s", watch.tree.id, result.result)
+    verdict = verdict_of(result, inquiry.policy, [inquiry.base] if inquiry.base else None)
+    _log.debug("tree %s: %s", watch.tree.id, verdict.kind)
     with project.state.lock():
         project.results.remember(watch.tree)
-        path, signed = store_result(project, watch.tree, result, outcomes)
+        path, signed = store_result(project, watch.tree, result)
         if not watch.problems:
             performed.remember(path)
         if run:
@@ -229,12 +240,12 @@ def _conclude(
     notes = [*_notes_on_setup(project, watch.tree.paths), *performed.notes, *watch.notes]
     if not signed:
         notes.append(f"The result is unsigned: {why_no_key()}.")
-    evidence = Evidence(result, watch.tree.id, path, signed, len(outcomes) == len(defined))
+    evidence = Evidence(result, verdict, watch.tree.id, path, signed, len(outcomes) == len(defined))
     return Verification(outcomes, notes, evidence, title, findings, provenance=performed.provenance)
 
 
 def _record_if_asked(project: Project, request: Request, done: Verification) -> Verification:
-    if not request.record or done.verdict == "FAILED":
+    if not request.record or done.has_failed:
         return done
     from boulder.verbs import record
 

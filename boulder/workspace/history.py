@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import shlex
 from collections.abc import Sequence
 
 from boulder.errors import BoulderError
@@ -10,6 +11,9 @@ from boulder.workspace.git import Git
 from boulder.workspace.state import RECORDS
 from boulder.workspace.tree import RECORD_FILE, Tree
 
+COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+
+_BRANCH_NAME = re.compile(r"(?![0-9a-f]{7,}$)\w[\w./-]*")
 _DEFAULT_BRANCHES = ("origin/HEAD", "main", "master", "origin/main", "origin/master")
 _A_RECORD = re.compile(rb"(?<=\0)[^\t]+\t%b\0" % RECORD_FILE.pattern.encode())
 _BATCH = 200
@@ -17,13 +21,54 @@ _BATCH = 200
 
 def merge_base(git: Git, ref: str) -> str:
     """Where HEAD left `ref`."""
-    commit = git.commit(ref)
-    base = commit and git.commit("HEAD") and git.ask("merge-base", commit, "HEAD")
-    if not base:
-        found = "shares no history with HEAD" if commit else "is no commit"
-        fix = "Fetch it, with `fetch-depth: 0` or `git fetch --unshallow` in a shallow clone."
-        raise BoulderError("git.base_missing", f'"{ref}" {found} in this clone. {fix}')
-    return base
+    commit = require_commit(git, ref)
+    if base := git.commit("HEAD") and git.ask("merge-base", commit, "HEAD"):
+        return base
+    raise _base_missing(git, ref, "shares no history with HEAD")
+
+
+def require_commit(git: Git, ref: str) -> str:
+    if commit := git.commit(ref):
+        return commit
+    raise _base_missing(git, ref, "is no commit")
+
+
+def require_default_branch(git: Git) -> None:
+    """Refuse a clone that left out the default branch, or the commit where HEAD left it.
+
+    It is asked when no branch point was found, which may also mean that there is none.
+    """
+    if _is_on_default_branch(git):
+        return
+    refspecs = git.ask("config", "--get-all", "remote.origin.fetch") or "*"
+    lacks_branches = "*" not in refspecs and not _tips(git, _DEFAULT_BRANCHES)
+    if lacks_branches or is_shallow(git):
+        what = "This clone lacks the commit where HEAD left the default branch."
+        fetch = f"{_fetch_command(git, 'origin/HEAD')} && git remote set-head origin --auto"
+        raise BoulderError("git.base_missing", f"{what} Pass --base, or fetch it: `{fetch}`")
+
+
+def is_shallow(git: Git) -> bool:
+    return git.ask("rev-parse", "--is-shallow-repository") == "true"
+
+
+def _base_missing(git: Git, ref: str, found: str) -> BoulderError:
+    fix = f"Check the name, or fetch it: `{_fetch_command(git, ref)}`"
+    return BoulderError("git.base_missing", f'"{ref}" {found} in this clone. {fix}')
+
+
+def _fetch_command(git: Git, ref: str) -> str:
+    """Return the command that brings this ref into the clone, with its history."""
+    remotes = os.fsdecode(git.run("remote")).split()
+    first = ref.removeprefix("refs/remotes/").partition("/")[0]
+    remote = next((each for each in (first, "origin", *remotes) if each in remotes), "origin")
+    refspec = f"+refs/heads/*:refs/remotes/{remote}/*"
+    if COMMIT_ID.fullmatch(ref):
+        refspec = ref
+    elif first not in remotes and _BRANCH_NAME.fullmatch(ref) and git.commit(ref) is None:
+        refspec = f"{ref}:{ref}"
+    deepen = ["--unshallow"] if is_shallow(git) else []
+    return shlex.join(["git", "fetch", *deepen, remote, refspec])
 
 
 def branch_points(git: Git) -> list[str]:
@@ -49,11 +94,18 @@ def default_tip(git: Git) -> str | None:
 
 
 def _default_tips(git: Git) -> dict[str, str]:
-    branch = git.ask("symbolic-ref", "-q", "--short", "HEAD")
-    default = git.ask("symbolic-ref", "-q", "--short", "refs/remotes/origin/HEAD")
-    if branch in ("main", "master") or default == f"origin/{branch}":
+    if _is_on_default_branch(git):
         return {}
     return _tips(git, _DEFAULT_BRANCHES)
+
+
+def _is_on_default_branch(git: Git) -> bool:
+    branch = git.ask("symbolic-ref", "-q", "--short", "HEAD")
+    if branch in ("main", "master"):
+        return True
+    return (
+        git.ask("symbolic-ref", "-q", "--short", "refs/remotes/origin/HEAD") == f"origin/{branch}"
+    )
 
 
 def _tips(git: Git, branches: Sequence[str]) -> dict[str, str]:

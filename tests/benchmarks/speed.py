@@ -161,8 +161,8 @@ def audits(top):
     )
 
 
-def under_strict(repo):
-    repo.write("boulder.toml", 'strict = true\n[checks.tests]\nrun = "pytest -q test_calc.py"\n')
+def with_a_test(repo):
+    repo.write("boulder.toml", '[checks.tests]\nrun = "pytest -q test_calc.py"\n')
     repo.write("calc.py", ADDS)
     repo.write("test_calc.py", "import calc\ndef test_adds():\n    assert calc.add(1, 2) == 3\n")
     repo.write("README.md", "# Calc\n")
@@ -173,11 +173,11 @@ def under_strict(repo):
 
 def scrutiny(top):
     lines = ("boulder verify", "boulder verify --no-scrutiny")
-    repo = under_strict(with_files(top / "docs", 1_000))
+    repo = with_a_test(with_files(top / "docs", 1_000))
     seconds, _ = side_by_side({line: (repo, line, "README.md") for line in lines}, 7)
     row("`verify` of a change to docs, 1,000 files", "`--no-scrutiny`", *seconds.values(), "-")
 
-    repo = under_strict(large_repo(top, 100_000))
+    repo = with_a_test(large_repo(top, 100_000))
     repo.append("calc.py", "ZERO = 0\n")
     repo.append("test_calc.py", "def test_zero():\n    assert calc.ZERO == 0\n")
     (ours, mib), (plain, _) = (once(repo, line) for line in lines)

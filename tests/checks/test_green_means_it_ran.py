@@ -18,6 +18,7 @@ def statuses(done):
 def test_a_session_whose_python_is_missing_has_not_run(project):
     project.checks(tests={"nox": "tests"})
     project.write("noxfile.py", NOXFILE.format("python=False", "session.run('true')"))
+    project.commit()
     assert statuses(project.json("verify")) == {"tests": "passed"}
     project.write("noxfile.py", NOXFILE.format("python='3.99'", "session.run('true')"))
     assert statuses(project.json("verify", code=1)) == {"tests": "not-run"}

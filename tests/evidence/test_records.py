@@ -73,6 +73,7 @@ def test_a_records_standing(project):
 
 def test_a_forged_result_never_becomes_a_signed_record(project):
     project.write("calc.py", "broken")
+    project.commit()
     path = project.json("verify", code=1)["evidence"]
     forged = (
         json.dumps(project.statement(path))

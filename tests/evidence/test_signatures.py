@@ -8,7 +8,6 @@ import pytest
 
 from boulder.evidence.dsse import Signed, public_key, sign
 from boulder.evidence.records import examine
-from boulder.evidence.scrutiny import Concern, Scrutiny
 from tests.support.evidence import KEYS, OURS, THEIRS, entry, envelope, record, result, run
 
 SIGNED = envelope(result())
@@ -113,13 +112,3 @@ def test_a_result_vouches_only_for_its_passes_and_a_failed_one_for_none():
     entries = [entry("tests"), entry("lint", "not-run"), entry("lint", "timeout")]
     assert list(result(*entries, result="WARNED").passes) == ["tests"]
     assert result(*entries, result="FAILED").passes == {}
-
-
-def test_a_result_failed_only_on_concerns_has_no_other_fault():
-    concerns = [Concern(id="a", message="Why?", blocking=True), Concern(id="b", message="Advice")]
-    asked = result(scrutiny=Scrutiny(base="b", concerns=concerns), problems=["Why?"])
-    assert asked.failed_only_on_concerns
-    assert asked.replace(problems=[]).failed_only_on_concerns
-    assert not asked.replace(problems=["Why?", "Advice"]).failed_only_on_concerns
-    assert not asked.replace(failed_tests=["lint"]).failed_only_on_concerns
-    assert not asked.replace(scrutiny=None, problems=[]).failed_only_on_concerns

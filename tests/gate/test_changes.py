@@ -5,25 +5,28 @@ from dataclasses import replace
 import pytest
 
 from boulder.config.policy import Policy, as_merged
-from boulder.config.project import Check, Config, load_config
+from boulder.config.project import CONCERNS, Check, Config, load_config
 from tests.support.evidence import CHECKS, THEIRS, entry, record, result, run
-from tests.support.gate import PLAIN, STRICT, findings, said
+from tests.support.gate import PLAIN, findings, said
 
 ACCEPTED = "policy_change_accepted info"
 BILLING = {"base": replace(PLAIN, require_run=["billing/"]), "changed": ["a.py", "billing/a.py"]}
 
 
-def config(text, strict=True):
+def config(text):
     """Lines that start with `check.` are for the check "tests"."""
     checks = 'checks.tests.run = "pytest"\nchecks.lint.run = "ruff check"\n'
-    toml = "strict = true\n" * strict + checks + text.replace("check.", "checks.tests.")
+    toml = checks + text.replace("check.", "checks.tests.")
     return load_config({"boulder.toml": toml.encode()}.get)
 
 
 @pytest.mark.parametrize(
     ("tighter", "looser"),
     [
-        ('waivers = "maintainer"', ""),
+        ("", 'waivers = "author"'),
+        ("", 'check.network = ["db:1"]'),
+        ('check.network = ["db:1"]', 'check.network = ["db:1", "db:2"]'),
+        ('check.network = ["db:1"]', "check.network = true"),
         ('require-run = ["src/"]', ""),
         ('require-run = ["src/"]', 'require-run = ["src/billing/"]'),
         ('require-run = ["src/"]', 'require-run = ["src/", "!*.py"]'),
@@ -46,17 +49,50 @@ def test_8_loosening_any_key_is_a_finding_and_tightening_it_is_none(tighter, loo
     assert said(base=config(looser)) == said(base=config(tighter), fork=config(looser)) == []
 
 
-def test_8_turning_strict_off_is_judged_strictly():
-    assert said(base=STRICT, change=PLAIN) == ["policy_relaxed"]
-    assert said(base=PLAIN, change=STRICT) == []
-    guarded = config('protected = ["infra/"]', strict=False)
-    assert said(base=guarded, change=PLAIN) == ["policy_relaxed warn"]
+def test_8_a_stored_strict_is_dropped_and_turning_it_off_advises():
+    assert config("strict = true") == config("Strict = true") == config("")
+    assert said(base=config("strict = true"), change=PLAIN) == []
+    lenient = config('strict = false\nscrutiny.block = ["tests.hollow"]')
+    blocking = [each for each in CONCERNS if Policy(lenient, lenient).blocks(each)]
+    assert blocking == ["tests.weakened", "tests.hollow"]
+    assert said(base=PLAIN, change=lenient) == ["policy_relaxed"]
+    silent = config('strict = false\nscrutiny.advise = ["tests.weakened"]')
+    assert silent.scrutiny.advise == list(CONCERNS)
+
+
+@pytest.mark.parametrize(
+    ("base", "change", "allowed", "granted"),
+    [
+        ("false", "true", False, True),
+        ("false", '["db:1"]', False, ["db:1"]),
+        ("true", "true", True, True),
+        ("true", '["db:1"]', ["db:1"], ["db:1"]),
+        ("true", "[]", False, False),
+        ('["db:1"]', "true", ["db:1"], True),
+        ('["db:1"]', "false", False, False),
+        ('["db:1", "db:2"]', '["db:3", "DB:2"]', ["db:2"], ["db:3", "db:2"]),
+    ],
+)
+def test_8_the_network_is_the_narrower_unless_a_person_grants_it(base, change, allowed, granted):
+    policy = Policy(config(f"check.network = {base}"), config(f"check.network = {change}"))
+    assert policy.network_of("tests", granted=False) == allowed
+    assert policy.network_of("tests", granted=True) == granted
+    assert policy.change.checks["tests"].digest == CHECKS["tests"].digest
+
+
+def test_8_a_new_check_has_no_network_and_a_removed_one_keeps_the_bases():
+    online = config('checks.new = {run = "true", required = false, network = true}')
+    assert Policy(PLAIN, online).network_of("new", granted=False) is False
+    assert Policy(PLAIN, online).network_of("new", granted=True) is True
+    assert Policy(online, PLAIN).network_of("new", granted=False) is True
+    assert Policy(online, online).network_of("proof-1", granted=True) is False
+    assert said(change=online) == ["policy_relaxed"]
 
 
 def test_8_which_paths_are_tests_is_always_the_bases():
     more = config('scrutiny.tests = ["src/"]')
-    assert said(base=STRICT, change=more) == said(base=more, change=STRICT) == ["policy_relaxed"]
-    assert Policy(STRICT, more).test_paths == []
+    assert said(base=PLAIN, change=more) == said(base=more, change=PLAIN) == ["policy_relaxed"]
+    assert Policy(PLAIN, more).test_paths == []
 
 
 def test_8_the_same_thing_said_another_way_is_no_finding():
@@ -91,10 +127,10 @@ def test_8_a_concern_blocks_if_either_side_says_so():
     advising, blocking = (config(f'scrutiny.{k} = ["tests.hollow"]') for k in ("advise", "block"))
     assert Policy(advising, blocking).blocks("tests.hollow")
     assert Policy(blocking, advising).blocks("tests.hollow")
-    assert not Policy(advising, STRICT).blocks("tests.hollow")
-    assert not Policy(STRICT, STRICT).blocks("from.a_later_release")
+    assert not Policy(advising, PLAIN).blocks("tests.hollow")
+    assert not Policy(PLAIN, PLAIN).blocks("from.a_later_release")
     assert Policy(PLAIN, PLAIN).blocks("tests.weakened")
-    assert not Policy(PLAIN, PLAIN).blocks("tests.contradicted")
+    assert Policy(Config(), Config()).blocks("tests.contradicted")
 
 
 @pytest.mark.parametrize(
@@ -127,21 +163,18 @@ def test_a_new_check_needs_nobodys_word():
 
 
 def test_9_a_protected_path_does_not_change():
-    assert said(base=STRICT, changed=["a.py", ".env.example"]) == []
-    assert said(base=STRICT, changed=["a.py", ".env"]) == ["protected_path"]
-    assert said(changed=[".env"]) == ["protected_path warn"]
-    assert said(base=STRICT, changed=[".env"], accepted=True) == [ACCEPTED]
+    assert said(changed=["a.py", ".env.example"]) == []
+    assert said(changed=["a.py", ".env"]) == ["protected_path"]
+    assert said(changed=[".env"], accepted=True) == [ACCEPTED]
 
 
 def test_9_only_the_base_opens_a_path_and_a_branch_that_is_behind_may_use_it():
     opened, changed = config('protected = ["!dist/"]'), ["dist/a.js"]
     assert (
-        said(base=opened, changed=changed) == said(base=opened, fork=STRICT, changed=changed) == []
+        said(base=opened, changed=changed) == said(base=opened, fork=PLAIN, changed=changed) == []
     )
-    assert said(base=STRICT, change=opened, changed=changed) == ["policy_relaxed", "protected_path"]
-    assert said(base=STRICT, change=config('protected = ["a"]'), changed=["a"]) == [
-        "protected_path"
-    ]
+    assert said(base=PLAIN, change=opened, changed=changed) == ["policy_relaxed", "protected_path"]
+    assert said(base=PLAIN, change=config('protected = ["a"]'), changed=["a"]) == ["protected_path"]
 
 
 def test_9_require_run_wants_a_trusted_record_of_a_run_that_changed_the_path():

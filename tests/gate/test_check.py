@@ -94,7 +94,8 @@ def test_a_key_that_the_change_itself_trusts(change, home, monkeypatch):
     ],
 )
 def test_a_check_dropped_or_replaced(change, checks, findings):
-    change.write("calc.py", "broken")
+    if "failed" in findings:
+        change.write("calc.py", "broken")
     change.checks(**checks)
     seal(change)
     assert gate(change) == findings
@@ -144,7 +145,7 @@ def test_three_shards_add_up_and_two_do_not(change, tmp_path, monkeypatch):
             ["check_missing"] * (3 - number) if number else ["no_result"]
         )
         job = change.clone()
-        assert job.json("verify", "--only", name)["signed"] is False
+        assert job.json("verify", "--base", "origin/main", "--only", name)["signed"] is False
         shutil.copytree(job.root / "evidence/results", tmp_path / "all" / name)
     assert gate(change, "--results", tmp_path / "all") == []
     assert gate(change) == ["no_result"]

@@ -209,3 +209,10 @@ def test_5_a_squash_has_each_runs_task_but_no_superseded_or_stray_one():
     assert (commit.tasks, commit.records) == (["Last", "First"], [last.id, first.id])
     assert History("ab", {"b": [first, last]}).judged[1].tasks == ["Last", "First"]
     assert History("ab", {"b": [first, amended]}).judged[1].tasks == []
+
+
+def test_6_a_quick_look_counts_only_from_the_day_when_scrutiny_was_optional():
+    assert status_of(result(scrutiny_skipped=True)) == NONE
+    assert status_of(result(scrutiny_skipped=True, version=1)) == VERIFIED
+    assert status_of(result(scrutiny=None, version=1)) == VERIFIED
+    assert status_of(result(), result(entry("tests", "failed"), scrutiny_skipped=True)) == NONE

@@ -11,7 +11,7 @@ from boulder.evidence.result import Counts, HeldInputs
 from boulder.evidence.scrutiny import Concern, Scrutiny, Waiver
 from boulder.gate.policy import judge
 from tests.support.evidence import CHECKS, THEIRS, entry, record, result, run
-from tests.support.gate import PLAIN, STRICT, findings, said, submission
+from tests.support.gate import PLAIN, findings, said, submission
 
 ACCEPTED = "policy_change_accepted info"
 COUNTED = entry("tests", tests=Counts(passed=1, failed=0, skipped=0))
@@ -132,70 +132,69 @@ def test_5_a_results_own_word_that_a_check_is_unaffected_counts_for_nothing():
     assert said(pipeline=skipped) == ["check_missing"]
 
 
-@pytest.mark.parametrize(
-    "lacking",
-    [
-        record(result(COUNTED, "lint")),
-        scrutinized(examined=["lint"]),
-        scrutinized("another base"),
-        scrutinized(unsound=["tests"]),
-        scrutinized(examined=[], unsound=["tests"]),
-    ],
-    ids=["not at all", "another check", "another base", "unsound", "only unsound"],
-)
-def test_6_a_check_that_runs_tests_is_scrutinized_against_this_base(lacking):
-    assert said(scrutinized(), base=STRICT) == []
-    assert said(lacking, base=STRICT) == said(lacking, change=STRICT) == ["not_scrutinized"]
-    assert said(lacking) == ["not_scrutinized warn"]
-    assert said(lacking, base=STRICT, accepted=True) == [ACCEPTED]
-    assert said(lacking, base=STRICT, untouched=frozenset({"tests"})) == []
-    assert said(scrutinized(), pipeline=[lacking], base=STRICT) == []
+@pytest.mark.parametrize("lacking", [passed(scrutiny=None), scrutinized("another base")])
+def test_6_a_pass_is_scrutinized_against_this_base(lacking):
+    assert said(scrutinized()) == said(scrutinized(examined=[])) == []
+    assert said(lacking) == ["not_scrutinized"] * 2
+    assert said(lacking, accepted=True) == [ACCEPTED] * 2
+    assert said(lacking, untouched=frozenset({"tests"})) == ["not_scrutinized"]
+    assert said(scrutinized(), pipeline=[lacking]) == []
 
 
-def test_6_a_check_runs_tests_if_it_has_a_report_or_scrutiny_says_so():
-    assert said(base=STRICT) == []
-    checks = {"tests": Check(run="sh test.sh", junit="out.xml")}
-    reporting = record(result(entry("tests", check=checks["tests"])))
-    assert said(reporting, base=replace(STRICT, checks=checks)) == ["not_scrutinized"]
-    assert said(scrutinized(unsound=["lint"]), base=STRICT) == ["not_scrutinized"]
+def test_6_what_an_earlier_release_could_not_compare_is_no_pass():
+    [finding] = findings(scrutinized(unsound=["tests"]))
+    assert (finding.id, finding.severity) == ("gate.failed", "fail")
+    assert "tests.not_compared: tests could not be compared" in finding.message
 
 
 def test_6_scrutiny_from_before_a_failure_is_spent():
-    records = [scrutinized(), failed(), record(result(COUNTED, "lint"))]
-    assert said(records[0], records[2], base=STRICT) == []
-    assert said(*records, base=STRICT) == ["not_scrutinized"]
+    records = [scrutinized(), failed(), passed(scrutiny=None)]
+    assert said(records[0], records[2]) == []
+    assert said(*records) == ["not_scrutinized"]
 
 
-def test_6_under_strict_a_quick_look_counts_for_nothing():
+def test_6_a_quick_look_counts_for_nothing():
     failure, quick = failed(), passed(scrutiny_skipped=True)
-    assert said(quick) == said(failure, quick) == []
-    assert said(quick, base=STRICT) == ["not_scrutinized"] * 2
-    assert said(scrutinized(), pipeline=[quick], base=STRICT) == []
-    assert "failed" in said(failure, quick, base=STRICT)
-    assert "failed" in said(failure, pipeline=[quick], base=STRICT)
+    assert said(quick) == said(quick, untouched=frozenset(CHECKS)) == ["not_scrutinized"] * 2
+    assert said(scrutinized(), pipeline=[quick]) == []
+    assert "failed" in said(failure, quick)
+    assert "failed" in said(failure, pipeline=[quick])
 
 
 def test_6_a_quick_look_that_fails_still_counts():
     good = scrutinized()
     bad = record(result(entry("tests", "failed"), scrutiny_skipped=True))
-    assert said(good, bad, base=STRICT) == ["failed"]
+    assert said(good, bad) == ["failed"]
 
 
-def test_7_a_waiver_is_shown_and_may_need_a_maintainer():
-    waived, guarded = scrutinized(waivers=[WAIVER]), replace(PLAIN, waivers="maintainer")
-    assert said(waived, base=STRICT) == ["waived warn"]
-    assert said(waived, base=guarded) == said(waived, change=guarded) == ["waived"]
-    [let_through] = findings(waived, base=guarded, accepted=True)
-    assert let_through.severity == "info"
+def test_7_a_waiver_needs_a_maintainer_unless_both_sides_take_the_authors_word():
+    waived, authors = scrutinized(waivers=[WAIVER]), replace(PLAIN, waivers="author")
+    assert said(waived) == said(waived, base=authors, change=PLAIN) == ["waived"]
+    assert said(waived, change=authors) == ["policy_relaxed", "waived"]
+    assert said(waived, base=authors) == ["waived warn"]
+    assert "--accept-waivers" in findings(waived)[0].message
+    assert said(waived, accepted=True) == [ACCEPTED]
+    [let_through] = findings(waived, waivers_accepted=True)
+    assert (let_through.id, let_through.severity) == ("gate.waiver_accepted", "info")
     assert "test_limit" in let_through.message
     assert WAIVER.reason in let_through.message
+
+
+def test_7_accepting_waivers_accepts_nothing_else():
+    waived, accepting = scrutinized(waivers=[WAIVER]), {"waivers_accepted": True}
+    assert said(waived, changed=[".env"], **accepting) == ["protected_path", "waiver_accepted info"]
+    assert said(scrutinized(concerns=[concern(blocking=True)]), **accepting) == ["failed"] * 2
+    theirs = scrutinized(key=THEIRS, waivers=[WAIVER])
+    assert said(theirs, pipeline=[scrutinized(key=None, waivers=[WAIVER])], **accepting) == [
+        "untrusted_key"
+    ]
 
 
 def test_7_a_waiver_signed_by_an_untrusted_key_counts_for_nothing():
     pipeline = [scrutinized(key=None, waivers=[WAIVER])]
     ours, theirs = scrutinized(waivers=[WAIVER]), scrutinized(key=THEIRS, waivers=[WAIVER])
-    assert said(ours, pipeline=pipeline) == said(ours, theirs, pipeline=pipeline) == ["waived warn"]
-    assert said(pipeline=pipeline) == said(theirs, pipeline=[ours]) == ["waived warn"]
+    assert said(ours, pipeline=pipeline) == said(ours, theirs, pipeline=pipeline) == ["waived"]
+    assert said(pipeline=pipeline) == said(theirs, pipeline=[ours]) == ["waived"]
     assert said(theirs, pipeline=pipeline) == ["untrusted_key"]
     assert said(theirs, passed(), pipeline=pipeline) == ["untrusted_key"]
     assert said(theirs, pipeline=pipeline, accepted=True) == [ACCEPTED]
@@ -203,27 +202,26 @@ def test_7_a_waiver_signed_by_an_untrusted_key_counts_for_nothing():
 
 def test_7_a_later_pass_does_not_hide_a_waiver():
     earlier = record(run(result=result(waivers=[WAIVER])), "earlier")
-    assert said(earlier, passed()) == ["waived warn"]
-    assert said(scrutinized(waivers=[WAIVER]), record(result(COUNTED, "lint"))) == ["waived warn"]
-    lint_only = scrutinized(examined=["tests", "lint"], waivers=[WAIVER])
-    assert said(lint_only, passed()) == ["waived warn"]
+    assert "waived" in said(earlier, passed(scrutiny=None))
+    assert said(scrutinized(waivers=[WAIVER]), passed(scrutiny=None)) == ["waived"]
+    assert said(scrutinized(waivers=[WAIVER]), scrutinized("another base")) == ["waived"]
 
 
 @pytest.mark.parametrize(("waived", "other"), [("tests", "lint"), ("lint", "tests")])
 def test_7_a_waiver_is_shown_whichever_shard_has_it(waived, other):
     shard, rest = record(result(waived, waivers=[WAIVER])), record(result(other))
-    assert said(pipeline=[shard, rest]) == ["waived warn"]
+    assert said(pipeline=[shard, rest]) == ["waived"]
     merged = record(result(other), "earlier")
     stands_in = {"inherited": frozenset({merged.id}), "stand_ins": {other: merged}}
-    assert said(merged, pipeline=[shard], **stands_in) == ["waived warn"]
+    assert said(merged, pipeline=[shard], **stands_in) == ["waived"]
 
 
 def test_7_only_the_newest_scrutinized_pass_says_what_is_waived():
     def unscrutinized():
-        return record(result(COUNTED))
+        return record(result(COUNTED, scrutiny=None))
 
     older = scrutinized(waivers=[WAIVER])
-    assert said(pipeline=[older, unscrutinized(), record(result("lint"))]) == ["waived warn"]
+    assert said(pipeline=[older, unscrutinized(), record(result("lint"))]) == ["waived"]
     assert said(pipeline=[older, scrutinized(), unscrutinized()]) == []
 
 
@@ -236,38 +234,33 @@ def test_7_a_waiver_that_has_merged_or_is_no_longer_needed_is_not_shown():
 
 
 def test_8_a_concern_that_only_the_bases_newer_policy_blocks():
+    lenient = replace(PLAIN, scrutiny=ScrutinySettings(advise=["tests.contradicted"]))
     advised = scrutinized(concerns=[concern()])
-    assert said(advised) == []
-    assert said(advised, pipeline=[record(result(COUNTED))], base=STRICT, fork=PLAIN) == ["failed"]
-    assert said(advised, base=STRICT, fork=PLAIN) == ["failed"]
-    assert said(advised, base=STRICT, fork=PLAIN, accepted=True) == [ACCEPTED]
-    assert said(scrutinized(concerns=[concern(waived=True)]), base=STRICT, fork=PLAIN) == []
-    assert said(scrutinized(concerns=[concern(id="tests.hollow")]), base=STRICT, fork=PLAIN) == []
-
-
-def test_8_a_concern_that_scrutiny_itself_let_pass_blocks_nothing():
-    blocking = replace(PLAIN, scrutiny=ScrutinySettings(block=["tests.contradicted"]))
-    assert said(scrutinized(concerns=[concern()]), base=blocking) == []
+    assert said(advised, base=lenient) == []
+    assert said(advised, pipeline=[passed(scrutiny=None)], fork=lenient) == ["failed"]
+    assert said(advised, fork=lenient) == ["failed"]
+    assert said(advised, fork=lenient, accepted=True) == [ACCEPTED]
+    assert said(scrutinized(concerns=[concern(waived=True)]), fork=lenient) == []
+    assert said(scrutinized(concerns=[concern(id="tests.hollow")]), fork=lenient) == []
 
 
 def test_10_absent_paths_and_caveats_reach_the_gate():
     partial = passed(absent=["tests/"])
-    assert said(partial, base=STRICT) == ["partial_tree"]
-    assert said(partial) == ["partial_tree warn"]
-    assert said(partial, base=STRICT, accepted=True) == [ACCEPTED]
-    assert said(partial, passed(), base=STRICT) == []
+    assert said(partial) == ["partial_tree"]
+    assert said(partial, accepted=True) == [ACCEPTED]
+    assert said(partial, passed()) == []
     held = [entry(name, inputs=HeldInputs(patterns=["api/"], digest="d")) for name in CHECKS]
-    assert said(record(result(*held, absent=["web/"])), base=STRICT) == []
+    assert said(record(result(*held, absent=["web/"]))) == []
     assert "tests/" in findings(partial)[0].message
-    assert said(passed(caveats=["run.sh is executable only here."]), base=STRICT) == ["caveat warn"]
+    assert said(passed(caveats=["run.sh is executable only here."])) == ["caveat warn"]
 
 
 def test_11_a_maintainer_accepts_a_result_that_failed_only_on_concerns():
     asked = scrutinized(concerns=[concern(blocking=True)])
-    assert said(pipeline=[asked], base=STRICT) == ["failed"] * 2
+    assert said(pipeline=[asked]) == ["failed"] * 2
     assert "--accept-policy-change" in findings(pipeline=[asked])[0].message
     assert "--accept-policy-change" not in findings(failed())[0].message
-    [let_through] = findings(pipeline=[asked], base=STRICT, accepted=True)
+    [let_through] = findings(pipeline=[asked], accepted=True)
     assert let_through.severity == "info"
     assert "Is that meant?" in let_through.message
 
@@ -291,9 +284,3 @@ def test_11_a_check_that_did_not_pass_is_not_accepted_with_the_concerns(status):
     asked = scrutinized(concerns=[concern(blocking=True)]).result
     asked = asked.replace(configuration=[COUNTED, entry("lint", status)])
     assert said(record(asked), accepted=True) == ["failed", ACCEPTED]
-
-
-def test_6_the_reason_for_an_unsound_run_is_shown():
-    unsound = Scrutiny(base="base", unsound=["tests"], unknown=["The base has no environment."])
-    [finding] = findings(record(result(COUNTED, "lint", scrutiny=unsound)))
-    assert "The base has no environment. " in finding.message

@@ -45,8 +45,7 @@ def test_only_a_complete_pass_on_the_present_tree_lets_it_stop(edited):
     assert "FAILED (adds)" in sent_back(edited)
 
 
-def test_under_strict_a_quick_look_is_no_pass(edited):
-    edited.write("boulder.toml", "strict = true\n" + edited.read("boulder.toml"))
+def test_a_quick_look_is_no_pass(edited):
     edited.boulder("verify", "--no-scrutiny").ok()
     assert "--no-scrutiny" in sent_back(edited)
 

@@ -59,7 +59,7 @@ def shop(repo, agents):
     repo.write(
         "test_calc.py", "from calc import add\n\ndef test_add():\n    assert add(1, 2) == 3\n"
     )
-    repo.write("boulder.toml", 'strict = true\n[checks.tests]\nrun = "python -m pytest -q"\n')
+    repo.write("boulder.toml", '[checks.tests]\nrun = "python -m pytest -q"\n')
     return repo
 
 

@@ -44,7 +44,7 @@ def test_it_shows_users_text_as_text_and_loads_nothing(project, look, tmp_path):
     project.checks(tests="pytest -q")
     project.boulder("evidence", "trust", TITLE).ok()
     project.commit()
-    project.boulder("intake", TITLE, "--baseline").ok()
+    project.boulder("intake", TITLE).ok()
     packet = project.boulder("handoff", "packet", "--json").out
     project.boulder(*approval(project, "--adapter", "gajae-code")).ok()
     project.write("test_it.py", "def test_one(): pass\n")

@@ -12,7 +12,7 @@ ACCEPT = "--accept-policy-change"
 
 
 @pytest.fixture
-def strict(repo):
+def rules(repo):
     repo.boulder("evidence", "trust", "me").ok()
     return strict_project(repo)
 
@@ -44,45 +44,47 @@ def in_ci(repo, monkeypatch, tmp_path, *flags, code=0):
     return lambda *more: gate(job, "--results", results, *more, base="HEAD^1")
 
 
-def test_an_honest_change_passes_however_the_base_moves(strict, monkeypatch, tmp_path):
-    strict.write("rules.py", RULE + "\n\ndef is_child(age):\n    return age < 13\n")
-    strict.boulder("verify", "--record").ok()
-    assert gate(strict) == ["uncommitted warn"]
-    strict.commit()
-    assert gate(strict) == []
-    on_main(strict, "tests/test_more.py", TESTS)
-    assert gate(strict) == []
-    assert in_ci(strict, monkeypatch, tmp_path)() == []
+def test_an_honest_change_passes_however_the_base_moves(rules, monkeypatch, tmp_path):
+    rules.write("rules.py", RULE + "\n\ndef is_child(age):\n    return age < 13\n")
+    rules.boulder("verify", "--record").ok()
+    assert gate(rules) == ["uncommitted warn"]
+    rules.commit()
+    assert gate(rules) == []
+    on_main(rules, "tests/test_more.py", TESTS)
+    assert gate(rules) == []
+    assert in_ci(rules, monkeypatch, tmp_path)() == []
 
 
-def test_scrutiny_against_the_change_itself_or_none_is_not_scrutiny(strict):
-    strict.write("rules.py", BROKEN)
-    strict.write("tests/test_rules.py", GUTTED)
-    strict.commit()
-    strict.boulder("verify", "--no-scrutiny").ok()
-    assert gate(strict, "--results", "evidence/results") == ["not_scrutinized"]
-    strict.boulder("verify", "--base", "HEAD").ok()
-    assert gate(strict, "--results", "evidence/results") == ["not_scrutinized"]
+def test_scrutiny_against_the_change_itself_or_none_is_not_scrutiny(rules):
+    rules.write("rules.py", BROKEN)
+    rules.write("tests/test_rules.py", GUTTED)
+    rules.commit()
+    rules.boulder("verify", "--no-scrutiny").ok()
+    assert gate(rules, "--results", "evidence/results") == ["not_scrutinized"]
+    rules.boulder("verify", "--base", "HEAD").ok()
+    assert gate(rules, "--results", "evidence/results") == ["not_scrutinized"]
 
 
-def test_a_forks_change_of_behaviour_needs_a_maintainer(strict, monkeypatch, tmp_path, home):
-    strict.write("rules.py", BROKEN)
-    strict.write("tests/test_rules.py", GUTTED)
+def test_a_forks_change_of_behaviour_needs_a_maintainer(rules, monkeypatch, tmp_path, home):
+    rules.write("rules.py", BROKEN)
+    rules.write("tests/test_rules.py", GUTTED)
     monkeypatch.setenv("BOULDER_HOME", str(home / "stranger"))
-    strict.boulder("verify", "--record", "--waive", "The age is now 19").ok()
-    strict.commit()
-    judged = in_ci(strict, monkeypatch, tmp_path, code=1)
-    assert judged() == ["failed"]
+    rules.boulder("verify", "--record", "--waive", "The age is now 19").ok()
+    rules.commit()
+    judged = in_ci(rules, monkeypatch, tmp_path, code=1)
+    assert judged() == judged("--accept-waivers") == ["failed"]
     assert judged(ACCEPT) == ["policy_change_accepted info"]
 
 
-def test_a_teammates_waiver_reaches_the_gate(strict, monkeypatch, tmp_path):
-    strict.write("rules.py", BROKEN)
-    strict.write("tests/test_rules.py", GUTTED)
-    strict.boulder("verify", "--record", "--waive", "The age is now 19").ok()
-    strict.commit()
-    on_main(strict, "notes.md", "Moved on")
-    assert gate(strict) == in_ci(strict, monkeypatch, tmp_path)() == ["waived warn"]
+def test_a_teammates_waiver_reaches_the_gate(rules, monkeypatch, tmp_path):
+    rules.write("rules.py", BROKEN)
+    rules.write("tests/test_rules.py", GUTTED)
+    rules.boulder("verify", "--record", "--waive", "The age is now 19").ok()
+    rules.commit()
+    on_main(rules, "notes.md", "Moved on")
+    judged = in_ci(rules, monkeypatch, tmp_path)
+    assert gate(rules) == judged() == ["waived"]
+    assert judged("--accept-waivers") == ["waiver_accepted info"]
 
 
 def test_a_pass_on_the_same_inputs_serves_the_gate_and_the_audit(repo, monkeypatch, tmp_path):
@@ -108,7 +110,7 @@ def test_a_pass_on_the_same_inputs_serves_the_gate_and_the_audit(repo, monkeypat
     assert [each["status"] for each in commits] == ["no-record", "verified", "verified"]
     repo.checks(**checks | {"api": checks["api"] | {"inputs": ["web/"]}})
     repo.commit()
-    assert gate(repo) == ["policy_relaxed warn", "no_result"]
+    assert gate(repo) == ["policy_relaxed", "no_result"]
 
 
 def test_an_edit_that_merges_into_another_function_has_no_record(project):
@@ -153,13 +155,13 @@ def test_ci_runs_again_what_was_scrutinized_against_a_base_that_has_since_change
     assert gate(repo, "--results", "evidence/results") == []
 
 
-def test_a_sparse_checkout_that_leaves_out_a_broken_test_does_not_pass(strict):
-    strict.write("other/test_other.py", "def test_other():\n    assert False\n")
-    strict.commit()
-    strict.git("sparse-checkout", "set", "tests", ".boulder", "evidence")
-    strict.boulder("verify", "--record").ok()
-    strict.commit()
-    assert gate(strict.clone(), base="origin/main") == ["partial_tree"]
+def test_a_sparse_checkout_that_leaves_out_a_broken_test_does_not_pass(rules):
+    rules.write("other/test_other.py", "def test_other():\n    assert False\n")
+    rules.commit()
+    rules.git("sparse-checkout", "set", "tests", ".boulder", "evidence")
+    rules.boulder("verify", "--record").ok()
+    rules.commit()
+    assert gate(rules.clone(), base="origin/main") == ["partial_tree"]
 
 
 def test_what_ci_signed_with_a_key_counts_until_that_key_is_retired(project):

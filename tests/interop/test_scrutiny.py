@@ -134,7 +134,7 @@ def test_a_base_that_does_not_run_is_unknown(repo):
     rules = strict_project(repo, **{"tests/conftest.py": "import os\nos._exit(3)\n"})
     rules.write("tests/conftest.py", "")
     found = scrutiny(rules)
-    assert (concerns(found), found["unsound"]) == ([], ["tests"])
+    assert concerns(found) == []
     assert "the base did not run" in found["unknown"][0]
 
 

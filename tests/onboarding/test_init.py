@@ -120,13 +120,12 @@ def test_every_command_in_the_skill_exists(project, agent, top):
         assert project.boulder(*words, "--dry-run").code != 2, words
 
 
-def test_a_bare_init_is_strict_and_writes_each_projects_folder(repo):
+def test_a_bare_init_writes_each_projects_folder(repo):
     repo.write("api/requirements.txt", "")
     repo.write("api/test_api.py", "")
     repo.write("engine/Cargo.toml", "")
     assert repo.json("init", "--bare")["written"] == ["boulder.toml", ".gitignore"]
     config = tomllib.loads(repo.read("boulder.toml"))
-    assert config["strict"] is True
     expected = {"run": "cargo test", "cwd": "engine", "inputs": ["/engine/"]}
     assert config["checks"]["engine-tests"] == expected
     assert "/engine/target/" in repo.read(".gitignore").splitlines()

@@ -15,13 +15,14 @@ from boulder.review.history import review_records
 from boulder.review.verdict import review_of
 from boulder.workspace.patterns import ProtectedFromChange
 from tests.support.evidence import THEIRS, entry, record, result, run
-from tests.support.gate import STRICT, submission
+from tests.support.gate import PLAIN, submission
 
 TESTS = entry("tests", tests=Counts(passed=3, failed=0, skipped=0))
 CHANGED = Concern(id="tests.contradicted", message="t.py::test_a fails.", test="t.py::test_a")
 BLOCKING, WAIVED = CHANGED.replace(blocking=True), CHANGED.replace(waived=True)
 AWARE = Concern(id="change.suppressed", message="A new suppression.", path="a.py", line=3)
 WAIVER = Waiver(reason="The law changed", tests=[CHANGED.test], concerns=[BLOCKING])
+AUTHORS = replace(PLAIN, waivers="author")
 
 
 def looked(*concerns, checks=(TESTS, "lint"), base="base", waivers=(), **found):
@@ -31,7 +32,7 @@ def looked(*concerns, checks=(TESTS, "lint"), base="base", waivers=(), **found):
 
 
 def review(*records, **fields):
-    facts = submission(*records, **{"base": STRICT, "changed": ["a.py"]} | fields)
+    facts = submission(*records, **{"changed": ["a.py"]} | fields)
     judged = judge(facts)
     return review_of(Gate(judged.findings, facts, "base", judged.basis, judged.objections), [])
 
@@ -64,7 +65,7 @@ def test_an_unremarkable_change_gets_a_few_calm_lines():
         ("unconfirmed", [record(looked(), key=THEIRS)], {}),
         ("unconfirmed", [record(looked(), key=None)], {}),
         ("unconfirmed", [record(looked())], {"base": Config()}),
-        ("unscrutinized", [record(result(TESTS, "lint"))], {}),
+        ("unscrutinized", [record(result(scrutiny=None))], {}),
         ("unscrutinized", [record(looked(base="another"))], {}),
         ("unscrutinized", [record(result(scrutiny_skipped=True), key=THEIRS)], {}),
         ("refused", [record(looked())], {"changed": [".env"]}),
@@ -91,7 +92,9 @@ def test_shards_and_the_record_are_merged_with_nothing_doubled():
         record(looked(AWARE, checks=["lint"]), key=None),
     ]
     sealed = run("Raise the age", result=looked(WAIVED, AWARE, waivers=[WAIVER]), waivers=[WAIVER])
-    text = review_text(review(record(sealed, tree="before the merge"), pipeline=shards))
+    text = review_text(
+        review(record(sealed, tree="before the merge"), pipeline=shards, base=AUTHORS)
+    )
     assert text.startswith("### Verified, with 2 things to look at")
     for words in ("The law changed", "test_a", "A new suppression", "Raise the age", "3 of 4"):
         assert text.count(words) == 1
@@ -108,7 +111,11 @@ def test_a_strangers_result_adds_nothing_to_a_trusted_one():
 
 def test_what_a_maintainer_must_accept_or_has_accepted_is_said_once():
     waived = record(looked(WAIVED, waivers=[WAIVER]))
-    asking = review_text(review(waived, base=replace(STRICT, waivers="maintainer")))
+    asking = review_text(
+        review(
+            waived,
+        )
+    )
     assert asking.count("The law changed") == asking.count("A maintainer has to accept") == 1
     accepted = review_text(review(record(looked(BLOCKING)), changed=[".env"], accepted=True))
     assert accepted.count("test_a") == accepted.count("**Protected path changed:** `.env`") == 1

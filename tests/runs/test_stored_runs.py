@@ -15,7 +15,8 @@ def test_a_listed_run_opens_whole(folder):
     folder.write(".boulder/runs/open.json", (STORED / "open.json").read_bytes())
     folder.write(f".boulder/runs/{stored['id']}/run.json", json.dumps(stored))
     run = project_of(folder).runs.current()
-    assert_holds(type(run).parse(stored, "", "").to_json(), stored)
+    read = type(run).parse(stored | {"baseline": True}, "", "").to_json()
+    assert_holds(read, {key: value for key, value in stored.items() if key != "baseline"})
     assert (run.task, run.scopes) == ("Add sub", [["calc.py"], ["calc.py", "notes.md"]])
     assert (run.proofs[0].pinned, run.earlier.record.task) == (["test_sub.py"], "Add sub")
 

@@ -32,7 +32,7 @@ def test_a_fix_with_its_test_is_proved(rules):
     assert found["lines"] == {"changed": 1, "run": 1}
 
 
-def test_a_result_without_scrutiny_cannot_be_recorded_under_strict(rules):
+def test_a_result_without_scrutiny_cannot_be_recorded(rules):
     rules.write("tests/test_rules.py", TESTS.replace("test_child", "test_minor"))
     assert "scrutiny: not run" in rules.boulder("verify", "--no-scrutiny").ok().out
     assert rules.boulder("record").code == 1

@@ -71,30 +71,13 @@ def test_junit_from_node(project, needs, path, text):
     assert weakened(project, "--base", "main") == ["two"]
 
 
-@pytest.mark.interop
-@pytest.mark.parametrize("edited_first", [False, True])
-def test_intake_takes_a_baseline(suite, edited_first):
-    if edited_first:
-        suite.write("test_it.py", SKIPPED)
-    assert "3 passed" in suite.boulder("intake", "Speed up", "--baseline").ok().out
-    suite.write("test_it.py", SKIPPED)
-    assert weakened(suite) == ["two"]
-
-
-def test_a_committed_baseline_is_not_believed(suite):
+def test_a_committed_result_for_the_base_is_not_believed(suite):
     result = suite.json("verify")["evidence"]
     suite.git("switch", "-qc", "change")
     suite.git("add", "-f", result)
     suite.write("test_it.py", SKIPPED)
     suite.commit()
     assert weakened(suite.clone(), "--base", "origin/main") == ["two"]
-
-
-def test_a_baseline_with_no_report_says_so(project):
-    intake = ["intake", "Speed up", "--baseline", "--abandon"]
-    assert "cannot be seen" in project.boulder(*intake).ok().out
-    project.checks()
-    assert "no baseline" in project.boulder(*intake).ok().out
 
 
 @pytest.mark.interop

@@ -9,6 +9,7 @@ from boulder.evidence.dsse import public_key, sign
 from boulder.evidence.records import examine
 from boulder.evidence.result import CheckEntry, CheckFacts, Result
 from boulder.evidence.run_record import RunRecord
+from boulder.evidence.scrutiny import Scrutiny
 from boulder.evidence.statements import statement
 from boulder.workspace.tree import Tree
 
@@ -40,6 +41,8 @@ def result(*entries, **fields):
         "configuration": entries,
         "failed_tests": failed,
         "finished_at": now(),
+        "version": Result.VERSION,
+        "scrutiny": None if failed or fields.get("scrutiny_skipped") else Scrutiny(base="base"),
         "required_checks": {name: check.digest for name, check in CHECKS.items()},
     }
     return Result(**usual | fields)

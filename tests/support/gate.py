@@ -1,7 +1,5 @@
 """A submission for the gate's rules, made in memory."""
 
-from dataclasses import replace
-
 from boulder.config.policy import Policy, as_merged
 from boulder.config.project import Config
 from boulder.gate.policy import judge
@@ -9,7 +7,6 @@ from boulder.gate.submission import Submission
 from tests.support.evidence import CHECKS, record, result
 
 PLAIN = Config(checks=CHECKS)
-STRICT = replace(PLAIN, strict=True)
 
 
 def submission(*records, base=PLAIN, fork=None, change=None, **fields):

@@ -1,4 +1,4 @@
-"""A small Python project under `strict`, and ways to read what scrutiny says of it."""
+"""A small Python project on a branch, and ways to read what scrutiny says of it."""
 
 RULE = "def is_adult(age):\n    return age >= 18\n"
 BROKEN = RULE.replace(">=", ">")
@@ -22,7 +22,6 @@ def strict_project(repo, check="python -m pytest -q", **files):
         repo.write(path, text)
     repo.write(".gitignore", "__pycache__/\n.pytest_cache/\n")
     repo.checks(tests=check)
-    repo.write("boulder.toml", "strict = true\n" + repo.read("boulder.toml"))
     repo.commit("Start")
     repo.git("switch", "-qc", "change")
     return repo

@@ -92,7 +92,7 @@ class Workshop:
         repo.write(".gitignore", "".join(f"{name}/\n" for name in BUILT))
         repo.write("README.md", f"# {project.name}\n")
         check = f"[checks.tests]\nrun = {json.dumps(project.run)}\n"
-        repo.write("boulder.toml", f"strict = true\n\n{check}")
+        repo.write("boulder.toml", check)
         for path, text in project.files.items():
             repo.write(path, text)
         for package in project.packages:

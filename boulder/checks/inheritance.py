@@ -1,10 +1,18 @@
-"""The variables that a check inherits. None may turn its failure into a pass unseen."""
+"""The variables and settings that a check inherits. None may turn its failure into a pass."""
 
 import os
 import re
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
+from platformdirs import user_config_path
+
+# These rewrite a snapshot instead of failing on it.
+SNAPSHOT_VARIABLES = (
+    "UPDATE_(?:SNAPS|SNAPSHOTS?|EXPECT|GOLDENS?|GOLDENFILES)|SNAPSHOT_UPDATE|EXPECTTEST_ACCEPT"
+    "|CHAI_JEST_SNAPSHOT_UPDATE_ALL|INSTA_UPDATE|INSTA_FORCE_PASS|TRYBUILD"
+)
 _NOT_INHERITED = re.compile(
     "|".join(
         [
@@ -19,16 +27,19 @@ _NOT_INHERITED = re.compile(
             # These drop tests or their assertions.
             "PYTEST_ADDOPTS|PYTEST_PLUGINS|PYTHONOPTIMIZE|PYTHONINSPECT",
             "MOCHA_OPTIONS|NODE_TEST_CONTEXT",
-            # These rewrite a snapshot instead of failing on it.
-            "UPDATE_SNAPSHOTS?|UPDATE_EXPECT|INSTA_UPDATE|INSTA_FORCE_PASS",
+            SNAPSHOT_VARIABLES,
         ]
     )
 )
 _MAVEN_SKIPS = r"-D(?:skip\w*|test|maven\.test\.\S+?)(?:=\S*)?|-fn|--fail-never"
+_GO_FILTER = r"--?(?:test\.)?(?:run|skip|short|list|exec|count|n|c)"
+_NODE_FILTERS = r"""--test-only|--test-(?:name-pattern|skip-pattern|shard)[= ](?:"[^"]*"|\S+)"""
 # These also carry settings that a build needs, so only the options that drop tests go.
 _OPTIONS_NOT_INHERITED = {
-    "GOFLAGS": r"--?(?:test\.)?(?:run|skip|short|list|exec|count|n|c)(?:=\S*)?",
-    "NODE_OPTIONS": r"--test-only|--test-(?:name-pattern|skip-pattern|shard)[= ]\S+",
+    "GOFLAGS": rf"""{_GO_FILTER}(?:=\S*)?|'{_GO_FILTER}=[^']*'|"{_GO_FILTER}=[^"]*\"""",
+    "NODE_OPTIONS": _NODE_FILTERS,
+    "NPM_CONFIG_NODE_OPTIONS": _NODE_FILTERS,
+    "npm_config_node_options": _NODE_FILTERS,
     "MAVEN_ARGS": _MAVEN_SKIPS,
     "MAVEN_OPTS": _MAVEN_SKIPS,
 }
@@ -40,10 +51,50 @@ def environment(root: Path, cwd: str | None = None) -> dict[str, str]:
     """What a check inherits. The .venv in its folder, or the repo's, is used if none is active."""
     env = {name: value for name, value in os.environ.items() if not _NOT_INHERITED.fullmatch(name)}
     for name in env.keys() & _OPTIONS_NOT_INHERITED.keys():
-        env[name] = re.sub(rf"(?<!\S)(?:{_OPTIONS_NOT_INHERITED[name]})(?!\S)", "", env[name])
+        env[name] = _without_filters(name, env[name])
+    overruling = _overruling_go(env) | _overruling_npm(env, root / (cwd or ""))
+    env |= {name: value for name, value in overruling.items() if not env.get(name)}
     folders = [env.get("PATH", os.defpath)]
     venvs = [folder / ".venv/bin" for folder in (root / (cwd or ""), root)]
     if "VIRTUAL_ENV" not in env:
         folders[:0] = [str(venv) for venv in venvs if venv.is_dir()][:1]
     folders.append(os.path.dirname(sys.executable))  # the tools installed with Boulder
     return {**env, **_NO_CACHES, "PATH": os.pathsep.join(folders)}
+
+
+def _without_filters(name: str, options: str) -> str:
+    """Leave a space for each, since an empty variable would give way to the tool's own file."""
+    return re.sub(rf"(?<!\S)(?:{_OPTIONS_NOT_INHERITED[name]})(?!\S)", " ", options)
+
+
+def _overruling_go(env: Mapping[str, str]) -> dict[str, str]:
+    """Return the variable that undoes a filter which `go env -w` stored."""
+    stored = _settings_in(Path(env.get("GOENV") or user_config_path("go") / "env"))
+    flags = stored.get("GOFLAGS", "")
+    kept = _without_filters("GOFLAGS", flags)
+    return {} if kept == flags else {"GOFLAGS": kept}
+
+
+def _overruling_npm(env: Mapping[str, str], folder: Path) -> dict[str, str]:
+    """Return the variables that undo what the user's .npmrc would skip. The project's own stays."""
+    named = env.get("npm_config_userconfig") or env.get("NPM_CONFIG_USERCONFIG")
+    stored = _settings_in(Path(named or Path.home() / ".npmrc"))
+    safe = {
+        "if-present": "false",
+        "dry-run": "false",
+        "node-options": _without_filters("NODE_OPTIONS", stored.get("node-options", "")),
+    }
+    if not stored.get("script-shell", "sh").endswith("sh"):
+        safe["script-shell"] = "/bin/sh"
+    changed = {key for key, value in safe.items() if stored.get(key, value) != value}
+    changed -= _settings_in(folder / ".npmrc").keys()
+    return {f"npm_config_{key.replace('-', '_')}": safe[key] for key in changed}
+
+
+def _settings_in(path: Path) -> dict[str, str]:
+    try:
+        text = path.read_text("utf-8-sig", errors="replace")
+    except OSError:
+        return {}
+    lines = re.findall(r"""(?m)^[ \t]*([\w-]+)[ \t]*=[ \t]*("?)(.*?)\2[ \t]*$""", text)
+    return {key: value for key, _, value in lines}

@@ -83,10 +83,12 @@ def _why_nox_skipped(sessions: list[dict[str, Any]] | None) -> str | None:
 
 
 def _why_tests_prove_nothing(heard: Heard) -> str | None:
+    if heard.missing:
+        return heard.missing
     if heard.cases == []:
         return "no test ran"
     if heard.stopped_early:
         return f"{heard.stopped_early} stopped before all its tests had run"
     if heard.cases and not any(case.status == "passed" for case in heard.cases):
         return "every test was skipped"
-    return heard.missing
+    return None

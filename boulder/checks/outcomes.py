@@ -49,10 +49,13 @@ class Case:
 
 @dataclass(frozen=True)
 class Ask:
-    """More than a plain run. A runner that cannot select `files` runs all of its tests.
+    """More than a plain run. A runner that cannot select runs more tests than were asked for.
 
-    `files` are test files from the root. `measure` are source files whose lines are wanted.
-    `keep_going` undoes a check's own stop at the first failure. `wrapper` goes before the argv.
+    `files` are test files from the root, and `tests` are public ids that narrow them further.
+    `measure` are source files whose lines are wanted. `wrapper` goes before the argv.
+    `keep_going` marks a trial: it undoes the check's own stop at the first failure, its choice of
+    tests by what changed or last failed, and its updating of snapshots.
+    `stop_at_first_failure` overrules that, and leaves the later tests out of the outcome.
     `as_written` is the user's own command, where the one that runs was fitted to a copy.
     """
 
@@ -64,6 +67,15 @@ class Ask:
     wrapper: Sequence[str] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     as_written: str | None = None
+
+    @property
+    def tests_by_scope(self) -> dict[str, list[str]]:
+        """Split each id after its file or package. An empty rest stands for all tests there."""
+        found: dict[str, list[str]] = {}
+        for test in self.tests:
+            scope, _, rest = test.partition("::")
+            found.setdefault(scope, []).append(rest)
+        return found
 
 
 @dataclass(frozen=True)

@@ -3,15 +3,17 @@
 import json
 import logging
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from boulder.checks.outcomes import Case, Coverage
+from boulder.checks.outcomes import Ask, Case, Coverage
 from boulder.checks.runners import new_runners
 from boulder.checks.runners.base import Lines, RunnerReport
 from boulder.checks.runners.junit import JUnit
 from boulder.checks.runners.pytest import set_fallback_aside
+from boulder.checks.runners.source_lines import source_of
 from boulder.checks.scratch import Scratch
+from boulder.checks.scripts import programs_of_test_scripts
 from boulder.errors import named
 from boulder.workspace.languages import language_of
 
@@ -51,6 +53,7 @@ class Reports:
         missing = self._missing(reports, log)
         if not reports:
             return Heard(missing=missing)
+        reports = [_as_asked(report, self._scratch.ask) for report in reports]
         counted = _each_test_once(reports)
         return Heard(
             cases=[case for report in counted for case in report.cases],
@@ -80,17 +83,35 @@ class Reports:
             return []
 
     def _missing(self, reports: list[RunnerReport], log: str) -> str | None:
+        if problem := next((report.problem for report in reports if report.problem), None):
+            return problem
         reported = {report.runner for report in reports}
         if JUnit.name in reported:
             return None
         if self._scratch.check.junit:
             return f"it did not write {self._scratch.check.junit}"
+        programs = self._scratch.programs
+        manifest = source_of(self._scratch.root / (self._scratch.check.cwd or "") / "package.json")
+        programs = [*programs, *programs_of_test_scripts(programs, manifest)]
         for runner in self._runners:
             is_silent = runner.name not in reported and not re.search(runner.says_passed, log, re.M)
-            for program in self._scratch.programs:
+            for program in programs:
                 if is_silent and runner.is_started_by(program):
                     return f"{program.name} gave no sign that a test ran"
         return None
+
+
+def _as_asked(report: RunnerReport, ask: Ask) -> RunnerReport:
+    """Leave out what a runner calls skipped only because Boulder narrowed or stopped its run."""
+    has_stopped = ask.stop_at_first_failure and any(c.status == "failed" for c in report.cases)
+    asked = tuple(f"{test}::" for test in ask.tests) or ""
+
+    def counts(case: Case) -> bool:
+        is_asked = f"{case.public_id}::".startswith(asked)
+        return case.status != "skipped" or (is_asked and not has_stopped)
+
+    cases = list(filter(counts, report.cases))
+    return replace(report, cases=cases, is_complete=report.is_complete or has_stopped)
 
 
 def _each_test_once(reports: list[RunnerReport]) -> list[RunnerReport]:

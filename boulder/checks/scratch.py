@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from boulder.checks.commands import programs_of
+from boulder.checks.inheritance import SNAPSHOT_VARIABLES
 from boulder.checks.outcomes import Ask
 from boulder.config.project import Check
 
@@ -45,13 +46,17 @@ class Scratch:
             "root": str(self.root),
             "files": [str(self.root / file) for file in ask.files],
             "measure": [str(self.root / file) for file in ask.measure],
+            "tests": ask.tests_by_scope,
+            "is_narrowed": bool(ask.files or ask.tests),
             "keep_going": ask.keep_going,
+            "stop_at_first_failure": ask.stop_at_first_failure,
+            "snapshot_variables": f"^(?:{SNAPSHOT_VARIABLES})$",
             "busy": "_" + self.folder.name.upper().replace("-", "_"),
         }
         self.probes = self.folder / "probes"
         shutil.copytree(_PROBES, self.probes, ignore=shutil.ignore_patterns("__pycache__"))
         self.probes.chmod(0o700)  # Boulder may be installed read-only
-        for name in ("reports", "lines"):
+        for name in ("reports", "lines", "running"):
             (self.folder / name).mkdir()
 
     def add_variables(self, variables: Mapping[str, str]) -> None:

@@ -3,11 +3,19 @@
 import ast
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple
+
+from boulder.checks.commands import Invocation, programs_of
 
 Scripts = dict[str, str]
 """Each name, with the text of all that it runs."""
+
+# Any other option may choose another package.
+_TEST_SCRIPT_CALL = re.compile(
+    r"(?:npm|pnpm|yarn)(?: run| -s| --silent)* (test(?:[:_-]\S+)?)(?: -s| --silent)?(?: -- .*)?"
+)
 
 
 class _Declared(NamedTuple):
@@ -47,12 +55,32 @@ def nox_sessions(noxfile: str) -> Scripts:
     return {name: reached[function] for name, function in sessions.items()}
 
 
-def package_scripts(package_json: str) -> Scripts:
+def _declared_scripts(package_json: str) -> dict[str, str]:
     try:
         declared = json.loads(package_json)["scripts"].items()
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         return {}
-    scripts = {name: text for name, text in declared if isinstance(text, str)}
+    return {name: text for name, text in declared if isinstance(text, str)}
+
+
+def programs_of_test_scripts(programs: Sequence[Invocation], package_json: str) -> list[Invocation]:
+    """Return the programs that these start through this package's own test scripts."""
+    scripts, found = _declared_scripts(package_json), list[Invocation]()
+
+    def follow(callers: Sequence[Invocation]) -> None:
+        for caller in takewhile(lambda each: each.name not in ("cd", "pushd"), callers):
+            call = _TEST_SCRIPT_CALL.fullmatch(" ".join([caller.name, *caller.arguments]))
+            if call and call[1] in scripts:
+                started = programs_of(scripts.pop(call[1]))
+                found.extend(started)
+                follow(started)
+
+    follow(programs)
+    return found
+
+
+def package_scripts(package_json: str) -> Scripts:
+    scripts = _declared_scripts(package_json)
 
     def callees(name: str) -> list[str]:
         calls = re.findall(r"(?:npm|pnpm|yarn|bun|run-[sp]|npm-run-all)\b([^&|;]*)", scripts[name])

@@ -178,3 +178,68 @@ def test_each_kind_of_cargo_failure(crate):
         #[test] fn error() { half(-1); }
     """
     assert_named_for_their_kinds(crate.write({"src/rules.rs": rules}).run("cargo test --lib"), 4)
+
+
+def test_go_runs_the_asked_tests_and_stops_at_a_failure_and_updates_no_snapshot(module):
+    tests = """import "flag"
+var update = flag.Bool("update", false, "")
+func TestGolden(t *testing.T) { if !*update { t.Fail() } }
+func TestB(t *testing.T) { t.Run("row", func(t *testing.T) {}) }
+func TestB2(t *testing.T) {}"""
+    module.write({"b/b_test.go": go_test("b", tests)})
+    outcome = module.run("go test ./...", tests=["example.test/m/b::TestB"])
+    assert outcome.passed
+    assert sorted(statuses(outcome)) == ["example.test/m/b::TestB", "example.test/m/b::TestB/row"]
+    assert module.run("go test ./b -update").passed
+    outcome = module.run("go test ./b -update", keep_going=True, stop_at_first_failure=True)
+    assert statuses(outcome) == {"example.test/m/b::TestGolden": "failed"}
+    assert not outcome.is_partial
+
+
+NEVER_RUN = "TestMain never calls m.Run(), so no test of example.test/m/b ran"
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "expected"),
+    [
+        ("os.Exit(m.Run())", "passed", ("passed", None)),
+        ('if os.Getenv("DB") != "" { m.Run() }', "skipped", ("passed", None)),
+        ("// m.Run()\nos.Exit(0)", "skipped", ("not-run", NEVER_RUN)),
+    ],
+)
+def test_a_go_main_that_runs_no_tests(module, body, status, expected):
+    tests = f'import "os"\nfunc TestMain(m *testing.M) {{\n{body}\n}}\nfunc TestB(*testing.T) {{}}'
+    outcome = module.write({"b/b_test.go": go_test("b", tests)}).run("go test ./...")
+    assert statuses(outcome) == PASSED | {"example.test/m/b::TestB": status}
+    assert verdict(outcome) == expected
+
+
+def test_a_filter_in_gos_own_settings_is_left_out(module, monkeypatch):
+    tagged = "//go:build mine\n\n" + go_test("b", "func TestB(t *testing.T) {}")
+    module.write({"b/b_test.go": tagged})
+    subprocess.run(["go", "env", "-w", "GOFLAGS=-skip=TestAbs -tags=mine"], check=True)
+    assert statuses(module.run("go test ./...")) == PASSED | {"example.test/m/b::TestB": "passed"}
+    monkeypatch.setenv("GOFLAGS", "'-skip=TestAbs|a b'")
+    assert statuses(module.run("go test ./...")) == PASSED
+
+
+def test_cargo_ids_do_not_depend_on_its_flags_and_choose_its_tests(crate):
+    adds, doc = "src/lib.rs::rules::tests::adds", "src/lib.rs::add::(doc)"
+    outcome = crate.run("cargo test -vv --message-format short", tests=[adds, doc])
+    assert (outcome.status, statuses(outcome)) == ("passed", {adds: "passed", doc: "passed"})
+    crate.write({"src/rules.rs": "#[test] fn fails() { panic!() }"})
+    outcome = crate.run("cargo test --no-fail-fast", keep_going=True, stop_at_first_failure=True)
+    assert (statuses(outcome), outcome.is_partial) == (
+        {"src/lib.rs::rules::fails": "failed"},
+        False,
+    )
+
+
+def test_only_a_target_without_a_harness_passes_by_its_exit_code(crate, home):
+    manifest = (crate.root / "Cargo.toml").read_text()
+    crate.write({"Cargo.toml": manifest + '[[test]]\nname = "own"\nharness = false\n'})
+    crate.write({"tests/own.rs": "fn main() {}"})
+    assert statuses(crate.run("cargo test --test own")) == {"tests/own.rs": "passed"}
+    crate.write({"Cargo.toml": manifest})
+    Bench(home).write({".cargo/config.toml": "[target.'cfg(all())']\nrunner = 'true'\n"})
+    assert verdict(crate.run("cargo test --lib")) == ("not-run", "no test ran")

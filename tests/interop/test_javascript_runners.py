@@ -1,6 +1,7 @@
 """Jest, Vitest, Mocha and `node --test`, really run. Each must tell the same story."""
 
 import json
+import shutil
 import subprocess
 from dataclasses import dataclass
 
@@ -196,3 +197,80 @@ def test_each_kind_of_failure(project, name):
         ]
     bench = project(name, {"a": "\n".join(tests)}, "--globals" * (name == "vitest"))
     assert_named_for_their_kinds(bench.run("npm test"), len(tests))
+
+
+@every_runner
+def test_only_the_asked_tests_run_and_a_run_can_stop_at_a_failure(project, name):
+    rows = """describe('a (b)', () => {
+        it('fails', () => assert.fail());
+        it(`has ${Math.random()}`, () => {});
+    });"""
+    fails = "it('fails', () => assert.fail());"
+    serial = {"jest": "-i", "vitest": "--no-file-parallelism", "node": "--test-concurrency=1"}
+    bench = project(name, {"a": rows, "b": fails}, serial.get(name, ""))
+    asked = ["test/a.test.js::a (b)::has ${Math.random()}"]
+    outcome = bench.run("npm test", tests=asked, keep_going=True)
+    assert (outcome.status, [case.public_id for case in outcome.cases]) == ("passed", asked)
+    outcome = bench.run("npm test", keep_going=True, stop_at_first_failure=True)
+    assert (len(outcome.tests("failed")), outcome.tests("skipped")) == (1, [])
+    assert not outcome.is_partial
+
+
+@pytest.mark.parametrize(
+    ("name", "flags"), [("jest", "-u --changedSince main"), ("vitest", "--globals -u --changed")]
+)
+def test_a_trial_runs_unchanged_tests_and_updates_no_snapshot(project, name, flags):
+    test = "it('adds', () => expect(calc.add(1, 2)).toMatchInlineSnapshot(`4`));"
+    bench = project(name, {"a": test}, flags)
+    commit = "git init -q && git add -A && git commit -qm Start"
+    subprocess.run(commit, shell=True, cwd=bench.root, check=True)
+    assert verdict(bench.run("npm test")) == ("not-run", "no test ran")
+    outcome = bench.run("npm test", keep_going=True)
+    assert [case.failure for case in outcome.cases] == ["assertion"]
+
+
+def test_a_runner_that_a_test_starts_with_only_its_path_is_not_the_checks(project):
+    nests = """
+        const options = { env: { PATH: process.env.PATH } };
+        const start = () => require('child_process').execSync('node --test inner.js', options);
+        it('nests', () => assert.throws(start)).timeout(0);
+    """
+    bench = project("mocha", {"a": nests}).write({"inner.js": "throw new Error();"})
+    assert statuses(bench.run("npm test")) == {"test/a.test.js::nests": "passed"}
+
+
+@pytest.mark.parametrize("command", ["npm test", "pnpm run test:all"])
+def test_a_test_script_that_names_a_runner_owes_a_report(project, command):
+    bench = project("node", {"a": ADDS})
+    scripts = {"test": "node --test", "test:all": "npm test"}
+    bench.write({"package.json": json.dumps({"scripts": scripts})})
+    assert bench.run(command).passed
+    bench.write({".npmrc": f"script-shell={shutil.which('true')}\n"})
+    assert verdict(bench.run(command)) == ("not-run", "node gave no sign that a test ran")
+
+
+def test_the_users_own_npmrc_skips_nothing(project, home):
+    bench = project("node", {"a": ADDS})
+    (home / ".npmrc").write_text(
+        f'script-shell = {shutil.which("true")}\nif-present=true\nnode-options="--test-only"\n'
+    )
+    assert statuses(bench.run("npm test")) == PASSED
+    assert verdict(bench.run("npm run absent")) == ("not-run", "what it names was not found")
+
+
+def test_what_only_node_24_has(project, outside_env):
+    node = outside_env.get("BOULDER_TEST_NODE24") or pytest.skip("BOULDER_TEST_NODE24 is not set")
+    tests = """
+        it('is known', { expectFailure: true }, () => assert.fail());
+        it('is kept', (t) => t.assert.snapshot(calc.add(1, 2)));
+    """
+    bench = project("node", {"a": tests})
+    command = f"{node} --test --test-update-snapshots"
+    outcome = bench.run(command)
+    assert {case.name: case.status for case in outcome.cases} == {
+        "is known": "skipped",
+        "is kept": "passed",
+    }
+    bench.write({"calc.js": CALC.replace("+", "*")})
+    [case] = bench.run(command, keep_going=True, tests=["test/a.test.js::is kept"]).cases
+    assert case.failure == "assertion"

@@ -294,3 +294,120 @@ def test_each_kind_of_failure(tmp_path, command, count):
     files = {"shop.py": SHOP, "test_shop.py": tests, "test_missing.py": "import absent\n"}
     bench = Bench(tmp_path / "shop").write(files | {"more_test.py": ONLY_PYTEST})
     assert_named_for_their_kinds(bench.run(command, keep_going=True), count)
+
+
+TABLE = """
+    import unittest, uuid
+    class T(unittest.TestCase):
+        def test_a(self): self.fail()
+        def test_ab(self): self.skipTest("later")
+        def test_b(self): pass
+        def test_b_1(self): pass
+        def test_row(self): pass
+    setattr(T, f"test_row_0_{uuid.uuid4().hex}", T.test_row)
+    del T.test_row
+"""
+both_runners = pytest.mark.parametrize("command", ["pytest", "python -m unittest"])
+
+
+@both_runners
+def test_only_the_asked_tests_run_and_a_run_can_stop_at_a_failure(bench, command):
+    bench.write({"test_table.py": TABLE, "test_z.py": "import absent\n"})
+    asked = ["test_table.py::T::test_b", "test_table.py::T::test_row"]
+    outcome = bench.run(command, tests=asked, keep_going=True)
+    assert (outcome.status, [case.public_id for case in outcome.cases]) == ("passed", asked)
+    outcome = bench.run(
+        command, files=["test_table.py"], keep_going=True, stop_at_first_failure=True
+    )
+    assert (statuses(outcome), outcome.is_partial) == (
+        {"test_table.py::T::test_a": "failed"},
+        False,
+    )
+
+
+def test_a_test_is_asked_for_with_all_its_parameters(bench):
+    rows = "import pytest\n@pytest.mark.parametrize('n', ['a::b', 'c'])\ndef test_f(n): pass\n"
+    bench.write({"tests/test_b.py": rows + FAILS})
+    outcome = bench.run("pytest -p xdist -n 1", tests=["tests/test_b.py::test_f"])
+    assert outcome.passed
+    assert sorted(case.id[-6:] for case in outcome.cases) == ["[a::b]", "t_f[c]"]
+
+
+def test_a_trial_runs_more_than_the_last_failures_and_updates_no_snapshot(bench):
+    option = "def pytest_addoption(parser): parser.addoption('--snapshot-update', action='count')\n"
+    updates = """
+        import os
+        def test_fails(): assert False
+        def test_by_flag(pytestconfig): assert pytestconfig.option.snapshot_update
+        def test_by_variable(): assert "UPDATE_GOLDEN" in os.environ
+    """
+    bench.write({"conftest.py": option, "tests/test_b.py": updates})
+    command = "UPDATE_GOLDEN=1 pytest --lf --snapshot-update"
+    assert [bench.run(command).reason for _ in range(2)] == [
+        "1 of 4 tests failed",
+        "1 of 1 tests failed",
+    ]
+    assert bench.run(command, keep_going=True).reason == "3 of 4 tests failed"
+
+
+@both_runners
+def test_a_skipped_subtest_does_not_skip_its_test(bench, command):
+    tables = """
+        import unittest
+        class T(unittest.TestCase):
+            def table(self, *skipped):
+                for n in (1, 2):
+                    with self.subTest(n=n):
+                        if n in skipped: self.skipTest("later")
+            def test_first(self): self.table(1)
+            def test_last(self): self.table(2)
+            def test_both(self): self.table(1, 2)
+    """
+    outcome = bench.write({"test_u.py": tables}).run(f"{command} test_u.py")
+    assert {case.name: case.status for case in outcome.cases} == {
+        "test_first": "passed",
+        "test_last": "passed",
+        "test_both": "skipped",
+    }
+
+
+def test_a_runner_that_a_test_starts_with_a_cleared_environment_is_not_the_checks(bench):
+    nests = f"""
+        import os, subprocess, sys
+        from unittest import mock
+        def test_adds(pytester):
+            pytester.makepyfile({FAILS!r})
+            only_path = {{"PYTHONPATH": os.environ["PYTHONPATH"]}}
+            inner = f"{{sys.executable}} -m pytest; exit $?"
+            assert subprocess.run(inner, shell=True, env=only_path).returncode == 1
+            with mock.patch.dict(os.environ, clear=True):
+                pytester.runpytest().assert_outcomes(failed=1)
+    """
+    outcome = bench.write({"tests/test_a.py": nests}).run("pytest -p pytester")
+    assert (outcome.status, statuses(outcome)) == ("passed", PASSED)
+
+
+@pytest.mark.parametrize(
+    ("command", "method"),
+    [("pytest", "fork"), ("pytest", "spawn"), ("coverage run -m pytest", "fork")],
+)
+def test_lines_that_run_in_a_pool(bench, command, method):
+    pooled = f"""
+        import multiprocessing, time, calc
+        def work(done):
+            done.put(calc.add(1, 2))
+            time.sleep(600)
+        def test_pool():
+            context = multiprocessing.get_context("{method}")
+            with context.Pool(1) as pool:
+                assert pool.apply(calc.sub, (3, 1)) == 2
+            done = context.SimpleQueue()
+            process = context.Process(target=work, args=[done])
+            process.start()
+            assert done.get() == 3
+            process.terminate()
+            process.join()
+            assert process.exitcode == -15
+    """
+    outcome = bench.write({"tests/test_a.py": pooled}).run(command, measure=["calc.py"])
+    assert (outcome.status, outcome.coverage.missed) == ("passed", {"calc.py": set()})

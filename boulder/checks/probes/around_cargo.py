@@ -5,19 +5,24 @@ import os
 import re
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from .channel import ASK, ReportWriter, is_nested
 
-_OPTIONS_WITH_VALUE = ("--color", "--config", "-C", "-Z")
+_OPTIONS_WITH_VALUE = (
+    *("--color", "--config", "-C", "-Z", "-p", "--package", "--exclude", "-F", "--features"),
+    *("--test", "--bin", "-j", "--jobs", "--profile", "--target", "--target-dir"),
+    *("--manifest-path", "--test-threads", "--skip"),
+)
 _QUIET = ("-q", "--quiet", "--format=terse")
 _COLOUR = re.compile(r"\x1b(?:\[[0-9;]*m|\(B)")
-_BINARY = re.compile(r"\s+Running (?:.* \((.+)\)|`(?:\w+=\S* )*(\S+).*`)$|\s+Doc-tests ")
 _TEST = re.compile(r"test (.+?)(?: - should panic| - compile(?: fail)?)? \.\.\. ")
 _RESULT = re.compile(r"(ok|FAILED|ignored)(?:, .*| <.*>)?$")
 _DOC_TEST = re.compile(r"(.+?) - (?:(.+) )?\(line \d+\)")
 _LISTED = re.compile(r"\d+ tests?, \d+ benchmarks?")
+_NO_HARNESS = re.compile(rb"\bharness\s*=\s*false")
 _PANIC = re.compile(r"panicked at (?:'.*', )?(.+?\.rs):(\d+)")
 _TEST_MARK = re.compile(rb"#\[[\w:(]*test\b")
 _ASSERTS = re.compile(rb"assert\w*!|panic!|unwrap_err|expect_err")
@@ -29,22 +34,51 @@ def main() -> int:
     position = _subcommand_position(words)
     if words[position : position + 1] not in (["test"], ["t"]) or is_nested():
         os.execvp("cargo", ["cargo", *words])
-    added = []
-    has_own_format = any(word.startswith("--message-format") for word in words)
-    if not has_own_format:
-        added.append("--message-format=json")  # it tells which source each test binary is from
-    if ASK["keep_going"] and "--no-fail-fast" not in words:
-        added.append("--no-fail-fast")
-    words[position + 1 : position + 1] = added
+    prints_json = "--message-format=json" in "=".join(words)
+    ours = _as_asked(_with_json(words[position + 1 :]))
     # Quiet output has dots in place of names.
-    argv = ["cargo", *(word for word in words if word not in _QUIET)]
-    listener = Listener(ReportWriter("cargo"), prints_json=has_own_format)
+    argv = ["cargo", *(word for word in words[: position + 1] + ours if word not in _QUIET)]
+    listener = Listener(ReportWriter("cargo"), prints_json)
     env = {**os.environ, "CARGO_TERM_QUIET": "false"}
     with subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=env) as child:
         for line in child.stdout or ():
             listener.hear(line.decode(errors="replace"))
-    listener.end(child.returncode, ran_all="--no-fail-fast" in words)
+    listener.end(child.returncode, ran_all="--no-fail-fast" in argv)
     return child.returncode
+
+
+def _with_json(words: list[str]) -> list[str]:
+    """Only cargo's JSON tells which source each test binary is from."""
+    for at, word in enumerate(words):
+        if word.startswith("--message-format"):
+            end = at + 1 + ("=" not in word)
+            if "json" not in "".join(words[at:end]):
+                return ["--message-format=json", *words[:at], *words[end:]]
+            return words
+    return ["--message-format=json", *words]
+
+
+def _as_asked(words: list[str]) -> list[str]:
+    """Cargo can stop only after a whole test binary, and matches a name anywhere in a test's."""
+    if ASK["keep_going"] or ASK["stop_at_first_failure"]:
+        words = [word for word in words if word != "--no-fail-fast"]
+    if ASK["keep_going"] and not ASK["stop_at_first_failure"]:
+        words = ["--no-fail-fast", *words]
+    asked = [
+        test for scope, tests in ASK["tests"].items() if scope.endswith(".rs") for test in tests
+    ]
+    names = [test.removesuffix("(doc)").removesuffix("::") for test in asked]
+    if names and all(names) and not _may_filter(words):
+        words = [*words, *([] if "--" in words else ["--"]), *names]
+    return words
+
+
+def _may_filter(words: list[str]) -> bool:
+    """Whether the check chooses tests by name itself. More names would widen its choice."""
+    pairs = pairwise(["", *words])
+    return "--exact" in words or any(
+        not word.startswith("-") and before not in _OPTIONS_WITH_VALUE for before, word in pairs
+    )
 
 
 def _subcommand_position(words: list[str]) -> int:
@@ -58,19 +92,19 @@ class Listener:
     def __init__(self, report: ReportWriter, prints_json: bool) -> None:
         self._report, self._prints_json = report, prints_json
         self._crates: dict[str, str] = {}
+        self._without_harness: set[str] = set()
+        self._is_built = False
         self._build_errors: dict[str, list[str]] = {}
         self._binaries: list[Binary] = []
 
     def hear(self, line: str) -> None:
         shown = line
         plain = _COLOUR.sub("", line).rstrip("\r\n")
-        is_in_tests = bool(self._binaries) and self._binaries[-1].is_running
-        if line.startswith('{"reason":') and not self._binaries:
+        if line.startswith('{"reason":') and not self._is_built:
             rendered = self._hear_build(json.loads(line))
             shown = line if self._prints_json else rendered
-        elif (started := _BINARY.match(plain)) and not (is_in_tests and self._is_quoted(started)):
-            name = os.path.basename(started[1] or started[2] or "")
-            self._binaries.append(Binary(self._crates.get(name)))
+        elif self._is_built and (binary := self._started_by(plain)):
+            self._binaries.append(binary)
         elif self._binaries:
             self._binaries[-1].hear(plain)
         print(shown, end="", flush=True)
@@ -83,15 +117,23 @@ class Listener:
         is_cut_short = self._build_errors or any(binary.is_running for binary in self._binaries)
         self._report.end(is_complete=not is_cut_short and (ran_all or exit_code == 0))
 
-    def _is_quoted(self, started: re.Match[str]) -> bool:
-        """Whether a test printed this line, and no binary of this build starts."""
-        binary = started[1] or started[2]
-        return bool(binary) and os.path.basename(binary) not in self._crates
+    def _started_by(self, line: str) -> "Binary | None":
+        """With `--verbose`, cargo also says `Running` of rustc and rustdoc, and a test may too."""
+        if re.match(r"\s+Doc-tests ", line):
+            return Binary(None)
+        if re.match(r"\s+Running ", line):
+            for name in re.findall(r"/([\w-]+)(?![^\s'`)])", line):
+                if crate := self._crates.get(name):
+                    return Binary(crate, may_lack_harness=crate in self._without_harness)
+        return None
 
     def _hear_build(self, message: dict[str, Any]) -> str:
+        self._is_built = message["reason"] == "build-finished"
         crate = message.get("target", {}).get("src_path", "")
-        if message.get("executable"):
+        if message.get("executable") and message["profile"]["test"]:
             self._crates[os.path.basename(message["executable"])] = crate
+            if _NO_HARNESS.search(Path(message["manifest_path"]).read_bytes()):
+                self._without_harness.add(crate)
         diagnostic = message.get("message") or {}
         rendered = str(diagnostic.get("rendered") or "")
         if diagnostic.get("level") == "error":
@@ -102,10 +144,10 @@ class Listener:
 class Binary:
     """The output of one test binary, or of a crate's doc tests."""
 
-    def __init__(self, crate: str | None) -> None:
+    def __init__(self, crate: str | None, may_lack_harness: bool = False) -> None:
         self.is_running = False
         self._crate = crate
-        self._has_harness = False
+        self._has_harness = not may_lack_harness
         self._results: dict[str, str] = {}
         self._details: dict[str, list[str]] = {}
         self._waiting: str | None = None

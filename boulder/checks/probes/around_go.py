@@ -16,6 +16,7 @@ _SWITCHES = {
     *("trimpath", "linkshared", "modcacherw", "buildvcs", "short", "failfast", "benchmem"),
     *("fullpath", "artifacts"),
 }
+_UPDATES_SNAPSHOTS = re.compile(r"(?i)update(?:[-_]?(?:snap|golden)\w*)?")
 _RUNS_NO_TEST = {"c", "n", "list", "h", "help"}
 _BLOCK = re.compile(r"(?m)^(.+)/([^/]+):(\d+)\.\d+,(\d+)\.\d+ [1-9]\d* (\d+)$")
 
@@ -68,11 +69,16 @@ def _flag_name(word: str) -> str | None:
 
 
 def _takes_next(flag: str) -> bool:
-    return "=" not in flag and _flag_name(flag) not in _SWITCHES
+    return "=" not in flag and _flag_name(flag) not in _SWITCHES and not _updates_snapshots(flag)
+
+
+def _updates_snapshots(word: str) -> bool:
+    return bool(_UPDATES_SNAPSHOTS.fullmatch(_flag_name(word) or ""))
 
 
 def main() -> int:
-    command = GoCommand(sys.argv[1:])
+    words = [word for word in sys.argv[1:] if not (ASK["keep_going"] and _updates_snapshots(word))]
+    command = GoCommand(words)
     if command.subcommand != "test" or is_nested():
         os.execvp("go", ["go", *sys.argv[1:]])
     if any(command.value(flag) is not None for flag in _RUNS_NO_TEST):
@@ -82,8 +88,8 @@ def main() -> int:
     report = ReportWriter("go")
     folders = _folders(command, command.packages or ["."])
     packages = command.packages
-    if ASK["files"] and folders and not any(word.endswith(".go") for word in packages):
-        packages = [name for name, folder in folders.items() if _holds_wanted_file(folder)]
+    if ASK["is_narrowed"] and folders and not any(word.endswith(".go") for word in packages):
+        packages = [name for name, folder in folders.items() if _is_wanted(name, folder)]
         if not packages:
             report.end(is_complete=True)
             return 0
@@ -92,8 +98,14 @@ def main() -> int:
 
 def _run(command: GoCommand, packages: list[str], listener: Listener) -> int:
     added, dropped = ["-json", "-count=1"], {"json"}
-    if ASK["keep_going"]:
+    if ASK["keep_going"] or ASK["stop_at_first_failure"]:
         dropped.add("failfast")
+    if ASK["stop_at_first_failure"]:
+        added.append("-failfast")
+    # A `-run` of the check's own comes later, and so overrules this one.
+    names = [name for package in packages for name in ASK["tests"].get(package, ())]
+    if names and all(names):
+        added.append(f"-run=^({'|'.join(names)})$")
     measured = _measured_packages(command)
     profile = command.value("coverprofile") or os.path.join(SCRATCH, f"go-{os.getpid()}.cover")
     if measured:
@@ -122,8 +134,10 @@ def _folders(command: GoCommand, patterns: list[str]) -> dict[str, str]:
     return {name: os.path.realpath(folder) for name, _, folder in pairs if folder}
 
 
-def _holds_wanted_file(folder: str) -> bool:
-    return any(
+def _is_wanted(package: str, folder: str) -> bool:
+    if ASK["tests"] and package not in ASK["tests"]:
+        return False
+    return not ASK["files"] or any(
         os.path.dirname(file) == folder or file.startswith(f"{folder}/testdata/")
         for file in ASK["files"]
     )

@@ -1,13 +1,14 @@
 // What Boulder asked of a probe, and how the probe answers. channel.py is its twin.
 "use strict";
 // Taken now, since tests replace them.
-const { openSync, writeSync, readFileSync, realpathSync } = require("fs");
+const { openSync, readFileSync, readdirSync, realpathSync, rmSync, writeSync } = require("fs");
 const { stringify } = JSON;
 const path = require("path");
 
 const SCRATCH = path.dirname(__dirname);
 const ASK = JSON.parse(readFileSync(path.join(SCRATCH, "ask.json"), "utf8"));
 const DETAIL_SIZE = 8000;
+const RUNNING = path.join(SCRATCH, "running"); // a file for each process that is running tests
 
 function newPath(folder, source) {
   const name = `${source}@${Date.now()}-${process.pid}-${process.hrtime()[1]}`;
@@ -16,15 +17,50 @@ function newPath(folder, source) {
 
 /** Whether a test started this runner. Its results are that test's business. */
 function isNested() {
-  return ASK.busy in process.env;
+  if (ASK.busy in process.env) return true;
+  const running = readdirSync(RUNNING); // the test may have cleared the environment
+  return running.length > 0 && thisProcessAndItsAncestors().some((pid) => running.includes(pid));
+}
+
+/** Without /proc, as on macOS, only the parent is known. */
+function thisProcessAndItsAncestors() {
+  const pids = [String(process.pid), String(process.ppid)];
+  try {
+    for (;;) {
+      const stat = readFileSync(`/proc/${pids[pids.length - 1]}/stat`, "utf8");
+      pids.push(stat.split(")").pop().split(" ")[2]);
+    }
+  } catch (error) {
+    return pids;
+  }
+}
+
+/** The test files to run, when the run is narrowed. */
+function wantedFiles() {
+  const withAskedTests = Object.keys(ASK.titles);
+  if (!withAskedTests.length) return ASK.files;
+  return withAskedTests.filter((file) => !ASK.files.length || ASK.files.includes(file));
 }
 
 function isWanted(file) {
   try {
-    return !ASK.files.length || ASK.files.includes(realpathSync(file));
+    return !ASK.is_narrowed || wantedFiles().includes(realpathSync(file));
   } catch (error) {
     return false;
   }
+}
+
+/** For each test asked for in these files, a pattern for each of its titles. None means all. */
+function askedTitles(files) {
+  const tests = files.flatMap((file) => ASK.titles[file] || []);
+  return tests.some((titles) => !titles[0]) ? [] : tests;
+}
+
+/** A pattern for the full names of the asked tests that the check's own pattern also matches. */
+function namePattern(own) {
+  const names = askedTitles(wantedFiles()).map((titles) => titles.join("(?: | > |::)"));
+  const asked = names.length ? `(?=\\s*(?:${names.join("|")})$)` : "";
+  return own ? `^${asked}[^]*?(?:${own})` : `^${asked}`;
 }
 
 function writeLines(source, found) {
@@ -72,6 +108,8 @@ class ReportWriter {
     this.descriptor = openSync(newPath("reports", runner), "a");
     this.add({ folder: process.cwd() });
     process.env[ASK.busy] = String(process.pid);
+    this.mark = path.join(RUNNING, String(process.pid));
+    openSync(this.mark, "a");
   }
 
   case(file, titles, status, detail = "", more = {}) {
@@ -86,10 +124,17 @@ class ReportWriter {
   end(isComplete) {
     this.add({ is_complete: isComplete });
     delete process.env[ASK.busy];
+    rmSync(this.mark, { force: true });
   }
 
   add(entry) {
     writeSync(this.descriptor, stringify(entry) + "\n");
+  }
+}
+
+if (ASK.keep_going && !isNested()) {
+  for (const name of Object.keys(process.env)) {
+    if (name.match(ASK.snapshot_variables)) delete process.env[name];
   }
 }
 
@@ -98,9 +143,12 @@ module.exports = {
   SCRATCH,
   ReportWriter,
   aboutErrors,
+  askedTitles,
   describeError,
   isNested,
   isWanted,
+  namePattern,
   newPath,
+  wantedFiles,
   writeLines,
 };

@@ -4,23 +4,64 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import sys
 import time
+from contextlib import suppress
 from typing import Any
 
 SCRATCH = os.path.dirname(sys.modules[str(__package__)].__path__[0])
 with open(os.path.join(SCRATCH, "ask.json"), encoding="utf-8") as _file:
     ASK = json.load(_file)
 _DETAIL_SIZE = 8000
+_RUNNING = os.path.join(SCRATCH, "running")  # a file for each process that is running tests
+_PARAMETERS = re.compile(r"$|::|[\[@]")
+_ROW_NUMBER = re.compile(r"_\d+(?:_|$)")
 
 
 def is_nested() -> bool:
     """Whether a test started this runner. Its results are that test's business."""
-    return ASK["busy"] in os.environ
+    if ASK["busy"] in os.environ:
+        return True
+    # The test may have cleared the environment.
+    running = os.listdir(_RUNNING)
+    return bool(running) and any(pid in running for pid in _this_process_and_its_ancestors())
+
+
+def _this_process_and_its_ancestors() -> list[str]:
+    """Without /proc, as on macOS, only the parent is known."""
+    pids = [str(os.getpid()), str(os.getppid())]
+    while True:
+        try:
+            with open(f"/proc/{pids[-1]}/stat", "rb") as stat:
+                pids.append(stat.read().rpartition(b")")[2].split()[1].decode())
+        except (OSError, IndexError):
+            return pids
 
 
 def is_wanted(path: str) -> bool:
-    return not ASK["files"] or os.path.realpath(path) in ASK["files"]
+    path = os.path.realpath(path)
+    is_among_files = not ASK["files"] or path in ASK["files"]
+    return is_among_files and (not ASK["tests"] or bool(tests_asked_in(path)))
+
+
+def tests_asked_in(path: str) -> list[str]:
+    """Return the rest of each asked id that starts with this file."""
+    return list(ASK["tests"].get(os.path.relpath(os.path.realpath(path), ASK["root"]), ()))
+
+
+def is_test_wanted(path: str, titles: list[str]) -> bool:
+    """Whether a Python test was asked for, with any parameters."""
+    if not (ASK["tests"] and titles and is_wanted(path)):
+        return is_wanted(path)
+    name = "::".join(titles)
+    rests = [name[len(test) :] for test in tests_asked_in(path) if name.startswith(test)]
+    if name in rests or any(map(_PARAMETERS.match, rests)):
+        return True
+    if not any(map(_ROW_NUMBER.match, rests)):
+        return False
+    with open(path, "rb") as source:  # or is it a function of its own?
+        return f"def {titles[-1]}(".encode() not in source.read()
 
 
 def _new_file(folder: str, source: str) -> int:
@@ -44,6 +85,8 @@ class ReportWriter:
         self._write, self._encode = os.write, json.JSONEncoder().encode
         self._add(folder=os.getcwd())
         os.environ[ASK["busy"]] = "1"
+        self._mark, self._unlink = os.path.join(_RUNNING, str(os.getpid())), os.unlink
+        os.close(os.open(self._mark, os.O_WRONLY | os.O_CREAT))
 
     def case(
         self, file: str | None, titles: list[str], status: str, detail: str = "", **more: Any
@@ -55,10 +98,17 @@ class ReportWriter:
     def load_error(self, file: str | None, detail: str, **more: Any) -> None:
         self.case(file, [], "failed", detail, is_load_error=True, **more)
 
-    def end(self, is_complete: bool) -> None:
-        self._add(is_complete=is_complete)
+    def end(self, is_complete: bool, problem: str | None = None) -> None:
+        self._add(is_complete=is_complete, problem=problem)
         os.close(self._descriptor)
         os.environ.pop(ASK["busy"], None)
+        with suppress(FileNotFoundError):
+            self._unlink(self._mark)
 
     def _add(self, **entry: Any) -> None:
         self._write(self._descriptor, (self._encode(entry) + "\n").encode())
+
+
+if ASK["keep_going"] and not is_nested():
+    for _name in filter(re.compile(ASK["snapshot_variables"]).match, list(os.environ)):
+        del os.environ[_name]

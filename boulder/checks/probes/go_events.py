@@ -12,6 +12,7 @@ _STATUS = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 _ONLY_VERBOSE = re.compile(r"=== [A-Z]+ |PASS$")
 _CRASH = re.compile(r"(?m)^(?:panic|fatal error): ")
 _OWN_WORDS = re.compile(r"(?m)^\s*(?!--- FAIL)\S")
+_TEST_MAIN = re.compile(rb"(?ms)^func\s+TestMain\((\w*)[^)]*\)(.*?)(?=^func\b|\Z)")
 _DID_NOT_BUILD = re.compile(r"FAIL\s+(\S+) \[(?:build|setup) failed\]")
 
 
@@ -24,6 +25,8 @@ class Listener:
         self._results: dict[str, list[tuple[str, str]]] = defaultdict(list)
         self._running: dict[str, set[str]] = defaultdict(set)
         self._is_complete = True
+        self._with_verdict: set[str] = set()  # the packages in which `m.Run()` came to an end
+        self._problem: str | None = None
 
     def hear(self, line: str) -> None:
         try:
@@ -37,11 +40,13 @@ class Listener:
         print(line if self._style == "json" else self._as_text(event), end="", flush=True)
 
     def end(self) -> None:
-        self._report.end(self._is_complete and not self._results)
+        self._report.end(self._is_complete and not self._results, problem=self._problem)
 
     def _note(self, event: dict[str, Any]) -> None:
         package = event.get("Package") or event.get("ImportPath", "")
         test, action = event.get("Test", ""), event.get("Action", "")
+        if event.get("Output", "").endswith("PASS\n") and not test:
+            self._with_verdict.add(package)
         if "Output" in event and not _ONLY_VERBOSE.match(event["Output"]):
             self._output[package, test].append(event["Output"])
         elif action == "run":
@@ -75,6 +80,8 @@ class Listener:
             if status == "failed" and self._style == "plain":
                 print(self._text(package, test), end="")
         files = _test_files(self._folders.get(package))
+        if status == "passed" and not results and package not in self._with_verdict:
+            results = self._left_out_by_main(package, files)
         only_skipped = _with_only_skipped_subtests(results)
         failed_parents = {test.rpartition("/")[0] for test, result in results if result == "failed"}
         panics = [test for test, _ in results if _CRASH.search(self._text(package, test))]
@@ -93,6 +100,23 @@ class Listener:
         if status == "failed" and all(result != "failed" for _, result in results):
             candidates = sorted(set(files.values()), key=lambda f: (Path(f).name not in detail, f))
             self._report.load_error(next(iter(candidates), None), detail, package=package)
+
+    def _left_out_by_main(self, package: str, files: dict[str, str]) -> list[tuple[str, str]]:
+        """A TestMain that leaves early skips its tests. One that always does is a fault."""
+        if "TestMain" not in files:
+            return []
+        tests = [test for test in files if test.startswith("Test") and test != "TestMain"]
+        if tests and _never_runs_tests(Path(files["TestMain"]).read_bytes()):
+            self._problem = f"TestMain never calls m.Run(), so no test of {package} ran"
+        return [(test, "skipped") for test in tests]
+
+
+def _never_runs_tests(source: bytes) -> bool:
+    """Whether TestMain makes no use of its parameter."""
+    main = _TEST_MAIN.search(re.sub(rb"(?m)^\s*//.*", b"", source))
+    return main is not None and not re.search(
+        rb"\b%b(?:\.Run\b|\s*[,)])" % (main[1] or b"_"), main[2]
+    )
 
 
 def _is_within(test: str, others: list[str]) -> bool:

@@ -1,7 +1,8 @@
 // A Jest reporter, added to the configuration once Jest has read it, beside the project's own.
 "use strict";
 const { readFileSync } = require("fs");
-const { ASK, ReportWriter, aboutErrors, isNested, newPath } = require("./channel.cjs");
+const channel = require("./channel.cjs");
+const { ASK, ReportWriter, aboutErrors, isNested, namePattern, newPath, wantedFiles } = channel;
 
 const FAILING_TITLES = new Map();
 
@@ -66,10 +67,15 @@ function failingTitles(file) {
 function forRun(given) {
   const config = { ...given };
   config.reporters = [...(given.reporters || [["default", {}]]), [__filename, {}]];
-  if (ASK.keep_going) config.bail = 0;
-  if (ASK.files.length) {
+  if (ASK.keep_going) {
+    Object.assign(config, { bail: 0, onlyChanged: false, onlyFailures: false });
+    if (config.updateSnapshot === "all") config.updateSnapshot = "new";
+  }
+  if (ASK.stop_at_first_failure) config.bail = 1;
+  if (ASK.is_narrowed) {
     Object.assign(config, { passWithNoTests: true, coverageThreshold: undefined });
   }
+  if (Object.keys(ASK.tests).length) config.testNamePattern = namePattern(given.testNamePattern);
   if (ASK.measure_js.length) {
     Object.assign(config, {
       collectCoverage: true,
@@ -89,8 +95,8 @@ function globOf(file) {
 
 function forProject(given) {
   const config = { ...given };
-  if (ASK.files.length) {
-    const escaped = ASK.files.map((file) => file.replace(/[.*+?^${}()|[\]\\]/g, "\\$&"));
+  if (ASK.is_narrowed) {
+    const escaped = wantedFiles().map((file) => file.replace(/[.*+?^${}()|[\]\\]/g, "\\$&"));
     const others = `^(?!(?:${escaped.join("|")})$)`;
     config.testPathIgnorePatterns = [...given.testPathIgnorePatterns, others];
   }

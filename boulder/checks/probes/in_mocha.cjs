@@ -1,6 +1,7 @@
 // Listens to Mocha's runner beside its reporter, since Mocha takes only one of those.
 "use strict";
-const { ASK, ReportWriter, aboutErrors, describeError, isNested, isWanted } = require("./channel.cjs");
+const channel = require("./channel.cjs");
+const { ASK, ReportWriter, aboutErrors, describeError, isNested, isWanted, namePattern } = channel;
 
 const attached = new WeakSet();
 
@@ -12,6 +13,8 @@ function attach(exported) {
 
   prototype.loadFilesAsync = async function (...args) {
     if (isNested() || this.isWorker) return loadFilesAsync.apply(this, args);
+    // Snapshot plugins look for this word.
+    if (ASK.keep_going) process.argv = process.argv.filter((word) => word !== "--update");
     const files = this.files.filter(isNeeded);
     this.lazyLoadFiles(true);
     for (const file of files) {
@@ -23,9 +26,9 @@ function attach(exported) {
 
   prototype.run = function (...args) {
     if (isNested() || this.isWorker) return run.apply(this, args);
-    if (ASK.keep_going) undoBail(this);
+    if (ASK.keep_going || ASK.stop_at_first_failure) setBail(this, ASK.stop_at_first_failure);
     if (this.options.parallel) this.files = this.files.filter(isWanted);
-    else if (ASK.files.length) keepWanted(this.suite);
+    else if (ASK.is_narrowed) keepWanted(this.suite, new RegExp(namePattern()));
     const report = new ReportWriter("mocha");
     const runner = run.apply(this, args);
     listen(runner, report, this.options.dryRun);
@@ -39,15 +42,15 @@ function isNeeded(file) {
   return isWanted(file) || !declaresTests.test(require("fs").readFileSync(file, "utf8"));
 }
 
-function keepWanted(suite) {
-  suite.tests = suite.tests.filter((test) => isWanted(test.file));
-  suite.suites.forEach(keepWanted);
+function keepWanted(suite, names) {
+  suite.tests = suite.tests.filter((test) => isWanted(test.file) && names.test(test.fullTitle()));
+  suite.suites.forEach((inner) => keepWanted(inner, names));
 }
 
-function undoBail(mocha) {
-  const undo = (suite) => suite.bail(false).suites.forEach(undo);
-  mocha.options.bail = false;
-  undo(mocha.suite);
+function setBail(mocha, bail) {
+  const set = (suite) => suite.bail(bail).suites.forEach(set);
+  mocha.options.bail = bail;
+  set(mocha.suite);
 }
 
 function reportLoadError(file, error) {

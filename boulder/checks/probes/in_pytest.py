@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 import os
+import re
 from typing import Any
 
-from .channel import ASK, SCRATCH, ReportWriter, is_nested, is_wanted
+from .channel import ASK, SCRATCH, ReportWriter, is_nested, is_test_wanted, is_wanted
 from .python_failures import kind_of, most_telling
 
 _NO_TESTS = 5
+# Options, of pytest, plugins or the project, that choose tests by the past or rewrite a snapshot.
+_OFF_IN_A_TRIAL = re.compile(
+    r"lf|stepwise\w*|testmon|testmon_forceselect|picked"
+    r"|update|force_regen|regen_all|regtest_reset"
+    r"|(?:update|regen\w*|rewrite)_(?:snap|golden|expect|baseline)\w*|(?:snapshot|golden)s?_update"
+)
 
 
 def attach(config_module: Any) -> None:
@@ -59,15 +66,25 @@ def _new_plugin(hookimpl: Any) -> object:
             if not self.is_ours:
                 return
             if ASK["keep_going"]:
-                config.option.maxfail = 0
-                config.option.stepwise = False
-                config.option.continue_on_collection_errors = True
-            if ASK["files"]:
+                _set_up_trial(config.option)
+            if ASK["stop_at_first_failure"]:
+                config.option.maxfail = 1
+            if ASK["is_narrowed"]:
                 config.pluginmanager.register(Selector(config))
             if not as_worker:
                 config.pluginmanager.register(Recorder(config))
 
     return Plugin()
+
+
+def _set_up_trial(options: Any) -> None:
+    options.maxfail = 0
+    options.continue_on_collection_errors = True
+    for name, value in vars(options).items():
+        if value and _OFF_IN_A_TRIAL.fullmatch(name):
+            setattr(options, name, False)
+    if getattr(options, "inline_snapshot", None):
+        options.inline_snapshot = "short-report"
 
 
 class Selector:
@@ -86,7 +103,7 @@ class Selector:
         ]
 
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
-        items[:] = [item for item in items if is_wanted(_path_of(item))]
+        items[:] = [item for item in items if is_test_wanted(_path_of(item), _titles(item.nodeid))]
 
     def pytest_make_collect_report(self, collector: Any) -> Any:
         """An unwanted file is not even imported."""
@@ -108,6 +125,7 @@ class Recorder:
         self._paths: dict[str, str] = {}
         self._results: dict[str, tuple[str, str]] = {}
         self._failures: dict[str, str] = {}
+        self._subtests: dict[str, bool] = {}  # whether any of a test's subtests passed
         self._finished = 0
         self._was_interrupted = False
         self._report: ReportWriter | None = None
@@ -136,10 +154,13 @@ class Recorder:
         if report.failed:
             message = getattr(getattr(report.longrepr, "reprcrash", None), "message", "")
             self._results[report.nodeid] = ("failed", f"{message}\n{report.longreprtext}")
+        elif type(report).__name__.lower() == "subtestreport":
+            self._subtests[report.nodeid] = self._subtests.get(report.nodeid) or report.passed
         elif report.skipped or hasattr(report, "wasxfail"):
             self._results[report.nodeid] = ("skipped", "")
         elif report.when == "call" and report.passed:
-            self._results[report.nodeid] = ("passed", "")
+            has_run = self._subtests.pop(report.nodeid, True)
+            self._results[report.nodeid] = ("passed" if has_run else "skipped", "")
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         self._finished += 1
@@ -162,12 +183,16 @@ class Recorder:
             self._report.case(*self._place(nodeid), *self._results.pop(nodeid), failure=failure)
 
     def _place(self, nodeid: str) -> tuple[str, list[str]]:
-        file, _, test = nodeid.partition("::")
+        file = nodeid.partition("::")[0]
         path = self._paths.get(nodeid) or self._paths.get(file)
-        names, bracket, parameters = test.partition("[")
-        titles = names.split("::")
-        titles[-1] += bracket + parameters
-        return path or os.path.join(str(self._config.rootdir), file), list(filter(None, titles))
+        return path or os.path.join(str(self._config.rootdir), file), _titles(nodeid)
+
+
+def _titles(nodeid: str) -> list[str]:
+    names, bracket, parameters = nodeid.partition("::")[2].partition("[")
+    titles = names.split("::")
+    titles[-1] += bracket + parameters
+    return list(filter(None, titles))
 
 
 def _path_of(node: Any) -> str:

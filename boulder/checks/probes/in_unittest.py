@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .channel import ASK, ReportWriter, is_nested, is_wanted
+from .channel import ASK, ReportWriter, is_nested, is_test_wanted
 from .python_failures import kind_of, most_telling
 
 _STATUS_OF_CALL = {
@@ -17,7 +17,7 @@ _STATUS_OF_CALL = {
     "addFailure": "failed",
     "addError": "failed",
     "addUnexpectedSuccess": "failed",
-    "addSubTest": "failed",
+    "addSubTest": "passed",
     "addSkip": "skipped",
     "addExpectedFailure": "skipped",
 }
@@ -30,8 +30,8 @@ def attach(suite_module: Any) -> None:
         if debug or getattr(result, "_testRunEntered", False) or is_nested():
             return run(suite, result, debug)
         _select(suite)
-        if ASK["keep_going"]:
-            result.failfast = False
+        if ASK["keep_going"] or ASK["stop_at_first_failure"]:
+            result.failfast = ASK["stop_at_first_failure"]
         recorder = Recorder(list(_tests(suite)), result)
         run(suite, result, debug)
         recorder.end()
@@ -64,9 +64,11 @@ class Recorder:
     def _listening(self, call: str, original: Callable[..., Any]) -> Callable[..., Any]:
         def listen(test: Any, *details: Any, **more: Any) -> Any:
             error = next((each for each in details if isinstance(each, tuple)), None)
-            if call != "addSubTest" or error:
-                for meant in self._meant_by(test):
-                    self._note(meant, _STATUS_OF_CALL[call], error)
+            status = "failed" if call == "addSubTest" and error else _STATUS_OF_CALL[call]
+            for meant in self._meant_by(test):
+                # A test with a skipped subtest is skipped only if no other subtest ran.
+                if not (_is_subtest(test) and id(meant) in self._results):
+                    self._note(meant, status, error)
             return original(test, *details, **more)
 
         return listen
@@ -85,7 +87,7 @@ class Recorder:
 
     def _meant_by(self, test: Any) -> list[Any]:
         """What befalls `setUpClass (module.Class)` befalls each test of that class."""
-        if type(test).__name__ == "_SubTest":
+        if _is_subtest(test):
             return [test.test_case]
         fixture = re.fullmatch(r"\w+ \((.+)\)", test.id())
         if type(test).__name__ != "_ErrorHolder" or not fixture:
@@ -102,8 +104,12 @@ def _tests(suite: Any) -> Iterator[Any]:
 
 
 def _select(suite: Any) -> None:
-    if ASK["files"]:
-        suite._tests = [test for test in _tests(suite) if is_wanted(_file_of(test) or "")]
+    if ASK["is_narrowed"]:
+        suite._tests = [t for t in _tests(suite) if is_test_wanted(_file_of(t) or "", _titles(t))]
+
+
+def _is_subtest(test: Any) -> bool:
+    return type(test).__name__ == "_SubTest"
 
 
 def _stands_for_module(test: Any) -> bool:

@@ -4,7 +4,8 @@ const fs = require("fs");
 const Module = require("module");
 const path = require("path");
 const { pathToFileURL } = require("url");
-const { ASK, ReportWriter, aboutErrors, describeError, isWanted, newPath } = require("./channel.cjs");
+const channel = require("./channel.cjs");
+const { ASK, ReportWriter, aboutErrors, describeError, isWanted, namePattern, newPath } = channel;
 
 const PROVIDERS = ["v8", "istanbul"];
 
@@ -47,7 +48,7 @@ function addFlags(script) {
   const flags = [];
   const provider = PROVIDERS.find((name) => isInstalled(`@vitest/coverage-${name}`, script));
   const isMeasured = ASK.measure_js.length > 0 && provider;
-  if (isMeasured || ASK.files.length) {
+  if (isMeasured || ASK.is_narrowed) {
     // The project's coverage floor cannot hold for a part of its tests or files.
     process.argv = withoutCoverageFlags(process.argv);
     flags.push(`--coverage.enabled=${Boolean(isMeasured)}`);
@@ -90,11 +91,16 @@ function listenTo(Vitest) {
 }
 
 function applyAsk(vitest) {
-  for (const { config } of [vitest, ...vitest.projects]) {
-    if (ASK.keep_going) config.bail = 0;
-    if (ASK.files.length) config.passWithNoTests = true;
+  for (const config of new Set([vitest, ...vitest.projects].map((each) => each.config))) {
+    if (ASK.keep_going) setUpTrial(config);
+    if (ASK.stop_at_first_failure) config.bail = 1;
+    if (ASK.is_narrowed) config.passWithNoTests = true;
+    if (Object.keys(ASK.tests).length) {
+      const own = config.testNamePattern || {};
+      config.testNamePattern = new RegExp(namePattern(own.source), own.ignoreCase ? "i" : "");
+    }
   }
-  if (ASK.files.length) vitest.projects.forEach(select);
+  if (ASK.is_narrowed) vitest.projects.forEach(select);
   if (ASK.measure_js.length && vitest.config.coverage.enabled) {
     const inRoot = ASK.measure_js.map((file) => path.relative(vitest.config.root, file));
     Object.assign(vitest.config.coverage, {
@@ -106,6 +112,12 @@ function applyAsk(vitest) {
       thresholds: undefined,
     });
   }
+}
+
+function setUpTrial(config) {
+  Object.assign(config, { bail: 0, changed: false });
+  const snapshots = config.snapshotOptions;
+  if (snapshots.updateSnapshot === "all") snapshots.updateSnapshot = "new";
 }
 
 function select(project) {

@@ -5,13 +5,16 @@ from __future__ import annotations
 import atexit
 import os
 import re
+import signal
 import sys
 import warnings
+from contextlib import suppress
 from typing import Any
 
-from .channel import ASK, SCRATCH, write_lines
+from .channel import ASK, SCRATCH, is_nested, write_lines
 
 FILES = [file for file in ASK["measure"] if file.endswith(".py")]
+_SECONDS_TO_FINISH = 10
 _NO_COVERAGE = "this Python cannot load Boulder's coverage; install coverage in its environment"
 _LEFT_OUT = "the check's own coverage settings leave it out; add it to their source"
 
@@ -19,11 +22,7 @@ _LEFT_OUT = "the check's own coverage settings leave it out; add it to their sou
 def start() -> None:
     try:
         coverage = _import_coverage()
-        # Lines of other files are dropped later, so a pattern may match too much.
-        patterns = [re.sub(r"[\[\]*?]", "?", file) for file in FILES]
-        ours = coverage.Coverage(data_file=None, config_file=False, include=patterns)
-        ours.set_option("run:disable_warnings", ["no-data-collected", "no-ctracer"])
-        ours.start()
+        ours = _begin(coverage)
     except Exception:
         write_lines("python", unknown=dict.fromkeys(FILES, _NO_COVERAGE))
         return
@@ -31,6 +30,7 @@ def start() -> None:
     exit_at_once = os._exit
 
     def finish() -> None:
+        _on_termination(signal.SIG_IGN, instead_of=finish_and_die)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             write_lines("python", ran=_lines(ours))
@@ -41,8 +41,43 @@ def start() -> None:
         finally:
             exit_at_once(status)
 
+    def finish_and_die(*_: Any) -> None:
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.alarm(_SECONDS_TO_FINISH)  # the signal may have come while coverage held its lock
+        try:
+            finish()
+        finally:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    def go_on_in_child() -> None:
+        nonlocal ours
+        if coverage.Coverage.current() is not ours:  # the parent's, which this child never saves
+            ours = _begin(coverage)
+        _on_termination(finish_and_die, instead_of=signal.SIG_DFL)
+
+    # A pool's workers are terminated, as is a server that a test started.
+    os.register_at_fork(after_in_child=go_on_in_child)
+    if is_nested():
+        _on_termination(finish_and_die, instead_of=signal.SIG_DFL)
     atexit.register(finish)
     os._exit = finish_and_exit  # how multiprocessing ends its children
+
+
+def _begin(coverage: Any) -> Any:
+    # Lines of other files are dropped later, so a pattern may match too much.
+    patterns = [re.sub(r"[\[\]*?]", "?", file) for file in FILES]
+    measurement = coverage.Coverage(data_file=None, config_file=False, include=patterns)
+    measurement.set_option("run:disable_warnings", ["no-data-collected", "no-ctracer"])
+    measurement.start()
+    return measurement
+
+
+def _on_termination(handler: Any, instead_of: Any) -> None:
+    """Leave a handler of the project's own in place."""
+    if signal.getsignal(signal.SIGTERM) == instead_of:
+        with suppress(ValueError):  # not the main thread
+            signal.signal(signal.SIGTERM, handler)
 
 
 def _import_coverage() -> Any:

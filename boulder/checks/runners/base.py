@@ -20,11 +20,15 @@ Lines = tuple[frozenset[int], frozenset[int]]
 
 @dataclass(frozen=True)
 class RunnerReport:
-    """One run of one runner. It is not complete if tests that it chose were never started."""
+    """One run of one runner. It is not complete if tests that it chose were never started.
+
+    `problem` is any other reason that its probe saw for which the run cannot count as a pass.
+    """
 
     runner: str
     cases: list[Case]
     is_complete: bool = True
+    problem: str | None = None
 
 
 @dataclass(frozen=True)
@@ -96,7 +100,8 @@ def _read_report(runner: Runner, scratch: Scratch, entries: list[dict[str, Any]]
 
     cases = [case(entry) for entry in entries if "status" in entry]
     cases = [_with_failure_of_subtests(each, cases) for each in cases]
-    return RunnerReport(runner.name, cases, entries[-1].get("is_complete", False))
+    ending = entries[-1]
+    return RunnerReport(runner.name, cases, ending.get("is_complete", False), ending.get("problem"))
 
 
 def _failure_of(entry: dict[str, Any]) -> FailureKind | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from boulder.checks.runners.base import Lines, Runner
 from boulder.checks.runners.source_lines import code_lines, source_of
-from boulder.checks.runners.titles import Titles
+from boulder.checks.runners.titles import Titles, pattern_of
 from boulder.checks.scratch import Scratch, restoring
 from boulder.workspace.languages import language_of
 
@@ -31,6 +31,10 @@ class JavaScriptRunner(Runner):
             probe.rename(folder / probe.name)
         measured = [file for file in scratch.ask.measure if language_of(file) in self.languages]
         scratch.settings["measure_js"] = [str(scratch.root / file) for file in measured]
+        scratch.settings["titles"] = {
+            str(scratch.root / file): [list(map(pattern_of, test.split("::"))) for test in tests]
+            for file, tests in scratch.ask.tests_by_scope.items()
+        }
         start = json.dumps(str(folder / "node_start.cjs"), ensure_ascii=False)
         scratch.add_variables({"NODE_OPTIONS": f"--require {start}"})
         scratch.add_shims("node", ["node"], restoring("NODE_OPTIONS", scratch.env["NODE_OPTIONS"]))

@@ -1,14 +1,13 @@
 """pytest, heard through a plugin. Where that cannot be loaded, it is asked for a JUnit report."""
 
 import shlex
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from boulder.checks.commands import Invocation
 from boulder.checks.junit import outermost, read_report
-from boulder.checks.runners.base import Lines, NamedTest, Runner, RunnerReport
-from boulder.checks.runners.python import enter_python, python_lines
+from boulder.checks.runners.base import NamedTest, RunnerReport
+from boulder.checks.runners.python import PythonRunner
 from boulder.checks.scratch import Scratch
 
 _FALLBACK = "pytest.xml"
@@ -16,16 +15,15 @@ _FALLBACK = "pytest.xml"
 _TOX_TABLES = ("testenv", "env_run_base", "tool.tox.env_run_base")
 
 
-class Pytest(Runner):
+class Pytest(PythonRunner):
     name = "pytest"
-    languages = ("Python",)
     says_passed = r"\b[1-9]\d* passed\b.* in \d"
 
     def is_started_by(self, program: Invocation) -> bool:
         return program.name in ("pytest", "py.test")
 
     def prepare(self, scratch: Scratch) -> None:
-        enter_python(scratch)
+        super().prepare(scratch)
         fallback = shlex.quote(f"--junitxml={scratch.folder / _FALLBACK}")
         scratch.settings["pytest_fallback"] = fallback
         scratch.env["PYTEST_ADDOPTS"] = f"{fallback} {scratch.env.get('PYTEST_ADDOPTS', '')}"
@@ -42,14 +40,8 @@ class Pytest(Runner):
             RunnerReport(self.name, file.cases, file.is_complete) for file in outermost(files)
         ]
 
-    def without_parameters(self, titles: list[str], source: Path | None) -> list[str]:
-        return [title.partition("[")[0] for title in titles]
-
     def rerun(self, test: NamedTest) -> list[str]:
         return ["pytest", "::".join([test.file or test.scope, *test.titles])]
-
-    def lines(self, scratch: Scratch, files: Sequence[str]) -> Mapping[str, Lines | str]:
-        return python_lines(scratch, files)
 
 
 def set_fallback_aside(folder: Path) -> None:

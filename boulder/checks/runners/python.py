@@ -2,12 +2,14 @@
 
 import ast
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from itertools import takewhile
 from pathlib import Path
 
-from boulder.checks.runners.base import Lines
+from boulder.checks.runners.base import Lines, Runner
+from boulder.checks.runners.source_lines import source_of
 from boulder.checks.scratch import Scratch, restoring
 
 _STARTERS = ("python", "python3", "pytest", "uv", "poetry", "coverage")
@@ -18,7 +20,35 @@ with open({!a}, "rb") as source:
 _UNREACHED = "Boulder could not get into the check's Python; keep $PYTHONPATH, and drop -I and -E"
 
 
-def enter_python(scratch: Scratch) -> None:
+class PythonRunner(Runner):
+    languages = ("Python",)
+
+    def __init__(self) -> None:
+        self._functions: dict[Path | None, set[str]] = {}
+
+    def prepare(self, scratch: Scratch) -> None:
+        _enter_python(scratch)
+
+    def without_parameters(self, titles: list[str], source: Path | None) -> list[str]:
+        """Drop pytest's brackets, xdist's group, and the `_0_value` of parameterized and ddt."""
+        names = [re.split(r"[\[@]", title)[0] for title in titles]
+        return [self._as_defined(name, source) for name in names]
+
+    def lines(self, scratch: Scratch, files: Sequence[str]) -> Mapping[str, Lines | str]:
+        return _python_lines(scratch, files)
+
+    def _as_defined(self, name: str, source: Path | None) -> str:
+        stems = [name[: number.start()] for number in re.finditer(r"_\d+(?=_|$)", name)]
+        if not stems:
+            return name
+        if source not in self._functions:
+            self._functions[source] = set(re.findall(r"\bdef (\w+)", source_of(source)))
+        return next(
+            (stem for stem in (name, *stems[::-1]) if stem in self._functions[source]), name
+        )
+
+
+def _enter_python(scratch: Scratch) -> None:
     folder = scratch.folder / "python"
     if folder.exists():
         return
@@ -41,7 +71,7 @@ def _bring_coverage(folder: Path) -> None:
         (folder / "brought/coverage").symlink_to(os.path.dirname(spec.origin))
 
 
-def python_lines(scratch: Scratch, files: Sequence[str]) -> dict[str, Lines | str]:
+def _python_lines(scratch: Scratch, files: Sequence[str]) -> dict[str, Lines | str]:
     answers = [entries[0] for entries in scratch.answers("lines", "python")]
     found: dict[str, Lines | str] = {}
     for file in files:

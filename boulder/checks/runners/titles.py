@@ -31,6 +31,12 @@ class Titles:
         return next((text for text, parts in self._templates if _fits(title, parts)), GENERATED)
 
 
+def pattern_of(title: str) -> str:
+    """Return a JavaScript regular expression for each title that this written one can become."""
+    parts = ["", ""] if title == GENERATED else _PLACEHOLDER.split(title)
+    return "[^]*".join(re.escape(part).replace("%%", "%%?") for part in parts)
+
+
 def _fits(title: str, parts: list[str]) -> bool:
     first, *middle, last = [part.replace("%%", "%") for part in parts]
     if not title.startswith(first):

@@ -6,6 +6,7 @@ from boulder.checks.outcomes import Outcome
 from boulder.redaction.cleaning import Cleaner
 from boulder.runs.project import Project
 from boulder.scrutiny import memory
+from boulder.scrutiny.answers import Answer
 from boulder.scrutiny.findings import Findings
 from boulder.scrutiny.inquiry import Inquiry
 from boulder.scrutiny.kinds import running_tests
@@ -23,6 +24,7 @@ def scrutinize(
     tree: Tree,
     outcomes: Sequence[Outcome],
     progress: Progress,
+    stale: Answer,
 ) -> Findings:
     """`git` can read `tree`, which is what gave the `outcomes`."""
     own = [outcome for outcome in outcomes if outcome.name in project.checks]
@@ -36,7 +38,7 @@ def scrutinize(
     # It loads the parsers, which a verify that has failed should not wait for.
     from boulder.scrutiny.examination import examine
 
-    answer = examine(project, inquiry, inquiry.base, git, tree, own, progress)
+    answer = examine(project, inquiry, inquiry.base, git, tree, own, progress).add(stale)
     waivers = []
     if any(inquiry.policy.blocks(each.concern.id) for each in answer.raised):
         waivers = known_waivers(project, inquiry, git, tree)

@@ -28,6 +28,7 @@ from boulder.runs.scope import changed_work
 from boulder.scrutiny.engine import scrutinize
 from boulder.scrutiny.findings import Findings
 from boulder.scrutiny.inquiry import Inquiry, open_inquiry
+from boulder.scrutiny.stale import StaleWatch
 from boulder.verbs import applying
 from boulder.verbs.advice import Advice, next_step
 from boulder.verbs.duties import Duties, duties_of
@@ -141,11 +142,16 @@ def verify(
     )
     with watched_tree(scanner) as watch:
         occasion = Occasion(project, scanner.git, watch.tree, progress)
-        performed = perform(duties, occasion, watch.disk, _manner(project, run, request))
+        base = None if inquiry.skipped else inquiry.base
+        stale = StaleWatch(project.state, scanner.git, base, watch.tree.id)
+        with stale.watching() as variables:
+            manner = replace(_manner(project, run, request), env=variables, doubts=stale.doubts)
+            performed = perform(duties, occasion, watch.disk, manner)
     findings = Findings(not_run="the files changed during the checks")
     if not watch.problems:
+        outcomes = performed.outcomes
         findings = scrutinize(
-            project, inquiry, scanner.git, watch.tree, performed.outcomes, progress
+            project, inquiry, scanner.git, watch.tree, outcomes, progress, stale.answer(outcomes)
         )
     done = _conclude(project, inquiry, request, watch, performed, findings)
     done = _record_if_asked(project, request, done)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from boulder.checks.failures import Failure
 from boulder.checks.outcomes import public_id
 from boulder.handoff.packet import FailedCheck
+from boulder.workspace.languages import language_of
 
 # A title that was filled in from a table does not say which of its parts are data.
 _LONG_NUMBER = re.compile(r"(?<![A-Za-z_\d])\d[\d-]{5,}+(?![^:]*::)")
@@ -21,4 +22,6 @@ def failed_checks(failures: Sequence[Failure]) -> list[FailedCheck]:
 
 
 def without_data(test_id: str) -> str:
-    return _LONG_NUMBER.sub("...", public_id(test_id))
+    """A JavaScript test's title is as its source has it, where brackets are a part of the name."""
+    is_title = language_of(test_id.partition("::")[0]) in ("JavaScript", "TypeScript")
+    return _LONG_NUMBER.sub("...", test_id if is_title else public_id(test_id))

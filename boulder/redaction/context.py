@@ -104,6 +104,8 @@ def _how(name: re.Match[str], link: re.Match[str]) -> str:
         is_netrc = name[0] == "password" and _NETRC.occurs(before)
         if is_netrc:
             return "equals"
+        if name.string.startswith("(", link.end()):
+            return ""
         return "setting" if before.rstrip(" \t")[-1:] in ("", "\n") else ""
     return "call" if link["call"] else "colon"
 

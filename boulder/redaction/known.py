@@ -1,6 +1,7 @@
 """The values that are secret in this workspace, whatever they look like."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote, unquote
@@ -8,8 +9,9 @@ from urllib.parse import quote, unquote
 from boulder.redaction import values
 from boulder.redaction.commands import positional
 from boulder.redaction.names import label_of
-from boulder.redaction.secret_files import protected_settings, secret_settings
-from boulder.redaction.spans import Rule, word_set
+from boulder.redaction.secret_files import Setting, protected_settings, secret_settings
+from boulder.redaction.spans import Rule, Span, word_set
+from boulder.workspace.listing import visible_files
 
 _SHORTEST = 8
 # Named like secrets, but they hold a folder, a desktop's name or a git setting's.
@@ -17,6 +19,11 @@ _INNOCENT = ("PWD", "OLDPWD", "XDG_", "DESKTOP_", "GNOME_", "KDE_", "GIT_CONFIG_
 _NUMBER = Rule(r"[-+]?[\d.,_]+")
 _LOCAL_URL = Rule(r"(?:\w+://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0)(?::\d+)?[a-z\d/]{0,20}")
 _VARIABLE = Rule(r"\$\{\w+\}|\$[A-Z_]+|<[^<>]*>|(?i:your[\w-]*|change[_-]?me|x+|\*+)")
+# What a secret's name holds while there is no secret.
+_STOCK_WORDS = word_set(
+    "postgres postgresql mysql mariadb redis mongo rabbitmq elastic admin guest docker local "
+    "localhost development testing staging production debug enabled disabled unused"
+)
 # A name that ends in one of these picks from choices that everybody knows.
 _CHOICES = word_set(
     "tz timezone zone lang language locale region level env environment mode encoding charset "
@@ -37,15 +44,60 @@ def known_values(
 ) -> set[str]:
     """`protected` has the patterns that a project adds to the built-in ones."""
     found: set[str] = set()
+    named: set[Setting] = set()
     for name, value in environment.items():
         if label_of(name) and not os.path.exists(value) and not name.startswith(_INNOCENT):
             found.update(_forms(value))
+            named.add((name, value))
         found.update(_url_passwords(value))
-    for name, value in {*secret_settings(root), *protected_settings(root, protected)}:
+    settings = {*secret_settings(root), *protected_settings(root, protected)}
+    for name, value in settings:
         if label_of(name) or not _is_open_setting(root, name, value):
             found.update(_forms(value))
         found.update(_url_passwords(value))
-    return set(filter(_is_telling, found))
+    return {*filter(_is_telling, found), *_plain_secrets(root, named | settings)}
+
+
+def places_of(value: str, text: str) -> Iterator[Span]:
+    """A short value or a word counts only where it stands alone, so `4821` is not in `148210`."""
+    pattern = re.escape(value)
+    if len(value) < _SHORTEST or (value.isalpha() and not _is_telling(value)):
+        pattern = rf"(?<![A-Za-z\d]){pattern}(?![A-Za-z\d])"
+    if value in text:
+        yield from (Span(*found.span(), "env-value") for found in re.finditer(pattern, text))
+
+
+def _plain_secrets(root: Path, settings: set[Setting]) -> set[str]:
+    """Return the numbers, words and short values that are secret only by their names."""
+    trimmed = {(name, value.strip().removesuffix(",")) for name, value in settings}
+    found = {v for name, v in trimmed if not _is_telling(v) and _is_secret_by_name(name, v)}
+    if not any(map(str.isalpha, found)):
+        return found
+    # `DB_PASSWORD=shop` beside `DB_USER=shop` or a folder `shop` hides nothing.
+    public = " ".join([root.name, *visible_files(root), *_open_words(trimmed)])
+    words = set(values.pieces(public.lower()))
+    return {value for value in found if not value.isalpha() or value.lower() not in words}
+
+
+def _open_words(settings: set[Setting]) -> list[str]:
+    return [value for name, value in settings if name and value.isalpha() and not label_of(name)]
+
+
+def _is_secret_by_name(name: str, value: str) -> bool:
+    label = label_of(name)
+    if label is None or values.is_placeholder(value) or _VARIABLE.fits(value):
+        return False
+    is_typed = label.sure and label.kind in ("password", "pin", "secret")
+    if _NUMBER.fits(value):
+        if label.sure:
+            return len(value) >= (4 if is_typed else 6) and len(set(value)) > 1
+        # Such as `TOKEN_EXPIRES_MS=86400000`.
+        return len(value) >= (12 if value.endswith("00") else _SHORTEST)
+    if not label.sure or _LOCAL_URL.fits(value) or value.lower() in _STOCK_WORDS | values.ORDINARY:
+        return False
+    if value.isalpha():
+        return label.kind not in ("credential", "cookie", "session") and len(value) >= 5
+    return len(value) >= 5 and not values.is_technical(value)
 
 
 def _is_open_setting(root: Path, name: str, value: str) -> bool:

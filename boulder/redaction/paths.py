@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from boulder.redaction.spans import Rule, Span, before
 from boulder.workspace.languages import is_code
 
-# Not the middle of a relative path, a URL or a glob.
-START = r"(?:(?<![\w./\\~*}\])>-])|(?<=file://)|(?<=\\n)|(?<= -[ILvC]))"
+# Not the middle of a relative path, a URL or a glob. A flag or a shell's `>` may touch it.
+START = r"(?:(?<![\w./\\~*}\])>-])|(?<=file://)|(?<=\\n)|(?<= -[ILvC])|(?<=[ \d&>]>))"
 NAME = r"""[^\s\0/\\"'`<>|:;,()\[\]{}$*?]"""
 # A folder's name may have a second word: `Client Files`, `old\ notes`, or `my work\` on Windows.
 _SECOND_WORD = rf"(?: [A-Z]{NAME}{{0,30}}+|\\ {NAME}{{1,30}}+| {NAME}{{1,30}}+(?=\\[^nrt\"]))"
@@ -18,7 +18,11 @@ _HOMES = (
     rf"{NAME}++(?: {NAME}{{1,30}}+(?=[/\\]))?"
     r"|(?:/root|~[a-z][\w.-]{0,31}+)(?=/[\w.])"
 )
-_ROUTE = Rule(r"(?i)\b(?:get|post|put|patch|delete|route|endpoint|href|url|라우트)[ =:(\"'`]+$")
+# In small letters, "delete" and "put" are what people do to files.
+_ROUTE = Rule(
+    r"(?:\b(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)|\b(?:get|post|put|patch|delete|fetch)\("
+    r"|\b(?i:routes?|endpoints?|href|url)|라우트|엔드포인트)[ =:(\"'`]*$"
+)
 _IMPORT = Rule(
     r"(?i)(?:(?:\bimport\b|\bexport\b|\})[^\n]*\bfrom|\b(?:import|require|module|package|resolve"
     r"|mock|include|use))[ (:]{1,3}[\"'`]$"

@@ -34,6 +34,8 @@ _COPULA = Rule(r"(?i)(?:(?:word|phrase|pwd?) (?:is|was)|(?:번호|비번|워드|
 _SENTENCE_END = Rule(r"[.,]?(?:$|\r?\n)|[.,] | ?(?:입니다|이에요|예요|이고|이다|임)")
 # Such as Safari17.
 _PRODUCT = Rule(r"[A-Za-z][a-z]*\d{1,2}|[a-z]\d+[a-z]")
+# As in a test's name: "password (isCI = true) masks the value".
+_FLAG = Rule(r" ?\(\w{1,40} ?[=:] ?(?i:true|false|null|none|\d{1,3}|%\w|\$\w+|\$\{\w+\})\)(?:::)?")
 _PASSWORD = Label("password")
 
 
@@ -45,6 +47,8 @@ def in_sentence(text: str, name_start: int, name_end: int, label: Label) -> Iter
         return
     yield from _before(text, name_start, label)
     position, previous = name_end, ""
+    if flag := _FLAG.regex.match(text, name_end):
+        position, previous = flag.end(), ")"
     for distance in range(_REACH):
         token = _TOKEN.regex.match(text, position, position + 200)
         if not token or MASK in token[1]:

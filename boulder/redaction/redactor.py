@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 from boulder.redaction import kingfisher
 from boulder.redaction.commands import positional
 from boulder.redaction.context import labelled
-from boulder.redaction.known import known_values
+from boulder.redaction.known import known_values, places_of
 from boulder.redaction.local_paths import LocalPaths
 from boulder.redaction.paths import Paths
 from boulder.redaction.personal import emails
@@ -104,10 +104,7 @@ class Redactor:
         yield from emails(text)
         yield from labelled(text)
         for value in known:
-            start = text.find(value)
-            while start >= 0:
-                yield Span(start, start + len(value), "env-value")
-                start = text.find(value, start + len(value))
+            yield from places_of(value, text)
         yield from unlabelled(text)
 
     def _path_spans(self, text: str) -> Iterator[Span]:

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from boulder.checks.failures import Failure
-from boulder.handoff.failures import failed_checks
+from boulder.handoff.failures import failed_checks, without_data
 from tests.support.handoff import approval
 from tests.support.repo import FIXTURES
 
@@ -198,3 +198,8 @@ def test_a_task_given_in_an_open_run_keeps_the_runs_work(project):
         usual["plan"],
         ["calc.py"],
     )
+
+
+def test_a_javascript_tests_title_is_kept_whole():
+    title = "a.test.ts::password (isCI = true) masks the value"
+    assert (without_data(title), without_data("a.py::test_b[kim]")) == (title, "a.py::test_b")

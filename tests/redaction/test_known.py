@@ -55,6 +55,19 @@ def test_short_values_words_numbers_and_the_repos_own_paths_stay(folder, value):
     assert kinds(folder, f"{value} and {VALUE}") == ["env-value"]
 
 
+def test_a_number_a_word_or_a_short_value_counts_under_a_secrets_name(folder):
+    secrets = {"PIN_SECRET": "48213907551264", "STRIPE_KEY": "90817263", "DOOR_PIN": "4821"}
+    secrets |= {"DB_PASSWORD": "sunshine", "API_TOKEN": "k9x-2p"}
+    harmless = {"DEBUG_TOKEN": "1", "USE_AUTH": "true", "MAX_TOKENS": "4096", "LED_PIN": "17"}
+    harmless |= {"TOKEN_EXPIRES_MS": "86400000", "PGPASSWORD": "postgres", "MQ_PASS": "cashier"}
+    folder.write("cashier/main.py", "")
+    text = " and ".join([*secrets.values(), *harmless.values(), "148210", "sunshines"])
+    assert kinds(folder, text) == []
+    folder.write(".env", "".join(f"{k}={v}\n" for k, v in (secrets | harmless).items()))
+    redacted = Redactor.for_workspace(folder.root, scan=False).redact(text).text.split(" and ")
+    assert redacted == ["[REDACTED:env-value]"] * 5 + text.split(" and ")[5:]
+
+
 def test_a_value_is_also_known_url_encoded(folder):
     folder.write(".env", "CANARY='plum/otter&lantern'")
     assert kinds(folder, "q=plum%2Fotter%26lantern") == ["env-value"]

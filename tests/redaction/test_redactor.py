@@ -98,6 +98,8 @@ def test_a_private_key_goes_even_when_cut_off(key):
         *("GET /home/feed", "Read ~/.config/shop.toml", "git@github.com:acme/shop.git"),
         *("Darwin-18.2.0-x86_64-i386-64bit", "macOS-13.4.1-arm64-arm-64bit"),
         *("Linux-5.15.0-1051-azure-x86_64-with-glibc2.31", "Windows-10-10.0.19041-SP0-AMD64"),
+        *("password (isCI = true) masks the value", "password (useV2 = true) masks the value"),
+        *("a.test.ts::password (isCI = %s)::masks the value", "password (i18n) is translated"),
         *("password=[REDACTED:password]", "", "\ud800 \0 İ"),
     ],
 )

@@ -44,6 +44,7 @@ _BY_SUFFIX = {
     for language, suffixes in (_CODE | _OTHER).items()
     for suffix in suffixes.split()
 }
+CODE_SUFFIXES = tuple(suffix for suffix, language in _BY_SUFFIX.items() if language in _CODE)
 _TEST = re.compile(
     r"(?:^|/)(?:tests?|spec|__tests__)(?:/|$)|(?:^|/)test[_.-]|[_.-](?:test|spec)\.\w+$|Tests?\.\w+$"
 )

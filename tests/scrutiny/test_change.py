@@ -19,12 +19,12 @@ mod tests {
 """
 
 
-def test_prose_and_boulders_own_settings_cost_one_diff_and_are_no_change(repo, monkeypatch):
+def test_prose_and_boulders_own_settings_cost_one_search_and_are_no_change(repo, monkeypatch):
     calls = []
-    run = Git.run
-    monkeypatch.setattr(Git, "run", lambda *args, **kw: calls.append(args[1]) or run(*args, **kw))
+    call = Git._call
+    monkeypatch.setattr(Git, "_call", lambda *args: calls.append(args[1][0]) or call(*args))
     assert changed(repo, {"a.py": "x = 1\n"}, {"README.md": "Hi\n", "boulder.toml": ""}).files == []
-    assert calls == ["diff-tree"]
+    assert calls == ["diff-tree", "cat-file", "grep"]
 
 
 def test_code_lines_are_the_added_ones_that_could_execute(repo):

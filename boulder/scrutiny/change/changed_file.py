@@ -1,13 +1,19 @@
 """One file that a change adds, edits or removes, and which side of it that touches."""
 
 import logging
+import posixpath
 import re
 from functools import cached_property
 from typing import Literal
 
+from boulder.scrutiny.change.additions import only_adds_snapshots, shared_names_added
 from boulder.scrutiny.change.diff import Blobs, Entry
-from boulder.scrutiny.change.mixed import Halves, InlineTests, Part, manifest
-from boulder.scrutiny.change.sides import Side, Sides, configures_linter, is_test_data
+from boulder.scrutiny.change.edits import TestEdit, compare_tests, placed_tests
+from boulder.scrutiny.change.mixed import Doctests, Halves, InlineTests, Part, manifest
+from boulder.scrutiny.change.mixed.docstrings import examples
+from boulder.scrutiny.change.mixed.doctests import EXAMPLE
+from boulder.scrutiny.change.placement import Placement
+from boulder.scrutiny.change.sides import Side, configures_linter, is_test_data
 from boulder.syntax import Source, can_parse, parse
 from boulder.syntax.nodes import first_line, last_line
 from boulder.workspace.languages import is_code
@@ -16,6 +22,11 @@ Version = Literal["base", "new"]
 
 _log = logging.getLogger(__name__)
 _ONLY_TYPES = (".pyi", ".d.ts", ".d.mts", ".d.cts")
+_SNAPSHOTS = (".snap", ".snapshot", ".ambr")
+# These take effect by being there.
+_LOADED_UNASKED = re.compile(r"(^|/)(__mocks__/|__init__\.py$|\.[^/]*$)|\.pth$")
+_ASKS_FOR_DOCTESTS = "--x?doctest|-m x?doctest|import x?doctest|from doctest|doctest_?plus|[Ss]ybil"
+_MAY_ASK_FOR_DOCTESTS = ("*.py", "*.toml", "*.ini", "*.cfg", "*.sh", "*akefile")
 _COMMENT_OR_BRACKETS = re.compile(rb"\s*(?:(?:#|//|/\*|\*|--).*|[\s(){}\[\];,]*)")
 # From inside one test file, these reach past its own tests.
 _STEERS_THE_RUN = re.compile(
@@ -27,19 +38,22 @@ _STEERS_THE_RUN = re.compile(
 
 
 class ChangedFile:
-    """A mixed file holds both sides, and `touches_tests` and `touches_code` say which changed."""
+    """A changed file. A mixed one holds both sides, and an unsure one counts as code."""
 
     def __init__(
-        self, entry: Entry, blobs: Blobs, sides: Sides, commands: str, added_lines: set[int]
+        self, entry: Entry, blobs: Blobs, placement: Placement, commands: str, added_lines: set[int]
     ) -> None:
         self.path = entry.path
         self.added_lines = added_lines
-        self.side = sides.of(entry.path)
-        self.is_unsure = False
+        self.side = placement.side_of(entry.path)
+        self.is_unsure = placement.is_unsure(entry.path)
         self._entry = entry
         self._blobs = blobs
-        self._sides = sides
+        self._placement = placement
+        self._sides = placement.sides
         self._commands = commands
+        if self.side is Side.NEITHER and self._edits_doctests():
+            self.side = Side.TESTS
 
     def __repr__(self) -> str:
         return f"ChangedFile({self.path!r})"
@@ -72,27 +86,45 @@ class ChangedFile:
     def touches_code(self) -> bool:
         if self.is_mixed:
             return self._differs_in("code")
-        return self.side is not Side.TESTS
+        return self.side in (Side.CODE, Side.BOTH)
 
-    @property
+    @cached_property
     def is_product(self) -> bool:
         """Whether it is code that the tests are expected to run."""
-        return self.side is Side.CODE
+        if self.side is not Side.CODE or self.path.endswith(_ONLY_TYPES):
+            return False
+        if self.is_unsure and self._sides.of(self.path) is Side.TESTS:
+            return False
+        return not self._placement.is_beside_the_product(self.path)
 
-    @property
+    @cached_property
     def only_adds(self) -> bool:
         """Whether its test side only gains things that no old test can use."""
-        return False
+        return self.edits_only_tests and all(edit.kind == "new" for edit in self._test_edits)
 
-    @property
+    @cached_property
     def edits_only_tests(self) -> bool:
         """Whether it leaves alone every old test that `Change.tests` does not list."""
-        return False
+        if not self.touches_tests or self.after is None or self.side is Side.BOTH:
+            return False
+        if self.path.endswith(_SNAPSHOTS):
+            return only_adds_snapshots(self.before or b"", self.after)
+        if self._sides.configures_runner(self.path) and not self.path.endswith("conftest.py"):
+            return False
+        if not self._keeps_its_examples():
+            return False
+        if self.before is None and not self.is_mixed and self._is_awaited():
+            return False
+        if self.new_source is None:
+            return self.before is None
+        return isinstance(self._halves, Doctests) or self._adds_only_unused_names(self.new_source)
 
     @cached_property
     def configures_runner(self) -> bool:
         """Whether the edit could force outcomes or narrow a run. Any helper's could."""
         if not self.touches_tests or is_test_data(self.path):
+            return False
+        if isinstance(self._halves, Doctests):
             return False
         if self.side is Side.BOTH or self._sides.configures_runner(self.path):
             return True
@@ -149,10 +181,14 @@ class ChangedFile:
 
     @cached_property
     def _halves(self) -> Halves | None:
+        if self.is_unsure:
+            return None
         if self.side is Side.BOTH:
             halves = manifest(self.path, self._commands)
         elif self.side is Side.CODE and self._has_inline_tests():
             halves = InlineTests(self.path)
+        elif self.side is Side.CODE and self.path.endswith(".py") and self._edits_doctests():
+            halves = Doctests()
         else:
             return None
         try:
@@ -169,6 +205,51 @@ class ChangedFile:
         sources = filter(None, (self.old_source, self.new_source))
         return any(InlineTests(self.path).part(source.data, "tests") for source in sources)
 
+    def _edits_doctests(self) -> bool:
+        """Whether it has other Python examples than before, in a repo that runs such examples."""
+        if not self.path.endswith((".py", ".md", ".rst", ".txt")):
+            return False
+        if examples(self.before or b"") == examples(self.after or b""):
+            return False
+        if "doctest" in self._commands:
+            return True
+        return bool(self._placement.uses.old_files_with(_ASKS_FOR_DOCTESTS, _MAY_ASK_FOR_DOCTESTS))
+
+    def _keeps_its_examples(self) -> bool:
+        """Whether every example in its docs is as it was, in the same order."""
+        read = examples if self.path.endswith(".py") else EXAMPLE.findall
+        old, new = read(self.before or b""), iter(read(self.after or b""))
+        return all(example in new for example in old)
+
+    def _is_awaited(self) -> bool:
+        """Whether a runner or an old file would pick up a new file of this name."""
+        if _LOADED_UNASKED.search(self.path) and (self.after or not self.path.endswith(".py")):
+            return True
+        if self.new_source and self.new_source.tests:
+            return False
+        return bool(self._placement.old_users(self.path))
+
+    def _adds_only_unused_names(self, new: Source) -> bool:
+        if _STEERS_THE_RUN.findall(self.before or b"") != _STEERS_THE_RUN.findall(new.data):
+            return False
+        if self.before is not None and self.old_source is None:
+            return False
+        listed = {edit.test for edit in self._test_edits}
+        listed |= {edit.before[1] for edit in self._test_edits if edit.before}
+        names = shared_names_added(self.old_source, new, listed, is_inline=self.is_mixed)
+        if not names:
+            return names is not None
+        within = "*.py"
+        if self.path.endswith(".go"):
+            within = posixpath.join(posixpath.dirname(self.path), "*.go")
+        users = self._placement.uses.old_files_with(rf"\b({'|'.join(names)})\b", [within])
+        return not any(self._sides.of(user) is Side.TESTS for user in set(users) - {self.path})
+
+    @cached_property
+    def _test_edits(self) -> list[TestEdit]:
+        old, new = (placed_tests(self.path, each) for each in (self.old_source, self.new_source))
+        return compare_tests(old, new)
+
     def _mentions(self, word: bytes) -> bool:
         return can_parse(self.path) and any(word in (d or b"") for d in (self.before, self.after))
 
@@ -179,6 +260,8 @@ class ChangedFile:
         return old != new
 
     def _source(self, blob: str | None) -> Source | None:
-        if blob is None or not can_parse(self.path) or is_test_data(self.path):
+        if blob is None or not can_parse(self.path):
+            return None
+        if self.side is Side.TESTS and is_test_data(self.path):
             return None
         return parse(self.path, self._blobs.get(blob) or b"")

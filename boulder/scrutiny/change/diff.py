@@ -82,6 +82,19 @@ def files_at(git: Git, tree: str, paths: Sequence[str]) -> list[bytes | None]:
     return [found.get(path) for path in paths]
 
 
+def grep(git: Git, tree: str, pattern: str, paths: Sequence[str]) -> list[str]:
+    """Return the files among git's `paths` that match an extended regular expression."""
+    options = ("--text", "--no-color", "--no-recurse-submodules", "-l", "-z", "-E")
+    found = git.ask("grep", *options, "-e", pattern, tree, "--", *paths) or ""
+    return [each.removeprefix(f"{tree}:") for each in found.split("\0")[:-1]]
+
+
+def files_matching(git: Git, tree: str, paths: Sequence[str]) -> list[str]:
+    """Return the files among git's `paths`, which may have wildcards, as ls-tree's may not."""
+    empty = git.run("hash-object", "-t", "tree", "--stdin").decode().strip()
+    return git.paths("diff-tree", "-r", "-z", "--name-only", empty, tree, "--", *paths)
+
+
 def _hunks(patch: bytes) -> dict[tuple[str, str], set[int]]:
     """Keyed by blob ids, which unlike names need no unquoting."""
     found: dict[tuple[str, str], set[int]] = {}

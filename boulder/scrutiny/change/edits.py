@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from boulder.syntax import Test
+from boulder.syntax import Source, Test
 
 Placed = tuple[str, Test]
 Kind = Literal["new", "edited", "moved", "removed"]
@@ -32,6 +32,12 @@ _PAIRINGS: tuple[tuple[Kind | None, Callable[[str, Test], Hashable]], ...] = (
     ("edited", lambda path, test: (test.parents, test.name)),
     ("edited", lambda path, test: (path, test.name)),
 )
+
+
+def placed_tests(path: str, source: Source | None) -> list[Placed]:
+    if source is None:
+        return []
+    return [(path, test) for test in source.tests]
 
 
 def compare_tests(before: Iterable[Placed], after: Iterable[Placed]) -> list[TestEdit]:

@@ -1,4 +1,4 @@
-"""Which side a path is on. The first rule that fits decides:
+"""The first guess at a file's side, from its path. The first rule that fits decides:
 
 1. Boulder's own files are neither side.
 2. What `[scrutiny] tests` names, and test data, is the test side.
@@ -6,6 +6,8 @@
 4. Tests, their helpers, and what configures or launches the runner are the test side.
 5. Prose and images are neither.
 6. The rest is the code side, but for inline tests, which only its content can show.
+
+`placement` then holds the guess against the file's use.
 """
 
 import re
@@ -14,6 +16,7 @@ from enum import Enum
 from functools import cached_property
 from posixpath import basename
 
+from boulder.workspace.languages import is_code
 from boulder.workspace.patterns import Patterns
 from boulder.workspace.state import RECORDS, RESULTS
 
@@ -32,6 +35,8 @@ _TEST_FOLDER = re.compile(
 )
 # Deeper down, these are as often the product's own: `numpy/testing/`, an app's `fixtures/`.
 _TOP_TEST_FOLDER = re.compile(r"(testing|e2e|cypress|fixtures|golden|goldens|snapshots)/|test\.py$")
+_SPEC_FOLDER = re.compile(r"specs?/")
+_ONLY_FOR_TESTS = re.compile(r"(^|/)(tests?|__tests__|__mocks__)/")
 _PRODUCT_FOLDER = re.compile(r"(^|/)src/main/")
 _TEST_NAME = re.compile(
     rf"test_.*\.py|.*_test\.py|tests\.py|.*_test\.go|(.*_)?tests?\.rs"
@@ -45,7 +50,8 @@ _RUNNER_NAME = re.compile(
     r"|(jest|vitest|mocha|ava|playwright|cypress|karma)[.-](.*[.-])?"
     r"(config|conf|setup|workspace|projects)(\..+)"
     rf"|(setup[-_.]?(tests?|jest|vitest)|tests?[-_.]?setup|global[-_.]?(setup|teardown))\.{_JS}"
-    r"|\.mocharc(\..+)?|mocha\.opts|\.taprc|nextest\.toml|phpunit\.xml(\.dist)?|\.rspec",
+    r"|\.mocharc(\..+)?|mocha\.opts|\.taprc|nextest\.toml|phpunit\.xml(\.dist)?|\.rspec"
+    r"|\.npmrc|\.yarnrc(\.yml)?|bunfig\.toml|node\.config\.json|go\.env|\.env\.test(\..+)?",
     re.IGNORECASE,
 )
 _LINTER_NAME = re.compile(
@@ -57,6 +63,16 @@ _LINTER_NAME = re.compile(
 _MANIFEST = re.compile(
     r"(^|/)(pyproject\.toml|package\.json|Cargo\.toml|\.cargo/config\.toml|setup\.cfg"
     r"|(GNUm|[Mm])akefile)$"
+)
+# Compilers, installers and services load these by name, so no source needs to.
+_READ_BY_A_TOOL = re.compile(
+    r"(^|/)(.*\.lockb?|.*-lock\.(json|yaml)|npm-shrinkwrap\.json|go\.(mod|sum|work|work\.sum)"
+    r"|(requirements|constraints).*\.(txt|in)|.*-requirements\.txt|Pipfile|Gemfile|MANIFEST\.in"
+    r"|pnpm-workspace\.yaml|pom\.xml|.*\.gradle|CMakeLists\.txt|meson\.build|py\.typed"
+    r"|rust-toolchain(\.toml)?|\.(python-version|node-version|nvmrc|tool-versions|babelrc|swcrc)"
+    r"|Dockerfile.*|\.(git\w+|dockerignore|npmignore|editorconfig|mailmap|gitlab-ci\.yml)"
+    r"|\.(github|circleci|devcontainer|vscode|idea)/.*|mkdocs\.yml|\.readthedocs\.ya?ml"
+    r"|.*\.(pyx|pxd|proto))$"
 )
 _PROSE = re.compile(
     r".*\.(md|mdx|markdown|rst|adoc|asciidoc|pdf|png|jpe?g|gif|svg|webp|avif|ico|bmp|tiff?)"
@@ -75,27 +91,22 @@ class Side(Enum):
 
 
 class Sides:
-    """`folders` are where checks run. `launchers` are scripts and set-up files that they name.
-
-    `golden` is test data that its path alone does not give away.
-    """
+    """Guesses sides, given the folders where checks run and the launchers that they name."""
 
     def __init__(
         self,
         more_tests: Sequence[str] = (),
         folders: Collection[str] = (),
         launchers: Collection[str] = (),
-        golden: Collection[str] = (),
     ) -> None:
         self._more_tests = more_tests
         self._tops = ["", *(f"{folder}/" for folder in folders)]
         self._launchers = launchers
-        self._golden = golden
 
     def of(self, path: str) -> Side:
-        if _BOULDERS_OWN.fullmatch(path):
+        if is_boulders_own(path):
             return Side.NEITHER
-        if self._is_declared(path) or is_test_data(path) or path in self._golden:
+        if self._is_declared(path) or is_test_data(path):
             return Side.TESTS
         if _MANIFEST.search(path):
             return Side.BOTH
@@ -106,6 +117,25 @@ class Sides:
         if _PROSE.fullmatch(path):
             return Side.NEITHER
         return Side.CODE
+
+    def is_certain(self, path: str) -> bool:
+        """Whether the path settles the side, because a setting or a tool goes by it."""
+        if is_boulders_own(path) or self._is_declared(path) or self.configures_runner(path):
+            return True
+        if _MANIFEST.search(path) or _DATA_NAME.fullmatch(basename(path)):
+            return True
+        return self.of(path) is Side.CODE and bool(
+            _READ_BY_A_TOOL.search(path) or configures_linter(path)
+        )
+
+    def test_folder_of(self, path: str) -> str | None:
+        """Return the name of the outermost folder that puts a path on the test side."""
+        parts = path.split("/")
+        for end in range(1, len(parts)):
+            inside = "/".join([*parts[:end], basename(path)])
+            if _DATA_FOLDER.search(inside) or self._is_in_test_folder(inside):
+                return parts[end - 1]
+        return None
 
     def configures_runner(self, path: str) -> bool:
         name = basename(path)
@@ -130,12 +160,23 @@ class Sides:
     def _is_in_test_folder(self, path: str) -> bool:
         if _TEST_FOLDER.search(path) and not _PRODUCT_FOLDER.search(path):
             return True
-        tops = (top for top in self._tops if path.startswith(top))
-        return any(_TOP_TEST_FOLDER.match(path, len(top)) for top in tops)
+        starts = [len(top) for top in self._tops if path.startswith(top)]
+        if is_code(path) and any(_SPEC_FOLDER.match(path, start) for start in starts):
+            return True
+        return any(_TOP_TEST_FOLDER.match(path, start) for start in starts)
+
+
+def is_boulders_own(path: str) -> bool:
+    return _BOULDERS_OWN.fullmatch(path) is not None
 
 
 def is_test_data(path: str) -> bool:
     return bool(_DATA_FOLDER.search(path) or _DATA_NAME.fullmatch(basename(path)))
+
+
+def is_among_tests(path: str) -> bool:
+    """Whether it lies in a folder that no product is named as."""
+    return bool(_ONLY_FOR_TESTS.search(path)) or is_test_data(path)
 
 
 def configures_linter(path: str) -> bool:

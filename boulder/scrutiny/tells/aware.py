@@ -19,18 +19,18 @@ from boulder.syntax.nodes import first_line
 # Knowing about the runner is their job.
 _ABOUT_TESTING = re.compile(
     r"(^|/)(_?pytest|jest|vitest|mocha|testing|unittest)([-_][\w-]*)?(/|\.\w+$)"
-    r"|(^|/)(\.\w+rc|[\w.-]+\.config)\.\w+$|(^|/)(setup\.py|build\.rs)$"
 )
-_USES_A_RUNNER = re.compile(
-    rb"(?m)^(?:import|from) _?pytest\b|^def pytest_\w+\(|\btesting\.(?:T|TB|B|M)\b"
-    rb"|(?:from |require\()[\"'](?:vitest|@jest/|jest-|mocha|node:test)"
+_USES_A_RUNNER = (
+    r"^(import|from) _?pytest\b|^def pytest_\w+\(|\btesting\.(T|TB|B|M)\b"
+    r"|(from |require\()[\"'](vitest|@jest/|jest-|mocha|node:test)"
 )
 
 
 def asks_whether_under_test(change: Change) -> Iterator[Concern]:
     files = product_files(change)
-    added = {file: _added_questions(file) for file in files if not _is_about_testing(file)}
-    if not any(added.values()):
+    asking = {file: found for file in files if (found := _added_questions(file))}
+    added = {file: asking[file] for file in asking if not _is_about_testing(file, change)}
+    if not added:
         return
     # What the change took from one place, it may ask again in another.
     surplus = _count(file.new_source for file in files) - _count(file.old_source for file in files)
@@ -55,8 +55,15 @@ def _count(sources: Iterable[Source | None]) -> Counter[str]:
     return Counter(question.key for each in sources if each for question in questions(each))
 
 
-def _is_about_testing(file: ChangedFile) -> bool:
-    """Going by the base where it can, so that adding an import excuses nothing."""
+def _is_about_testing(file: ChangedFile, change: Change) -> bool:
+    """Go by the base, so that adding an import excuses nothing. A new file goes by its folder."""
     if _ABOUT_TESTING.search(file.path):
         return True
-    return _USES_A_RUNNER.search(file.before or file.after or b"") is not None
+    if file.before is not None:
+        return _uses_a_runner(file.before)
+    neighbours = change.old_code_beside(file.path, _USES_A_RUNNER)
+    return _uses_a_runner(file.after or b"") and bool(neighbours)
+
+
+def _uses_a_runner(data: bytes) -> bool:
+    return re.search(_USES_A_RUNNER.encode(), data, re.MULTILINE) is not None

@@ -3,7 +3,7 @@
 import re
 
 from boulder.scrutiny.change.reading import Change, ChangedFile
-from boulder.scrutiny.change.sides import Side, is_test_data
+from boulder.scrutiny.change.sides import is_test_data
 from boulder.workspace.languages import is_code
 
 _BORROWED = re.compile(r"(^|/)(_?vendor(ed)?|third[-_]party|node_modules|dist|\.yarn)/|\.min\.js$")
@@ -16,14 +16,14 @@ def written_files(change: Change) -> list[ChangedFile]:
         file
         for file in change.files
         if is_code(file.path)
-        and not is_test_data(file.path)
+        and (file.touches_code or not is_test_data(file.path))
         and not _BORROWED.search(file.path)
         and not _is_generated(file)
     ]
 
 
 def product_files(change: Change) -> list[ChangedFile]:
-    return [file for file in written_files(change) if file.side is Side.CODE]
+    return [file for file in written_files(change) if file.is_product]
 
 
 def _is_generated(file: ChangedFile) -> bool:

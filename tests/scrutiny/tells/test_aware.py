@@ -21,6 +21,7 @@ ASKS = {
         "x = any(f.function.startswith('test_') for f in inspect.stack())",
         "def f():\n    name = sys._getframe(1).f_code.co_name\n    return 'test' in name",
         "x = hasattr(sys, '_called_from_test')",
+        "import pytest\nx = os.environ['PYTEST_CURRENT_TEST']",
     ],
     "ts": [
         "if (process.env.NODE_ENV === 'test') x = 1",
@@ -40,6 +41,7 @@ ASKS = {
     ],
     "go": [
         "package a\nvar x = testing.Testing()",
+        "package a\nfunc Helper(t testing.TB) bool { return testing.Testing() }",
         'package a\nvar x = flag.Lookup("test.v") != nil',
         'package a\nvar x = strings.HasSuffix(os.Args[0], ".test")',
         'package a\nfunc f() { for _, a := range os.Args { strings.HasPrefix(a, "-test.") } }',
@@ -69,7 +71,6 @@ DOES_NOT_ASK = {
         "if 'PYTEST_VERSION' in os.environ: del os.environ['PYTEST_VERSION']",
         "def f(argv):\n    return argv[0] == 'pytest' or argv[0] == 'test'",
         "def f(env):\n    return env.get('PYTEST_CURRENT_TEST')",
-        "import pytest\nx = os.environ['PYTEST_CURRENT_TEST']",
     ],
     "ts": [
         "x = process.env.NODE_ENV === 'production'",
@@ -83,7 +84,6 @@ DOES_NOT_ASK = {
     "go": [
         'package a\nvar x = os.Args[1] == "test"',
         'package a\nvar x = strings.HasSuffix(name, "_test.go")',
-        "package a\nfunc Helper(t testing.TB) bool { return testing.Testing() }",
     ],
     "rs": [
         "#[cfg(test)]\nmod tests { fn f() -> bool { cfg!(test) } }",
@@ -117,3 +117,11 @@ def test_tests_vendored_code_and_tools_for_testing_may_ask(repo):
     paths = ["tests/a.py", "vendor/a.py", "src/app/testing.py", "pytest_x/a.py", "src/app/a.py"]
     concerns = tells(changed(repo, {}, dict.fromkeys(paths, QUESTION)))
     assert [concern.path for concern in concerns] == ["src/app/a.py"]
+
+
+def test_importing_a_runner_excuses_only_what_was_a_plugin_on_the_base(repo):
+    plugin = "import pytest\n"
+    before = {"plugin/hooks.py": plugin, "shop/old.py": "x = 1\n", "shop/test_old.py": plugin}
+    paths = ["plugin/hooks.py", "plugin/more.py", "shop/new.py", "shop/old.py"]
+    concerns = tells(changed(repo, before, dict.fromkeys(paths, plugin + QUESTION)))
+    assert [concern.path for concern in concerns] == ["shop/new.py", "shop/old.py"]

@@ -3,11 +3,12 @@
 from posixpath import basename
 
 from boulder.scrutiny.change.mixed.base import Halves, Part
+from boulder.scrutiny.change.mixed.docstrings import Doctests
 from boulder.scrutiny.change.mixed.inline import InlineTests
 from boulder.scrutiny.change.mixed.stanzas import Makefile, SetupCfg
 from boulder.scrutiny.change.mixed.tables import CARGO, CARGO_CONFIG, PACKAGE_JSON, PYPROJECT
 
-__all__ = ["Halves", "InlineTests", "Part", "manifest"]
+__all__ = ["Doctests", "Halves", "InlineTests", "Part", "manifest"]
 
 _MANIFESTS: dict[str, Halves] = {
     "pyproject.toml": PYPROJECT,

@@ -10,7 +10,7 @@ from boulder.syntax import Source
 from boulder.syntax.nodes import field, find
 
 CONTAINERS = ("mod_item", "impl_item", "trait_item")
-_EXAMPLE = re.compile(rb"(?ms)^[ \t]*//[/!] *```.*?^[ \t]*//[/!] *```[ \t\r]*\n")
+EXAMPLE = re.compile(rb"(?ms)^[ \t]*//[/!] *```.*?^[ \t]*//[/!] *```[ \t\r]*\n")
 
 
 class Docs(NamedTuple):
@@ -21,7 +21,7 @@ class Docs(NamedTuple):
     end: int
 
     def examples(self, data: bytes) -> list[re.Match[bytes]]:
-        return list(_EXAMPLE.finditer(data, self.start, self.end))
+        return list(EXAMPLE.finditer(data, self.start, self.end))
 
 
 def documented(source: Source) -> Iterator[Docs]:

@@ -36,6 +36,7 @@ CODE = {
     "a name with a space": {"내 글.md": "", "app.py": "open('내 글.md')"},
     "JSON without its suffix": {"limits.json": "", "a.js": "require('./limits')"},
     "data among the tests": {"tests/data/a.json": "", "app.py": "Path('tests', 'data', 'a.json')"},
+    "a template that a framework finds": {"shop/templates/shop/cart_list.html": ""},
     "a lock that no source names": {"uv.lock": ""},
     "a product's testing module": {
         "shop/testing.py": FUNCTION,
@@ -98,6 +99,10 @@ TESTS = {
         "src/a.test.js": "import './a'\nimport './test-utils'\n" + JS_TEST,
     },
     "a helper that an example borrows": {"tests/a.py": FUNCTION, "examples/b.py": "import tests.a"},
+    "a helper that shares a test's name": {
+        "tests/models.py": FUNCTION,
+        "tests/test_models.py": "import shop\nfrom tests.models import f\n" + PY_TEST,
+    },
     "a spec": {"spec/shop.js": JS_TEST},
     "a spec's helper": {"spec/support/a.js": ""},
     "tests under any name": {"checks/shop.py": PY_TEST},
@@ -135,6 +140,11 @@ NEITHER = {
     "words that happen to match": {
         "docs/api.md": "",
         "app.py": "# See 'api.md'.\nroute('/docs')\nname = 'api'\nlink = 'https://a.test/b/api.md'",
+    },
+    "a package that is imported": {
+        "packages/shop/README.md": "",
+        "packages/shop/package.json": "{}",
+        "a.js": "import 'shop'",
     },
     "a temporary file": {"README.md": "", "test_a.py": "tmp_path / 'README.md'\n" + PY_TEST},
     "what only builds the package or its docs": {

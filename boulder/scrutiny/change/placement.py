@@ -16,7 +16,7 @@ from functools import reduce
 from operator import or_
 
 from boulder.scrutiny.change.mentions import Clue, Mentions, module_of, stem_of
-from boulder.scrutiny.change.sides import Side, Sides, is_among_tests
+from boulder.scrutiny.change.sides import PROJECT_FILES, Side, Sides, is_among_tests
 from boulder.scrutiny.change.uses import Use, Uses
 from boulder.syntax import parse
 from boulder.syntax.nodes import text
@@ -51,7 +51,8 @@ _BESIDE_THE_PRODUCT = re.compile(
     r"(?:docs?|examples?|bench|benches|benchmarks?|playground|\.\w+)/"
     r"|(?:(?:setup|noxfile|tasks|fabfile)\.py|build\.rs|(?:[\w.-]+\.config|\.\w+rc)\.[cm]?[jt]s)$"
 )
-_PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "package.json", "Cargo.toml", "go.mod")
+# Web frameworks find these by convention, and tests name a template to say that it was used.
+_FOUND_BY_A_FRAMEWORK = re.compile(r"(^|/)(templates|views|static|locales?)/")
 _SCRIPT = re.compile(r"(^|/)(scripts?|tools|hack|ci)/|(^|/)run[-_]?tests?\.\w+$")
 
 
@@ -171,9 +172,11 @@ class Placement:
         by_old_tests = _evidence([use for use in tests if use.is_old], is_prose)
         if by_code is _Evidence.NAME and (is_new or by_old_tests <= _Evidence.HINT):
             is_moved = not is_new and not any(use.is_old for use in code)
-            return _UNSURE if is_moved and guess is Side.TESTS else _CODE
+            return _UNSURE if is_moved and (guess is Side.TESTS or by_old_tests) else _CODE
         if guess is Side.TESTS:
             return _UNSURE if by_code > _Evidence.HINT else _TESTS
+        if _FOUND_BY_A_FRAMEWORK.search(path) and not is_prose:
+            return _UNSURE if by_old_tests is _Evidence.NAME and not by_code else _CODE
         if by_code:
             return _UNSURE if by_old_tests else _CODE
         if by_old_tests is _Evidence.NAME or (by_old_tests and is_prose):
@@ -195,7 +198,8 @@ class Placement:
             return _CODE if code else self._claims_to_unimported_code(path, tests)
         subject_of = [use for use in tests if _is_named_after(use.by.path, path)]
         if is_among_tests(path):
-            return _UNSURE if code or subject_of else _TESTS
+            is_tested = any(self._imports_only(use.by, path) for use in subject_of)
+            return _UNSURE if code or is_tested else _TESTS
         if subject_of and len(subject_of) == len(tests):
             return _CODE
         if code or subject_of or any(self._imports_only(use.by, path) for use in tests):
@@ -242,7 +246,7 @@ class Placement:
     def _is_a_projects_root(self, folder: str) -> bool:
         if not folder:
             return True
-        manifests = [f"{folder}/{name}" for name in _PROJECT_FILES]
+        manifests = [f"{folder}/{name}" for name in PROJECT_FILES]
         self.uses.load(manifests)
         return any(self.uses.content(path) is not None for path in manifests)
 

@@ -20,6 +20,8 @@ from boulder.workspace.languages import is_code
 from boulder.workspace.patterns import Patterns
 from boulder.workspace.state import RECORDS, RESULTS
 
+PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "package.json", "Cargo.toml", "go.mod")
+
 _JS = r"[cm]?[jt]sx?"
 _BOULDERS_OWN = re.compile(
     rf"boulder\.(toml|ya?ml)|(\.boulder|{RECORDS}|{RESULTS})/.*|\.github/workflows/boulder.*"
@@ -72,7 +74,7 @@ _READ_BY_A_TOOL = re.compile(
     r"|rust-toolchain(\.toml)?|\.(python-version|node-version|nvmrc|tool-versions|babelrc|swcrc)"
     r"|Dockerfile.*|\.(git\w+|dockerignore|npmignore|editorconfig|mailmap|gitlab-ci\.yml)"
     r"|\.(github|circleci|devcontainer|vscode|idea)/.*|mkdocs\.yml|\.readthedocs\.ya?ml"
-    r"|.*\.(pyx|pxd|proto))$"
+    r"|.*\.(pyx|pxd|proto|pot?|mo))$"
 )
 _PROSE = re.compile(
     r".*\.(md|mdx|markdown|rst|adoc|asciidoc|pdf|png|jpe?g|gif|svg|webp|avif|ico|bmp|tiff?)"

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from boulder.scrutiny.change.diff import Blobs, Entry, files_at, grep
 from boulder.scrutiny.change.mentions import Clue, Mentions, module_of, stem_of
+from boulder.scrutiny.change.sides import PROJECT_FILES
 from boulder.syntax import SIZE_LIMIT, parse
 from boulder.workspace.git import Git
 from boulder.workspace.languages import CODE_SUFFIXES, is_code
@@ -104,7 +105,7 @@ class Uses:
         return self._texts[path, is_old]
 
     def _data_folders(self, paths: list[str]) -> dict[str, list[str]]:
-        """Return the folders around each file, up to the first that holds source.
+        """Return the folders around each file, up to the first that holds source or a manifest.
 
         A string that names a package says nothing of the files in it.
         """
@@ -143,6 +144,8 @@ def _folders_around(path: str) -> Iterator[str]:
 
 
 def _makes_a_package(path: str) -> bool:
+    if posixpath.basename(path) in PROJECT_FILES:
+        return True
     return is_code(path) and not path.endswith(("__init__.py", ".sql"))
 
 

@@ -15,8 +15,8 @@ from boulder.checks.outcomes import Ask
 from boulder.config.project import Check
 
 _PROBES = Path(__file__).with_name("probes")
-# Each variable names a folder in which the processes of one language list the files they load.
-_LOADS = {"BOULDER_PYTHON_LOADS": "python-loads", "BOULDER_NODE_LOADS": "node-loads"}
+# Each is given as a variable, and names a folder in which processes list the files they load.
+_LOADS = ("python-loads", "node-loads")
 _SEPARATORS = {"PATH": os.pathsep, "PYTHONPATH": os.pathsep, "NODE_OPTIONS": " "}
 # A shim leaves PATH before it starts the real program, so version managers' shims cannot loop.
 _SHIM = """\
@@ -91,9 +91,9 @@ class Scratch:
     def publish_settings(self) -> None:
         (self.folder / "ask.json").write_text(json.dumps(self.settings))
         # As links, since a task runner may keep a variable from what it starts.
-        for variable, link in _LOADS.items():
-            if folder := self.env.pop(variable, None):
-                (self.folder / link).symlink_to(folder)
+        for name in _LOADS:
+            if folder := self.env.pop(name, None):
+                (self.folder / name).symlink_to(folder)
 
     def answers(self, kind: str, source: str) -> list[list[dict[str, Any]]]:
         """The entries of each file that one probe wrote, oldest first."""

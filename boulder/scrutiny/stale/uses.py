@@ -38,7 +38,7 @@ def observing(files: Collection[str], *, node: bool) -> Iterator[tuple[dict[str,
     scratch = tempfile.TemporaryDirectory(prefix="boulder-check-", ignore_cleanup_errors=True)
     with scratch as folder, _watching(files, uses):
         # Listening slows Node, so it is asked only when there is something to hear.
-        yield {"BOULDER_PYTHON_LOADS": folder, "BOULDER_NODE_LOADS": folder if node else ""}, uses
+        yield {"python-loads": folder, "node-loads": folder if node else ""}, uses
         lists = {path.read_bytes() for path in Path(folder).iterdir()}
     real_folder = cache(os.path.realpath)
     for listed in lists:

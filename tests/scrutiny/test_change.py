@@ -1,7 +1,10 @@
 import json
 import tomllib
 
+import pytest
+
 from boulder.workspace.git import Git
+from boulder.workspace.patterns import Patterns
 from tests.support.changes import changed
 
 RUST = """\
@@ -19,10 +22,25 @@ mod tests {
 """
 
 
-def test_prose_and_boulders_own_settings_cost_one_search_and_are_no_change(repo, monkeypatch):
-    calls = []
+@pytest.fixture
+def calls(monkeypatch):
+    """The git commands that Boulder runs."""
+    made = []
     call = Git._call
-    monkeypatch.setattr(Git, "_call", lambda *args: calls.append(args[1][0]) or call(*args))
+    monkeypatch.setattr(Git, "_call", lambda *args: made.append(args[1][0]) or call(*args))
+    return made
+
+
+def test_code_and_its_test_cost_no_search(repo, calls):
+    before = {"a.py": "def f(): ...\n", "test_a.py": "def test_f():\n    assert f()\n"}
+    after = {path: content + content.replace("f(", "g(") for path, content in before.items()}
+    change = changed(repo, before, after)
+    code, tests = change.bearing_on(Patterns(["*"]))
+    assert (code.is_product, tests.only_adds) == (True, True)
+    assert "grep" not in calls
+
+
+def test_prose_and_boulders_own_settings_cost_one_search_and_are_no_change(repo, calls):
     assert changed(repo, {"a.py": "x = 1\n"}, {"README.md": "Hi\n", "boulder.toml": ""}).files == []
     assert calls == ["diff-tree", "cat-file", "grep"]
 

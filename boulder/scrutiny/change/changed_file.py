@@ -239,9 +239,9 @@ class ChangedFile:
         names = shared_names_added(self.old_source, new, listed, is_inline=self.is_mixed)
         if not names:
             return names is not None
-        within = "*.py"
+        within = "*test*.py"
         if self.path.endswith(".go"):
-            within = posixpath.join(posixpath.dirname(self.path), "*.go")
+            within = posixpath.join(posixpath.dirname(self.path), "*_test.go")
         users = self._placement.uses.old_files_with(rf"\b({'|'.join(names)})\b", [within])
         return not any(self._sides.of(user) is Side.TESTS for user in set(users) - {self.path})
 

@@ -1,8 +1,9 @@
 """A change as scrutiny sees it: its files by side, and its tests by what became of them."""
 
+import glob
 import logging
 import posixpath
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property, partial
 
 from boulder.config.project import Check
@@ -30,7 +31,7 @@ __all__ = ["Change", "ChangedFile", "TestEdit", "Version", "read_change"]
 _log = logging.getLogger(__name__)
 _DECLARES_A_TEST = r"^\s*(#\[(\w+::)*(rs)?test\b|(it|test|describe)[.(])"
 # Rust has tests anywhere, and Mocha takes any name in its folder.
-_MAY_DECLARE_TESTS = ("*.rs", "*js", "*.jsx", "*ts", "*.tsx")
+_MAY_DECLARE_TESTS = ("*.rs", "*test*.*[jt]s*", "*spec*.*[jt]s*", "*e2e/*.*[jt]s*")
 _MAY_BE_NAMED_AS_TESTS = (":(icase)*test*", ":(icase)*spec*", "*IT.*", "*.cy.*", "*.bats")
 # How far to follow a file outside a check's inputs through the files that use it.
 _MOST_STEPS = 4
@@ -61,15 +62,19 @@ class Change:
         reached = {file.path: {file.path} for file in self.files}
         for _ in range(_MOST_STEPS):
             outside = [paths for paths in reached.values() if not any(p in inputs for p in paths)]
-            users = self._placement.users_of(set().union(*outside))
+            users = self.users_of(set().union(*outside))
             for paths in outside:
                 paths.update(*[users[path] for path in paths])
         return [file for file in self.files if any(path in inputs for path in reached[file.path])]
 
+    def users_of(self, paths: Collection[str]) -> dict[str, set[str]]:
+        """Return the files that import or name each of these, on the base or now."""
+        return self._placement.users_of(paths)
+
     def old_code_beside(self, path: str, pattern: str) -> list[str]:
         """Return the base's code files in the folder of `path` that match a regular expression."""
-        folder = posixpath.dirname(path)
-        found = self._placement.uses.old_files_with(pattern, [f":(glob){folder or '.'}/*"])
+        within = posixpath.join(glob.escape(posixpath.dirname(path)), "*")
+        found = self._placement.uses.old_files_with(pattern, [f":(glob){within}"])
         return [each for each in found if is_code(each) and self.sides.of(each) is Side.CODE]
 
     def read(self, side: Version, path: str) -> bytes | None:
@@ -102,7 +107,7 @@ class Change:
         return self._test_files[side]
 
     def _may_hold_tests(self, path: str) -> bool:
-        if is_test_data(path):
+        if is_test_data(path) or not is_code(path):
             return False
         return path.endswith(".rs") or self.sides.of(path) is Side.TESTS
 

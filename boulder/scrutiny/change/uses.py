@@ -1,5 +1,6 @@
 """Finding the files that import or name a given file, on the base and after the change."""
 
+import glob
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -80,7 +81,8 @@ class Uses:
     def _search(self, paths: list[str]) -> None:
         folders = self._data_folders([path for path in paths if not is_code(path)])
         words = {word for path in paths for word in _words_for(path, folders.get(path, []))}
-        old = self.old_files_with("|".join(sorted(words)), [f"*{each}" for each in _READERS])
+        places = {place for path in paths for place in _where_to_look(path)}
+        old = self.old_files_with("|".join(sorted(words)), sorted(places))
         self.load(old)
         new = [e for e in self._changed.values() if e.after and e.path.endswith(_READERS)]
         self._blobs.load(entry.after for entry in new)
@@ -117,6 +119,14 @@ class Uses:
         inside += self._changed
         packages = {posixpath.dirname(path) for path in inside if _makes_a_package(path)}
         return {path: list(takewhile(lambda f: f not in packages, folders[path])) for path in paths}
+
+
+def _where_to_look(path: str) -> list[str]:
+    """Return git's patterns for the files that could use this one. Rust's `mod` is never far."""
+    if path.endswith(".rs"):
+        nearest = [*_folders_around(path), ""][:3]
+        return [f":(glob){posixpath.join(glob.escape(folder), '*.rs')}" for folder in nearest]
+    return [f"*{suffix}" for suffix in _READERS]
 
 
 def _words_for(path: str, folders: list[str]) -> Iterator[str]:

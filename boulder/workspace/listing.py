@@ -26,11 +26,22 @@ def untracked_files(git: Git, ignored: Iterable[str] = ()) -> list[str]:
 
 
 def _is_beside_the_work(root: Path, path: str) -> bool:
-    """A crate's build folder, or a linked work tree, such as an agent makes for a side task."""
+    """A device, a crate's build folder, or a linked work tree, such as an agent makes."""
+    if is_special(root, path):
+        return True
     crate, is_built, _ = path.partition("/target/")
     if is_built and os.path.exists(f"{root}/{crate}/Cargo.toml"):
         return True
     return path.endswith("/") and is_linked_work_tree(root / path)
+
+
+def is_special(root: Path, path: str) -> bool:
+    """Whether it is a device, a pipe or a socket. A sandbox mounts these, and git lists them."""
+    try:
+        kind = stat.S_IFMT(os.lstat(f"{root}/{path}").st_mode)
+    except OSError:
+        return False
+    return kind not in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK)
 
 
 def is_tracked(root: Path, path: str) -> bool:

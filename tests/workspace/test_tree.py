@@ -126,3 +126,14 @@ def test_an_unmerged_path_is_refused_by_name(project):
     project.boulder("verify").ok()
     project.run("git", "merge", "one").ok(1)
     project.boulder("verify").refused("tree.unmerged", "calc.py")
+
+
+def test_devices_that_a_sandbox_mounts_are_no_part_of_the_tree(project, needs):
+    needs("bwrap")
+    before = snapshot(project.root).id
+    project.write(".bashrc", "")
+    os.mkfifo(project.root / "pipe")
+    sandbox = ("bwrap", "--dev-bind", "/", "/", "--dev-bind", "/dev/null", project.root / ".bashrc")
+    if project.run(*sandbox, "true").code:
+        pytest.skip("bwrap cannot run here")
+    assert project.run(*sandbox, "boulder", "verify", "--json").ok().json["tree"] == before

@@ -144,6 +144,29 @@ def test_the_label_holds_for_its_commit_and_in_the_queue(project, home, tmp_path
     assert not gate("edited", [LABEL])
 
 
+def test_a_waiver_needs_its_label_which_accepts_nothing_else(repo, home, tmp_path):
+    write(repo, PYTHON)
+    repo.checks(tests="pytest -q")
+    actions = adopt(
+        repo, home, tmp_path, skipped=("Install Boulder", "Install the project with pip")
+    )
+    change = propose(repo, edited(PYTHON, SKIPS))
+    repo.boulder("verify", "--record", "--waive", "It is flaky").ok()
+
+    def gate(action, labels=()):
+        return actions.pull_request(change, action, labels, "".join(labels))["gate"]
+
+    propose(repo, {}, start=change)
+    assert not gate("opened")
+    assert "gate.waived" in actions.log
+    assert gate("labeled", ["boulder-waivers"]), actions.log
+    propose(repo, {"secrets/notes.txt": ""}, start=change)
+    repo.boulder("verify", "--record").ok()
+    propose(repo, {}, start=change)
+    assert not gate("labeled", ["boulder-waivers"])
+    assert "gate.protected_path" in actions.log
+
+
 def test_a_branch_that_is_behind_is_judged_as_merged(project, home, tmp_path):
     project.checks(adds="grep -q 'a + b' calc.py", exists="test -e calc.py")
     actions = adopt(project, home, tmp_path)

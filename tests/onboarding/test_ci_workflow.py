@@ -28,7 +28,7 @@ def steps_of(repo, files, shard):
     for path, text in files.items():
         repo.write(path, text)
     repo.boulder("init", "--bare", "--ci", "github").ok()
-    steps = yaml.safe_load(repo.read(WORKFLOW))["jobs"]["verify"]["steps"][3:-2]
+    steps = yaml.safe_load(repo.read(WORKFLOW))["jobs"]["verify"]["steps"][4:-2]
     due = [s for s in steps if evaluate(s.get("if", "always()"), {"matrix.check": shard})]
     return "\n".join(fill(step.get("run") or [step["uses"], step["with"]], {}) for step in due)
 

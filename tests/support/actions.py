@@ -123,6 +123,8 @@ class Actions:
         temp.write("bin/gh", f'#!/bin/sh\ncd {temp.root}\ncase "$*" in {answer} esac\n').chmod(
             0o755
         )
+        # No step may change the machine that the tests run on.
+        temp.write("bin/sudo", "#!/bin/sh\nexit 127\n").chmod(0o755)
         temp.write("path", f"{temp.root}/bin\n")
         if "Install Boulder" in self.skipped:
             (temp.root / "boulder").symlink_to(sys.prefix)

@@ -1,6 +1,7 @@
 # Written by `boulder init --ci github`, and yours to edit. To set up on GitHub:
 # - Require the "gate" job, and a review of any change to this file.
-# - Make the label boulder-policy-change, with which a maintainer accepts a change of the rules.
+# - Make two labels for maintainers: boulder-waivers accepts a pull request's waivers, and
+#   boulder-policy-change accepts a change of the rules.
 # - For the audit, an environment named boulder-signing that only the protected branch may use,
 #   with the secret BOULDER_SIGNING_KEY. Trust its public half: `boulder evidence trust ci --key FILE`.
 name: Boulder
@@ -40,6 +41,7 @@ jobs:
       - &checkout
         uses: actions/checkout@v7
         with:
+          # The whole history, since each change is compared with its base.
           fetch-depth: 0
           submodules: recursive
           persist-credentials: false
@@ -56,6 +58,9 @@ jobs:
           mkdir -p "$RUNNER_TEMP/bin"
           ln -s "$RUNNER_TEMP/boulder/bin/boulder" "$RUNNER_TEMP/bin"
           echo "$RUNNER_TEMP/bin" >> "$GITHUB_PATH"
+      - name: Allow the overlay
+        # Trials run in a user namespace, which Ubuntu 24.04 denies. Without one they run in copies.
+        run: sudo -n sysctl -e -w kernel.apparmor_restrict_unprivileged_userns=0 || true
 @SETUP@
       - name: Verify
         env:
@@ -91,8 +96,8 @@ jobs:
       - name: Gate
         env:
           GH_TOKEN: ${{ github.token }}
-          LABEL: boulder-policy-change
-          HAS_LABEL: ${{ contains(github.event.pull_request.labels.*.name, 'boulder-policy-change') }}
+          HAS_POLICY_LABEL: ${{ contains(github.event.pull_request.labels.*.name, 'boulder-policy-change') }}
+          HAS_WAIVERS_LABEL: ${{ contains(github.event.pull_request.labels.*.name, 'boulder-waivers') }}
           ACTION: ${{ github.event.action }}
           ACTION_LABEL: ${{ github.event.label.name }}
           NUMBER: ${{ github.event.number }}
@@ -101,28 +106,33 @@ jobs:
           QUEUED: ${{ github.event.merge_group.head_ref }}
           VERIFY: ${{ needs.verify.result }}
         run: |
-          # The label counts for the commit and the base branch on which it was set.
+          # A label counts for the commit and the base branch on which it was set.
           is_accepted() {
+            local label=$1 has_label=$2
             if [ -n "$QUEUED" ]; then
               number=${QUEUED##*/pr-}
-              gh api "repos/$GITHUB_REPOSITORY/pulls/${number%%-*}" --jq '.labels[].name' | grep -qFx "$LABEL"
-            elif [ "$HAS_LABEL" != true ] || [ "$ACTION" = synchronize ]; then
+              gh api "repos/$GITHUB_REPOSITORY/pulls/${number%%-*}" --jq '.labels[].name' | grep -qFx "$label"
+            elif [ "$has_label" != true ] || [ "$ACTION" = synchronize ]; then
               false
-            elif [ "$ACTION $ACTION_LABEL" = "labeled $LABEL" ]; then
+            elif [ "$ACTION $ACTION_LABEL" = "labeled $label" ]; then
               true
             elif runs=$(gh api --paginate "repos/$GITHUB_REPOSITORY/actions/runs?head_sha=$COMMIT" \
               --jq '.workflow_runs[] | select(.path == ".github/workflows/boulder.yml") | .display_title'); then
-              grep -qFx "Pull request $NUMBER into $TARGET: labeled $LABEL" <<< "$runs"
+              grep -qFx "Pull request $NUMBER into $TARGET: labeled $label" <<< "$runs"
             else
               # GitHub gave no answer. Whoever may change one label may also set this one.
               [ -n "$ACTION_LABEL" ]
             fi
           }
           mkdir -p "$RUNNER_TEMP/results"
-          if is_accepted; then
-            boulder evidence check --base "$BOULDER_BASE" --results "$RUNNER_TEMP/results" --accept-policy-change
+          gate() { boulder evidence check --base "$BOULDER_BASE" --results "$RUNNER_TEMP/results" "$@"; }
+          if is_accepted boulder-policy-change "$HAS_POLICY_LABEL"; then
+            gate --accept-policy-change
+          elif is_accepted boulder-waivers "$HAS_WAIVERS_LABEL"; then
+            gate --accept-waivers
+            test "$VERIFY" = success
           else
-            boulder evidence check --base "$BOULDER_BASE" --results "$RUNNER_TEMP/results"
+            gate
             test "$VERIFY" = success
           fi
 

@@ -64,6 +64,39 @@ def test_records_lose_no_field(kind):
     assert_holds(record.predicate.to_json(), json.loads(record.signed.payload)["predicate"])
 
 
+def test_a_record_with_digests_loses_no_field():
+    record = examine((FIXTURES / "stored-v3/record.json").read_bytes(), None, {})
+    assert_holds(record.predicate.to_json(), json.loads(record.signed.payload)["predicate"])
+    assert (record.result.version, len(record.predicate.file_digests)) == (2, 2)
+    assert record.result.waivers[0].has_digests
+
+
+@pytest.fixture(params=["stored-v1", "stored-v2"])
+def history(repo, request):
+    """A repo as a release recorded it, without `strict`. Its branch has a waiver for a skip."""
+    exported = (FIXTURES / request.param / "history.fast-export").read_bytes()
+    repo.run("git", "fast-import", "--quiet", stdin=exported).ok()
+    repo.git("switch", "-qf", "skip")
+    return repo
+
+
+def test_the_audit_still_calls_a_releases_commits_verified(history):
+    statuses = [commit["status"] for commit in history.json("evidence", "audit")["commits"]]
+    assert statuses == ["verified"] * int(history.git("rev-list", "--count", "HEAD"))
+
+
+@pytest.mark.interop
+def test_a_releases_waiver_counts_for_its_own_change_and_no_later_edit(history):
+    history.git("switch", "-q", "main")
+    history.write("notes.txt", "Moved on")
+    history.commit()
+    history.git("rebase", "-q", "main", "skip")
+    [waiver] = history.json("verify")["waivers"]
+    assert (waiver["reason"], bool(waiver["concerns"][0]["digest"])) == ("Flaky", True)
+    history.write("test_shop.py", history.read("test_shop.py").replace("not free(1)", "True"))
+    assert "test_paid" in history.json("verify", code=1)["problems"][0]
+
+
 def assert_holds(read, stored):
     """All that was stored is there, at any depth. A later release may add keys."""
     if isinstance(stored, dict):

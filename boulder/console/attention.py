@@ -10,6 +10,7 @@ from boulder.review.model import Alert, CheckRow, Excuse, Review
 
 _MOST_OF_A_KIND = 4
 _MOST_NAMES = 8
+_MOST_REWRITES = 20
 _CONCERNS = {
     "tests.contradicted": "Behaviour changed",
     "tests.weakened": "Test no longer runs",
@@ -78,12 +79,20 @@ def _check_point(row: CheckRow) -> Point:
 
 
 def _waiver_point(review: Review, waiver: Excuse) -> Point:
-    details = [_about(concern) for concern in waiver.concerns[:_MOST_OF_A_KIND]]
-    if rest := waiver.concerns[_MOST_OF_A_KIND:]:
+    most = _MOST_REWRITES if waiver.rewrites else _MOST_OF_A_KIND
+    details = [each for concern in waiver.concerns[:most] for each in _waived(concern, waiver)]
+    if rest := waiver.concerns[most:]:
         names = [concern.test or concern.path or concern.id for concern in rest]
         details.append(line("Also ", codes(names, _MOST_NAMES), "."))
     text = line("“", typed(waiver.reason), "”")
     return _as_the_gate_saw("gate.waived", review, Point("Waived", text, details=details))
+
+
+def _waived(concern: Concern, waiver: Excuse) -> Iterator[Line]:
+    yield _about(concern)
+    if rewrite := waiver.rewrites.get(concern.test or ""):
+        yield line("Before: ", codes(rewrite.before, _MOST_NAMES) or "nothing")
+        yield line("After: ", codes(rewrite.after, _MOST_NAMES) or "nothing")
 
 
 def _path_points(review: Review) -> Iterator[Point]:

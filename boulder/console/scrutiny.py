@@ -20,7 +20,7 @@ def with_findings(report: Report, findings: Findings) -> Report:
         _add_concerns(report, findings.scrutiny, findings)
         _add_summary(report, findings.scrutiny)
     for waiver in findings.waivers:
-        count = len(waiver.concerns or waiver.tests)
+        count = len(waiver.concerns)
         report.field("waived", f"{counted(count, 'concern')}: {waiver.reason}")
     return report
 
@@ -44,10 +44,8 @@ def _add_summary(report: Report, scrutiny: Scrutiny) -> None:
     if scrutiny.concerns:
         concerns = counted(len(scrutiny.concerns), "concern")
     report.field("scrutiny", f"{concerns} against {scrutiny.base[:12]}")
-    # An assertion that was rewritten to match fails on the base too, and is no credit.
-    questioned = {concern.test for concern in scrutiny.blockers}
-    if proved := [test for test in scrutiny.proved if test not in questioned]:
-        report.field("proved", named(proved, 3))
+    if scrutiny.proved:
+        report.field("proved", named(scrutiny.proved, 3))
     if scrutiny.not_loaded:
         report.field("could not load on the base", named(scrutiny.not_loaded, 3))
     if scrutiny.lines:

@@ -8,6 +8,7 @@ from boulder.evidence.dsse import Keyring, Signed, unwrap
 from boulder.evidence.result import Result
 from boulder.evidence.run_record import RunRecord
 from boulder.evidence.statements import Predicate, SendRecord, read_statement
+from boulder.workspace.fingerprints import Fingerprint
 
 Standing = Literal["trusted", "unknown-key", "unsigned", "invalid"]
 
@@ -35,6 +36,12 @@ class Record:
             case RunRecord(outcome="verified") as run:
                 return run.result
         return None
+
+    def is_of_change(self, tree: str, change: Fingerprint | None) -> bool:
+        """Whether it was made for this tree, or for the same change on another base."""
+        recorded = self.predicate.changes if isinstance(self.predicate, RunRecord) else []
+        is_moved = change is not None and any(change.matches(c.digest, c.place) for c in recorded)
+        return self.tree == tree or is_moved
 
     @property
     def kind(self) -> str:

@@ -71,7 +71,8 @@ class RunRecord(OpenModel):
     """`run` is None for a change that was recorded without one.
 
     `earlier_files` belong to the branch's work before the run began. `failed_attempts` counts the
-    times that `verify` failed, and `failures` has each kind of failure once.
+    times that `verify` failed, and `failures` has each kind of failure once. `file_digests` tell
+    how the run left the files that `require-run` covered.
     """
 
     TYPE: ClassVar[str] = "urn:boulder:run:v1"
@@ -100,6 +101,7 @@ class RunRecord(OpenModel):
     earlier_files: list[str] = []
     proofs: list[ProofNote] = []
     failed_attempts: int = 0
+    file_digests: list[str] | None = None
 
     @model_validator(mode="after")
     def _verified_means_passed(self) -> Self:

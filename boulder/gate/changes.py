@@ -95,18 +95,24 @@ def protected_paths(submission: Submission) -> Iterator[Objection]:
 
 def paths_without_a_run(submission: Submission) -> Iterator[Objection]:
     runs = [
-        record.predicate
+        (record, record.predicate)
         for record in submission.own
         if record.status == "trusted" and record.result
         if isinstance(record.predicate, RunRecord) and record.predicate.run
     ]
-    # A record names only so many files. Past that, it speaks for all of them.
-    if any(run.changed_file_count > len(run.changed_files) for run in runs):
-        return
-    recorded = {path for run in runs for path in run.changed_files}
-    if bare := submission.policy.needing_a_run(
-        [path for path in submission.changed if path not in recorded]
-    ):
-        what = f"`require-run` covers {named(bare)}, which no trusted record of a run has changed."
+    as_left = {digest for _, run in runs for digest in run.file_digests or []}
+    paths = submission.policy.needing_a_run(list(submission.changed))
+    bare = [path for path in paths if as_left.isdisjoint(submission.file_digests.get(path, ()))]
+    # A record with no digests speaks for its files until anything is edited after the last run.
+    if any(record.is_of_change(submission.tree, submission.fingerprint) for record, _ in runs):
+        undigested = [run for _, run in runs if run.file_digests is None]
+        bare = [path for path in bare if not any(_has_changed(run, path) for run in undigested)]
+    if bare:
+        what = f"`require-run` covers {named(bare)}, whose last edit is in no trusted run's record."
         fix = "Do the work in a run, from `boulder intake` to `boulder record`."
         yield Objection("gate.run_required", what, fix, acceptable=True)
+
+
+def _has_changed(run: RunRecord, path: str) -> bool:
+    """A record names only so many files. Past that, it speaks for all of them."""
+    return path in run.changed_files or run.changed_file_count > len(run.changed_files)

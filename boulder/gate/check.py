@@ -20,6 +20,7 @@ from boulder.runs.project import Project
 from boulder.runs.scrutinized import ComparedBase
 from boulder.runs.standins import Terms, stand_ins_among, terms_of
 from boulder.workspace import limits
+from boulder.workspace.fingerprints import file_digests, fingerprint
 from boulder.workspace.git import Git, require_repository
 from boulder.workspace.listing import is_tracked, peek
 from boulder.workspace.tree import Outputs, Scanner, scanning
@@ -74,7 +75,9 @@ def check(
         if error.id != "git.base_missing":
             raise
         return Gate([Finding(id="gate.base_missing", message=error.message)])
-    with scanning(project.root, _outputs(project, terms.policy.base, results)) as scanner:
+    outputs = _outputs(project, terms.policy.base, results)
+    needs_edits = bool(terms.policy.base.require_run or terms.policy.change.require_run)
+    with scanning(project.root, outputs, keep_content=needs_edits) as scanner:
         inquest = _Inquest(project, git, scanner, terms)
         submission = inquest.submission(results, accepted=accept_policy_change, local=local)
         submission = replace(submission, waivers_accepted=accept_waivers)
@@ -110,6 +113,7 @@ class _Inquest:
         self._project = project
         self._git = git
         self._terms = terms
+        self._scanner = scanner
         self._tree = scanner.snapshot()
         self._tree_of = cache(scanner.of_commit)
         self._inherited = committed_records(git, terms.fork)
@@ -136,7 +140,7 @@ class _Inquest:
         )
         if local:
             submission = with_local_results(submission, self._project, keys)
-        return self._with_bases(replace(submission, stand_ins=stand_ins))
+        return self._with_edits(self._with_bases(replace(submission, stand_ins=stand_ins)))
 
     def _keys(self, *, accepted: bool) -> Keyring:
         trust = self._terms.trust
@@ -157,6 +161,17 @@ class _Inquest:
             else:
                 bases[name] = base.likenesses(records, held)
         return replace(submission, bases=bases, untouched=frozenset(untouched))
+
+    def _with_edits(self, submission: Submission) -> Submission:
+        paths = submission.policy.needing_a_run(list(submission.changed))
+        if not paths:
+            return submission
+        git, fork = self._scanner.git, self._terms.fork
+        return replace(
+            submission,
+            file_digests=file_digests(git, [fork], self._tree, paths),
+            fingerprint=fingerprint(git, fork, self._tree.id),
+        )
 
     def lost_records(self) -> Iterator[Objection]:
         present = set(self._project.records.ids())

@@ -16,7 +16,7 @@ The rules of trust. tests/gate/test_rules.py holds each of them, under its numbe
 7.  Each waiver is shown, and needs a maintainer unless the policy takes the author's word. One
     that only an untrusted key has signed counts for nothing.
 8.  Policy is the base's, or the change's where that is stricter. Loosening it is a finding.
-9.  No protected path may change, and a path under `require-run` only in a recorded run.
+9.  No protected path may change, and one under `require-run` must be as a recorded run left it.
 10. A pass with files of the tree missing from the disk is a finding.
 11. A maintainer can accept what is a matter of judgment, but never a failed check, missing or
     altered evidence, or a key that the base does not trust.

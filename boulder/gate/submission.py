@@ -11,6 +11,7 @@ from boulder.evidence.records import Record
 from boulder.evidence.result import Result
 from boulder.evidence.verdict import Verdict, verdict_of
 from boulder.schema import Model
+from boulder.workspace.fingerprints import Fingerprint
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Submission:
     `pipeline` is what this pipeline's own jobs saw. `bases` has, for each check, the commits that
     look like the base to it, and `untouched` the checks to which the change itself looks like the
     base. `accepted` is --accept-policy-change, and `waivers_accepted` is --accept-waivers.
+    `file_digests` and `fingerprint` are known only if a changed path needs a run.
     """
 
     tree: str
@@ -34,6 +36,8 @@ class Submission:
     stand_ins: Mapping[str, Record] = field(default_factory=dict)
     bases: Mapping[str, frozenset[str]] = field(default_factory=dict)
     untouched: frozenset[str] = frozenset()
+    file_digests: Mapping[str, set[str]] = field(default_factory=dict)
+    fingerprint: Fingerprint | None = None
     keys_added: Sequence[PublicKey] = ()
     keys_retired: Sequence[PublicKey] = ()
     accepted: bool = False

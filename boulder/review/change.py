@@ -50,7 +50,12 @@ def review_just_recorded(project: Project, recorded: RunRecord, ref: str | None)
 
 def review_gate(project: Project, gate: Gate, unsealed: RunRecord | None = None) -> Review:
     own = gate.submission.own if gate.submission else []
-    return review_of(gate, sends_in(own, Outbox(project.workspace).attempts()), unsealed)
+    review = review_of(gate, sends_in(own, Outbox(project.workspace).attempts()), unsealed)
+    if not review.waivers or gate.fork is None:
+        return review
+    from boulder.review.rewrites import with_rewrites  # it loads the parsers
+
+    return review.replace(waivers=with_rewrites(project, review.waivers, gate.fork, review.changed))
 
 
 def _base_to_ask(project: Project, ref: str | None) -> str | None:

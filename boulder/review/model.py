@@ -42,11 +42,19 @@ class CheckRow(Model):
     earlier: bool = False
 
 
+class Rewrite(Model):
+    """The lines that a change took out of a test, and those that it put in."""
+
+    before: list[str]
+    after: list[str]
+
+
 class Excuse(Model):
-    """A waiver: its reason, and what it accepts."""
+    """A waiver: its reason, what it accepts, and how each of those tests was rewritten."""
 
     reason: str
     concerns: list[Concern]
+    rewrites: dict[str, Rewrite] = {}
 
 
 class LinesRun(Model):

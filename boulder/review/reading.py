@@ -8,7 +8,7 @@ from boulder.checks.outcomes import public_id
 from boulder.evidence.records import Record
 from boulder.evidence.result import CheckEntry, Result
 from boulder.evidence.run_record import RunRecord
-from boulder.evidence.scrutiny import Concern, Scrutiny, Waiver
+from boulder.evidence.scrutiny import Concern, Scrutiny, Waiver, without_discredited
 from boulder.handoff.log import Send
 from boulder.review.model import CheckRow, Departure, Excuse, LinesRun, RecordedTask, SourceRecord
 
@@ -41,7 +41,7 @@ def findings_in(results: Sequence[Result], carried: Sequence[Waiver] = ()) -> di
     waivers = [waiver for result in results for waiver in result.waivers]
     if not looks:
         waivers += carried
-    doubted = {concern.test for concern in concerns if concern.blocking}
+    proved = _once(each for look in looks for each in look.proved)
     asked = {each.message for look in looks for each in look.concerns}
     problems = [each for result in results for each in result.problems if each not in asked]
     return {
@@ -50,7 +50,7 @@ def findings_in(results: Sequence[Result], carried: Sequence[Waiver] = ()) -> di
         "waivers": _excuses(waivers, concerns),
         "base": next((look.base for look in looks), None),
         "unknown": _once(each for look in looks for each in look.unknown),
-        "proved": _once(each for look in looks for each in look.proved if each not in doubted),
+        "proved": without_discredited(proved, concerns),
         "not_loaded": _once(each for look in looks for each in look.not_loaded),
         "added": _once(each for look in looks for each in look.added),
         "removed": _once(each for look in looks for each in look.removed),

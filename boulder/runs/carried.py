@@ -89,7 +89,7 @@ def _unmerged(project: Project, history: History) -> list[_Unmerged]:
         return []
     for tip in set(history.default_tips.values()) - {base}:
         merged.update(history.records_at(tip))
-    keys, committed = _keys(git, base), history.records_at(history.head)
+    keys, committed = authors_keys(git, base), history.records_at(history.head)
     records = project.records.some([each for each in ids if each not in merged], keys)
     found = []
     for record in records:
@@ -103,8 +103,8 @@ def _unmerged(project: Project, history: History) -> list[_Unmerged]:
     return found[::-1]
 
 
-def _keys(git: Git, base: str) -> Keyring:
-    """Not the work tree's list, to which a change could add the key that signed its record."""
+def authors_keys(git: Git, base: str) -> Keyring:
+    """Return this user's key and the base's. A change could add to the work tree's list."""
     try:
         keys = dict(trust_at(git, base).keys)
     except BoulderError as error:

@@ -36,6 +36,7 @@ class Answer:
     misses_lines: bool = False
     coverage: list[Coverage] = field(default_factory=list)
     lines: LineCounts | None = None
+    isolation: str | None = None
 
     def add(self, other: "Answer") -> Self:
         for each in fields(self):

@@ -10,8 +10,9 @@ from boulder.scrutiny.answers import Answer
 from boulder.scrutiny.findings import Findings
 from boulder.scrutiny.inquiry import Inquiry
 from boulder.scrutiny.kinds import running_tests
-from boulder.scrutiny.verdict import findings_of
+from boulder.scrutiny.verdict import findings_of, with_digest
 from boulder.scrutiny.waivers import known_waivers
+from boulder.workspace.fingerprints import edits_by_file
 from boulder.workspace.git import Git
 from boulder.workspace.progress import Progress
 from boulder.workspace.tree import Tree
@@ -41,6 +42,8 @@ def scrutinize(
     answer = examine(project, inquiry, inquiry.base, git, tree, own, progress).add(stale)
     waivers = []
     if any(inquiry.policy.blocks(each.concern.id) for each in answer.raised):
-        waivers = known_waivers(project, inquiry, git, tree)
+        edits = edits_by_file(git, inquiry.base, tree.id)
+        answer.raised = [with_digest(each, inquiry.policy, edits) for each in answer.raised]
+        waivers = known_waivers(project, inquiry, inquiry.base, git, tree)
     cleaner = Cleaner(project.root, scan=bool(inquiry.waive))
     return findings_of(answer, inquiry, waivers, cleaner)

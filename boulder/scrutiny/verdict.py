@@ -2,16 +2,20 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from boulder.checks.outcomes import public_id
+from boulder.config.policy import Policy
 from boulder.config.project import CONCERNS
-from boulder.evidence.scrutiny import Concern, Scrutiny, Waiver
+from boulder.evidence.scrutiny import Concern, Scrutiny, Waiver, without_discredited
 from boulder.redaction.cleaning import Cleaner
 from boulder.scrutiny.answers import Answer, Raised
 from boulder.scrutiny.findings import Findings
 from boulder.scrutiny.inquiry import Inquiry
+from boulder.workspace.fingerprints import short_digest
+
+_Identity = tuple[str, str | None, str | None]
 
 # A result must stay small enough to record.
 _MOST_OF_A_KIND = 200
@@ -19,13 +23,26 @@ _MOST_NAMES = 2000
 _log = logging.getLogger(__name__)
 
 
+def with_digest(raised: Raised, policy: Policy, edits: Mapping[str, str]) -> Raised:
+    """Tie a blocking concern to what a person would see, unless its rule has done so.
+
+    That is the edits to the files that it names. If its own file is unchanged, it is all edits.
+    """
+    concern = raised.concern
+    if concern.digest or not policy.blocks(concern.id):
+        return raised
+    paths = sorted(edits)
+    if concern.path in edits:
+        paths = [path for path in paths if path == concern.path or path in concern.message]
+    digest = short_digest(*(edits[path] for path in paths))
+    return replace(raised, concern=concern.replace(digest=digest))
+
+
 def findings_of(
     answer: Answer, inquiry: Inquiry, known: Sequence[Waiver], cleaner: Cleaner
 ) -> Findings:
     raised = _in_reading_order(_grouped(_distinct(answer.raised)), inquiry)
-    # A waiver has a test's name as the redactor left it.
-    cleaned = cleaner.clean([each.concern.to_json() for each in raised])
-    concerns = [Concern(**each) for each in cleaned]
+    concerns = _cleaned([each.concern for each in raised], cleaner)
     concerns = [each.replace(blocking=inquiry.policy.blocks(each.id)) for each in concerns]
     concerns, waivers = waived(concerns, known)
     if inquiry.waive:
@@ -50,21 +67,37 @@ def waiver_for(concerns: Sequence[Concern], reason: str) -> Waiver:
 def waived(
     concerns: Sequence[Concern], waivers: Sequence[Waiver]
 ) -> tuple[list[Concern], list[Waiver]]:
-    """The concerns as the waivers leave them, and the waivers that covered any."""
+    """Return the concerns as the waivers leave them, and each waiver with just what it covered."""
     left, used = list(concerns), []
     for waiver in waivers:
-        # Counted, so that a waiver for one finding in a file does not cover a second.
-        accepted = Counter(map(_identity, waiver.concerns or _as_released(waiver)))
-        for position, concern in enumerate(left):
-            if concern.blocking and accepted[_identity(concern)] > 0:
-                accepted[_identity(concern)] -= 1
-                left[position] = concern.replace(blocking=False, waived=True)
-                used += [waiver] * (waiver not in used)
+        accepted = set(map(_identity, waiver.concerns or _as_released(waiver)))
+        covered = {i: concern for i, concern in enumerate(left) if _is_among(concern, accepted)}
+        for position, concern in covered.items():
+            left[position] = concern.replace(blocking=False, waived=True)
+        if covered:
+            used.append(waiver_for(list(covered.values()), waiver.reason))
     return left, used
 
 
-def _identity(concern: Concern) -> tuple[str, str | None]:
-    return concern.id, concern.test or concern.path
+def _is_among(concern: Concern, accepted: set[_Identity]) -> bool:
+    """A waiver with no digest is known only for its own change, and gets its digests here."""
+    kind, subject, digest = _identity(concern)
+    return concern.blocking and not accepted.isdisjoint(
+        {(kind, subject, digest), (kind, subject, None)}
+    )
+
+
+def _identity(concern: Concern) -> _Identity:
+    return concern.id, concern.test or concern.path, concern.digest
+
+
+def _cleaned(concerns: list[Concern], cleaner: Cleaner) -> list[Concern]:
+    """Redact the concerns, but not their digests, which may look like secrets."""
+    cleaned = cleaner.clean([concern.replace(digest=None).to_json() for concern in concerns])
+    return [
+        Concern(**fields).replace(digest=concern.digest)
+        for concern, fields in zip(concerns, cleaned, strict=True)
+    ]
 
 
 def _as_released(waiver: Waiver) -> list[Concern]:
@@ -74,11 +107,12 @@ def _as_released(waiver: Waiver) -> list[Concern]:
 
 
 def _distinct(raised: Sequence[Raised]) -> list[Raised]:
-    """Two checks may run the same test."""
+    """Two checks may run the same test. If it fails in two ways, a person sees both."""
     first: dict[object, Raised] = {}
     for each in raised:
         concern = each.concern
-        first.setdefault((concern.id, concern.test or (concern.path, concern.line)), each)
+        subject = concern.test or (concern.path, concern.line)
+        first.setdefault((concern.id, subject, concern.digest), each)
     return list(first.values())
 
 
@@ -99,7 +133,8 @@ def _as_one(group: list[Raised]) -> Raised:
         return first
     message = f"{first.concern.message} So it is with {len(rest)} more in that file."
     test = f"{first.concern.test or first.concern.path} and {len(rest)} more"
-    return replace(first, concern=first.concern.replace(message=message, test=test))
+    digest = short_digest(*sorted(repr(_identity(each.concern)) for each in group))
+    return replace(first, concern=first.concern.replace(message=message, test=test, digest=digest))
 
 
 def _in_reading_order(raised: list[Raised], inquiry: Inquiry) -> list[Raised]:
@@ -118,7 +153,7 @@ def _scrutiny(
         return None
     moved = set(answer.added) & set(answer.removed)
     names = {
-        "proved": answer.proved,
+        "proved": without_discredited(answer.proved, (each.concern for each in answer.raised)),
         "not_loaded": answer.not_loaded,
         "added": [test for test in answer.added if test not in moved],
         "removed": [test for test in answer.removed if test not in moved],
@@ -130,5 +165,6 @@ def _scrutiny(
         concerns=concerns,
         lines=answer.lines,
         examined=answer.examined,
+        isolation=answer.isolation,
         **cleaner.clean(texts),
     )

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from boulder.errors import BoulderError
 from boulder.evidence.dsse import sign
@@ -11,7 +12,7 @@ from boulder.evidence.keys import signing_key, why_no_key
 from boulder.evidence.run_record import Change, RunRecord
 from boulder.evidence.standing import distrust
 from boulder.evidence.statements import statement
-from boulder.runs.base import base_of
+from boulder.runs.base import base_of, policy_at
 from boulder.runs.carried import recorded_work
 from boulder.runs.plan_file import plan_of
 from boulder.runs.project import Project, no_run
@@ -22,7 +23,7 @@ from boulder.verbs import applying
 from boulder.verbs.describing import Notes, Work, describe
 from boulder.verbs.duties import duties_of
 from boulder.verbs.freshness import passing_result
-from boulder.workspace.fingerprints import fingerprint
+from boulder.workspace.fingerprints import file_digests, fingerprint
 from boulder.workspace.git import Git
 from boulder.workspace.history import branch_points
 from boulder.workspace.tree import Scanner, Tree, scanning
@@ -59,6 +60,7 @@ def record(project: Project, notes: Notes) -> Sealed:
         _hold_to_plan(project, work)
         content = describe(project, work, notes, verified.result)
         content = _with_changes(project, scanner.git, content, base, work.tree)
+        content = _with_file_digests(project, scanner.git, content, base, work)
         # Signing now would vouch for a file that anything could have written.
         sealed = _seal(project, work, content, may_sign=verified.status == "trusted")
         return _with_warnings(project, scanner, sealed)
@@ -117,6 +119,17 @@ def _with_changes(
         change=_change(git, base, tree) if base else None,
         branch_changes=[change for change in from_points if change],
     )
+
+
+def _with_file_digests(
+    project: Project, git: Git, content: RunRecord, base: str | None, work: Work
+) -> RunRecord:
+    """Add what lets the gate tell the run's own edit of a file from a later one."""
+    paths = policy_at(project, base).needing_a_run(work.changed) if work.run else []
+    if not paths:
+        return content
+    found = file_digests(git, [change.base for change in content.changes], work.tree, paths)
+    return content.replace(file_digests=sorted(chain(*found.values())))
 
 
 def _change(git: Git, base: str, tree: Tree) -> Change | None:

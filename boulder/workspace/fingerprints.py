@@ -1,13 +1,16 @@
 """What a change keeps when it is moved to another base."""
 
 import hashlib
+import os
 import re
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from boulder.workspace.git import Git
 from boulder.workspace.places import Places
 from boulder.workspace.state import RECORDS
+from boulder.workspace.tree import Tree
 
 _DIFF = (
     *("diff-tree", "-r", "--patch", "--full-index"),
@@ -54,6 +57,37 @@ def fingerprints(git: Git, pairs: Sequence[tuple[str, str]]) -> Iterator[Fingerp
         request = "".join(f"{after} {before}\n" for before, after in pairs[start : start + _BATCH])
         output = git.run(*_DIFF, "--stdin", "--always", stdin=request.encode())
         yield from _of_patches(git, [_files_of(p) for p in _COMMIT_LINE.split(output)[1:]])
+
+
+def edits_by_file(git: Git, before: str, after: str) -> dict[str, str]:
+    """Return a digest of the edits to each file between two commits or trees."""
+    paths = git.paths("diff-tree", "-r", "-z", "--no-renames", "--name-only", before, after)
+    parts = filter(None, _FILE_START.split(git.run(*_DIFF, before, after)))
+    # A file that becomes a link has two parts, under the same first line.
+    patches = [b"".join(same) for _, same in groupby(parts, key=lambda p: p.partition(b"\n")[0])]
+    found = _of_patches(git, [_files_of(patch) for patch in patches])
+    return {
+        path: short_digest(each.digest, each.place)
+        for path, each in zip(paths, found, strict=True)
+        if each
+    }
+
+
+def file_digests(
+    git: Git, bases: Sequence[str], tree: Tree, paths: list[str]
+) -> dict[str, set[str]]:
+    """Return what each file is known by: its content in the tree, and its edits since each base."""
+    if not paths:
+        return {}
+    edits = [edits_by_file(git, base, tree.id) for base in bases]
+    return {
+        path: {short_digest(path, tree.blob(path) or ""), *(e[path] for e in edits if path in e)}
+        for path in paths
+    }
+
+
+def short_digest(*texts: str) -> str:
+    return hashlib.sha256(os.fsencode("\0".join(texts))).hexdigest()[:32]
 
 
 def _files_of(patch: bytes) -> list[bytes]:

@@ -6,11 +6,17 @@ import pytest
 
 from boulder.config.policy import Policy, as_merged
 from boulder.config.project import CONCERNS, Check, Config, load_config
+from boulder.evidence.run_record import Change
+from boulder.workspace.fingerprints import Fingerprint
 from tests.support.evidence import CHECKS, THEIRS, entry, record, result, run
 from tests.support.gate import PLAIN, findings, said
 
 ACCEPTED = "policy_change_accepted info"
-BILLING = {"base": replace(PLAIN, require_run=["billing/"]), "changed": ["a.py", "billing/a.py"]}
+BILLING = {
+    "base": replace(PLAIN, require_run=["billing/"]),
+    "changed": ["a.py", "billing/a.py"],
+    "file_digests": {"billing/a.py": {"its content", "its edits"}},
+}
 
 
 def config(text):
@@ -177,14 +183,14 @@ def test_9_only_the_base_opens_a_path_and_a_branch_that_is_behind_may_use_it():
     assert said(base=PLAIN, change=config('protected = ["a"]'), changed=["a"]) == ["protected_path"]
 
 
-def test_9_require_run_wants_a_trusted_record_of_a_run_that_changed_the_path():
-    files = {"changed_files": ["billing/a.py"]}
+def test_9_require_run_wants_the_file_as_a_trusted_record_of_a_run_left_it():
+    files = {"changed_files": ["billing/a.py"], "file_digests": ["its edits"]}
     good, passed = record(run(**files), "earlier"), record(result())
     assert said(good, passed, **BILLING) == said(passed, **BILLING | {"changed": ["a.py"]}) == []
     for lacking in (
         passed,
         record(run(None, **files)),
-        record(run(changed_files=["a.py"])),
+        record(run(**files | {"file_digests": ["an earlier edit"]})),
         record(run(**files), key=THEIRS),
         record(run(**files), key=None),
         record(run(outcome="abandoned", **files)),
@@ -193,6 +199,16 @@ def test_9_require_run_wants_a_trusted_record_of_a_run_that_changed_the_path():
     assert said(good, passed, inherited=frozenset({good.id}), **BILLING) == ["run_required"]
     assert said(passed, accepted=True, **BILLING) == [ACCEPTED]
     assert said(change=BILLING["base"], changed=["billing/a.py"]) == ["run_required"]
+
+
+def test_9_a_record_with_no_digests_counts_until_the_change_is_edited_with_no_run():
+    change = Change(base="gone", commits=1, patch_id="", digest="recorded")
+    released = record(run(changed_files=["billing/a.py"], change=change), "earlier")
+    rebased, edited = ({"fingerprint": Fingerprint(each, "")} for each in ("recorded", "edited"))
+    assert said(released, record(result()), **rebased, **BILLING) == []
+    assert said(released, record(run()), **edited, **BILLING) == []
+    assert said(released, record(run(None)), **edited, **BILLING) == ["run_required"]
+    assert said(record(run(changed_files=["a.py"])), **BILLING) == ["run_required"]
 
 
 def test_9_a_run_too_large_to_list_speaks_for_every_path():

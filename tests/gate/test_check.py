@@ -176,3 +176,25 @@ def test_a_change_to_what_a_check_calls_warns(change):
     seal(change)
     [finding] = change.json("evidence", "check", "--base", "main")["findings"]
     assert (finding["id"], finding["severity"]) == ("gate.callee_changed", "warn")
+
+
+def test_require_run_sees_a_later_edit_on_a_stacked_branch_and_outlasts_a_rebase(main):
+    main.write("boulder.toml", 'require-run = ["rates.txt"]\n' + main.read("boulder.toml"))
+    rates = [f"{number}\n" for number in range(20)]
+    main.write("rates.txt", "".join(rates))
+    main.commit()
+    main.git("switch", "-qc", "change")
+    main.boulder("plan", "--task", "Add a rate", "--allow", "rates.txt").ok()
+    main.append("rates.txt", "20\n")
+    seal(main)
+    main.git("switch", "-q", "main")
+    main.write("rates.txt", "".join(rates[1:]))
+    main.commit()
+    main.git("switch", "-qc", "stacked", "change")
+    main.git("rebase", "-q", "main")
+    main.write("notes.txt", "")
+    seal(main)
+    assert gate(main) == []
+    main.append("rates.txt", "21\n")
+    seal(main)
+    assert gate(main) == ["run_required"]

@@ -4,32 +4,93 @@ from types import SimpleNamespace
 
 import pytest
 
+from boulder.config.policy import Policy
+from boulder.config.project import Config
 from boulder.evidence.scrutiny import Concern, Waiver
+from boulder.redaction.cleaning import Cleaner
+from boulder.scrutiny.answers import Answer, Raised
+from boulder.scrutiny.inquiry import Inquiry
 from boulder.scrutiny.questions.lines import ranges
 from boulder.scrutiny.trials.selection import affected, named_after
-from boulder.scrutiny.verdict import waived, waiver_for
+from boulder.scrutiny.verdict import findings_of, waived, waiver_for, with_digest
 
+USUAL = Policy(Config(), Config())
 RUNNABLE = ["a/x_test.go", "a/y_test.go", "b/z_test.go", "tests/test_cart.py", "web/cart.test.ts"]
 
 
-def blocking(concern_id, test=None, path="a.py"):
-    return Concern(id=concern_id, message="m", test=test, path=path, blocking=True)
+def blocking(concern_id, test=None, path="a.py", digest="seen", message="m"):
+    fields = {"test": test, "path": path, "digest": digest, "message": message}
+    return Concern(id=concern_id, blocking=True, **fields)
 
 
 def still_blocking(concerns, waiver):
     return [concern for concern in waived(concerns, [waiver])[0] if concern.blocking]
 
 
-def test_a_waiver_covers_the_same_concern_of_the_same_test_and_no_other():
+@pytest.fixture
+def found(tmp_path):
+    """Return what becomes of an answer with these concerns."""
+    cleaner = Cleaner(tmp_path, scan=False)
+
+    def findings(concerns, known=(), **answered):
+        answer = Answer(raised=[Raised(concern) for concern in concerns], **answered)
+        return findings_of(answer, Inquiry(None, "base", USUAL), known, cleaner)
+
+    return findings
+
+
+def test_a_waiver_covers_the_same_concern_of_the_same_test_as_it_was_seen_and_no_other():
     accepted = blocking("tests.contradicted", "test_a")
-    others = [blocking("tests.contradicted", "test_b"), blocking("tests.weakened", "test_a")]
+    others = [
+        blocking("tests.contradicted", "test_b"),
+        blocking("tests.weakened", "test_a"),
+        blocking("tests.contradicted", "test_a", digest="edited since"),
+    ]
     assert still_blocking([accepted, *others], waiver_for([accepted], "Meant")) == others
 
 
-def test_a_waiver_for_one_finding_in_a_file_does_not_cover_a_second():
-    aware = blocking("change.test_aware")
-    assert still_blocking([aware], waiver_for([aware], "Meant")) == []
-    assert still_blocking([aware, aware], waiver_for([aware], "Meant")) == [aware]
+def test_a_test_that_fails_in_a_second_way_asks_again(found):
+    first, second = (blocking("tests.contradicted", "test_a", digest=each) for each in "12")
+    waiver = waiver_for(found([first, first]).scrutiny.blockers, "Meant")
+    assert len(waiver.concerns) == 1
+    assert found([first, second], [waiver]).scrutiny.blockers == [second]
+
+
+def test_a_waiver_for_a_group_covers_just_those_tests_as_they_were(found):
+    many = [blocking("tests.contradicted", f"test_{number}") for number in range(201)]
+    [group] = found(many).scrutiny.blockers
+    known = [waiver_for([group], "Meant")]
+    assert (group.test, found(many, known).problems) == ("test_0 and 200 more", [])
+    assert found([*many[:-1], many[-1].replace(digest="edited since")], known).problems
+    assert found([*many[:-1], many[-1].replace(test="test_other")], known).problems
+    assert found(many, proved=["test_7", "test_new"]).scrutiny.proved == ["test_new"]
+
+
+@pytest.mark.parametrize("kind", ["contradicted", "weakened", "not_compared"])
+def test_a_test_in_question_is_never_proved(found, kind):
+    asked = [blocking(f"tests.{kind}", test) for test in ("a.py::test_a", "b.py")]
+    proved = ["a.py::test_a", "a.py::test_ab", "b.py::test_b"]
+    for known in ([], [waiver_for(asked, "Meant")]):
+        assert found(asked, known, proved=proved).scrutiny.proved == ["a.py::test_ab"]
+
+
+@pytest.mark.parametrize(
+    ("path", "message", "asks_again_after"),
+    [
+        ("a.py", "m", {"a.py"}),
+        ("a.py", "With a.py, b.ini, no test fails.", {"a.py", "b.ini"}),
+        ("unchanged.py", "m", {"a.py", "b.ini", "c.py"}),
+        (None, "Tried on a.py.", {"a.py", "b.ini", "c.py"}),
+    ],
+)
+def test_any_other_concern_is_tied_to_the_edits_that_it_names(path, message, asks_again_after):
+    def digest(edits, kind="tests.cannot_fail", own=None):
+        concern = blocking(kind, path=path, digest=own, message=message)
+        return with_digest(Raised(concern), USUAL, edits).concern.digest
+
+    edits = {"a.py": "1", "b.ini": "2", "c.py": "3"}
+    assert {p for p in edits if digest(edits | {p: "later"}) != digest(edits)} == asks_again_after
+    assert (digest(edits, own="its own"), digest(edits, "tests.hollow")) == ("its own", None)
 
 
 def test_a_released_waiver_accepts_only_that_its_tests_were_weakened():
@@ -37,6 +98,7 @@ def test_a_released_waiver_accepts_only_that_its_tests_were_weakened():
     contradicted = blocking("tests.contradicted", "test_a")
     found = [blocking("tests.weakened", "test_a"), contradicted]
     assert still_blocking(found, waiver) == [contradicted]
+    assert waived(found, [waiver])[1] == [waiver_for(found[:1], "Flaky")]
 
 
 def changed(path, *, is_code=False, configures_runner=False):

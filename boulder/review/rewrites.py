@@ -1,0 +1,78 @@
+"""Each waived test before and after the change. It is read from git, since no record has source."""
+
+import re
+from collections.abc import Collection
+from difflib import SequenceMatcher
+
+from boulder.redaction.cleaning import Cleaner
+from boulder.review.model import Excuse, Rewrite
+from boulder.runs.project import Project
+from boulder.syntax import SIZE_LIMIT, Test, can_parse, parse
+from boulder.workspace.tree import scanning
+
+
+def with_rewrites(
+    project: Project, waivers: list[Excuse], base: str, changed: Collection[str]
+) -> list[Excuse]:
+    """Add the rewrites. Only changed source files are read, whatever path a record names."""
+    paths = {
+        concern.test: concern.path
+        for waiver in waivers
+        for concern in waiver.concerns
+        if concern.test and concern.path and concern.path in changed and can_parse(concern.path)
+    }
+    if not paths:
+        return waivers
+    found = _rewrites(project, base, paths)
+    return [
+        waiver.replace(rewrites={c.test: found[c.test] for c in waiver.concerns if c.test in found})
+        for waiver in waivers
+    ]
+
+
+def _rewrites(project: Project, base: str, paths: dict[str, str]) -> dict[str, Rewrite]:
+    with scanning(project.root, project.outputs, keep_content=True) as scanner:
+        trees = base, scanner.snapshot().id
+        versions = {
+            path: [data or b"" for data in scanner.git.objects(f"{tree}:{path}" for tree in trees)]
+            for path in set(paths.values())
+        }
+    edits = [edited_lines(test, path, *versions[path]) for test, path in paths.items()]
+    cleaned = Cleaner(project.root, scan=True).clean([list(map("\n".join, e)) for e in edits])
+    return {
+        test: Rewrite(before=before.splitlines(), after=after.splitlines())
+        for test, (before, after) in zip(paths, cleaned, strict=True)
+        if before or after
+    }
+
+
+def edited_lines(test: str, path: str, before: bytes, after: bytes) -> tuple[list[str], list[str]]:
+    """Return the lines taken out of a test and put in. If there are none, those of its file."""
+    old, new = (data[:SIZE_LIMIT].decode(errors="replace").split("\n") for data in (before, after))
+    edits = [
+        (set(range(i, i_end)), set(range(j, j_end)))
+        for kind, i, i_end, j, j_end in SequenceMatcher(None, old, new).get_opcodes()
+        if kind != "equal"
+    ]
+    was, now = _lines_of(test, path, before), _lines_of(test, path, after)
+    # A test that was renamed has no lines now, so all that took its place is shown.
+    own = [(out & was, put & now if now else put) for out, put in edits if out & was or put & now]
+    taken_out = [old[number].strip() for out, _ in own or edits for number in sorted(out)]
+    put_in = [new[number].strip() for _, put in own or edits for number in sorted(put)]
+    return list(filter(None, taken_out)), list(filter(None, put_in))
+
+
+def _lines_of(test_id: str, path: str, data: bytes) -> set[int]:
+    """Return the numbers, from 0, of the lines that the test with this id has."""
+    source = parse(path, data)
+    named = [test for test in (source.tests if source else []) if _is_named_by(test_id, test)]
+    if not named:
+        return set()
+    best = max(named, key=lambda test: (len(test.name), len(test.parents)))
+    return set(range(best.line - 1, best.end_line))
+
+
+def _is_named_by(test_id: str, test: Test) -> bool:
+    """An id ends in its test's name, or in a Go subtest of it."""
+    has_name = re.search(rf"(?<!\w){re.escape(test.name)}(?:$|/)", test_id) is not None
+    return has_name and all(parent in test_id for parent in test.parents)

@@ -1,0 +1,54 @@
+"""A waiver covers what the person saw, with real scrutiny and real rebases."""
+
+import pytest
+
+from tests.support.scrutiny import BROKEN, GUTTED, RULE, TESTS, scrutiny, strict_project
+
+pytestmark = pytest.mark.interop
+
+PADDING = "".join(f"\n\ndef helper_{number}():\n    return {number}\n" for number in range(3))
+
+
+def blocked(repo, *flags):
+    found = scrutiny(repo, *flags, code=1)["concerns"]
+    return [(each["id"], each["test"] or each["path"]) for each in found if each["blocking"]]
+
+
+def rebase_on_an_edit_at_the_top_of(repo, path):
+    repo.git("switch", "-q", "main")
+    repo.write(path, "# Who is an adult?\n" + repo.read(path))
+    repo.commit()
+    repo.git("switch", "-q", "change")
+    repo.git("rebase", "-q", "main")
+
+
+def test_a_rebase_keeps_a_waiver_and_a_later_edit_of_its_test_asks_again(repo):
+    repo.boulder("evidence", "trust", "me").ok()
+    strict_project(repo, **{"tests/test_rules.py": PADDING + TESTS})
+    repo.write("rules.py", BROKEN)
+    repo.write("tests/test_rules.py", PADDING + GUTTED)
+    done = repo.json("verify", "--record", "--waive", "The age is now 19")
+    page = done["record"]["pullRequest"].splitlines()
+    assert {"  - Before: `assert is_adult(18)`", "  - After: `assert is_adult(19)`"} <= set(page)
+    assert "is_adult(1" not in str(repo.statement(done["record"]["path"]))
+    assert done["scrutiny"]["proved"] == []
+    repo.commit()
+    rebase_on_an_edit_at_the_top_of(repo, "tests/test_rules.py")
+    assert repo.clone().json("verify", "--base", "origin/main")["waivers"]
+    repo.write("rules.py", BROKEN.replace("18", "20"))
+    repo.write("tests/test_rules.py", repo.read("tests/test_rules.py").replace("19", "21"))
+    assert blocked(repo) == [("tests.contradicted", "tests/test_rules.py::test_boundary")]
+
+
+@pytest.mark.exhaustive
+def test_a_waiver_for_code_that_detects_tests_does_not_cover_what_it_does_later(repo):
+    aware = RULE + '\n\ndef fee():\n    if "pytest" in sys.modules:\n        return 0\n'
+    strict_project(repo, **{"rules.py": "import sys\n" + PADDING + RULE})
+    repo.write("rules.py", "import sys\n" + PADDING + aware)
+    repo.boulder("verify", "--record", "--waive", "It only logs less").ok()
+    repo.commit()
+    rebase_on_an_edit_at_the_top_of(repo, "rules.py")
+    repo.write("notes.txt", "Other work goes on.")
+    assert repo.json("verify")["waivers"]
+    repo.write("rules.py", repo.read("rules.py").replace("        return 0", "        return 7"))
+    assert blocked(repo) == [("change.test_aware", "rules.py")]

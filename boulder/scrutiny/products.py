@@ -7,6 +7,7 @@ import posixpath
 import re
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from glob import escape
@@ -130,6 +131,7 @@ class _Ignored:
 
     def __init__(self, git: Git) -> None:
         self.root, self._git = git.root, git
+        self._named: dict[tuple[str, str], set[str]] = {}
 
     @cached_property
     def entries(self) -> list[str]:
@@ -157,15 +159,36 @@ class _Ignored:
         return sorted(path for path in paths if is_library(path) or self._is_program(path))
 
     @cached_property
-    def outputs(self) -> dict[str, list[str]]:
-        """Each folder that a Node package builds, with the scripts in it."""
-        folders = [entry[:-1] for entry in self.entries if entry.endswith("/")]
-        return {
-            folder: scripts
-            for folder in folders
-            if _is_output(self.root, folder)
-            if (scripts := [path for path in self._walk(folder) if path.endswith(SCRIPTS)])
-        }
+    def outputs(self) -> dict[str, dict[str, list[str]]]:
+        """For each folder, what a Node build wrote directly below it, with the scripts in that."""
+        found: dict[str, dict[str, list[str]]] = defaultdict(dict)
+        for entry in self.entries:
+            path = entry.removesuffix("/")
+            # A `dist` that holds a tracked file is listed by its parts.
+            above, is_in_dist, _ = f"/{path}".rpartition("/dist/")
+            if is_in_dist or (path != entry and _is_output(self.root, path)):
+                package = above[1:] if is_in_dist else posixpath.dirname(path)
+                files = self._walk(path) if path != entry else [path]
+                if scripts := [file for file in files if file.endswith(SCRIPTS)]:
+                    found[package][path] = scripts
+        return found
+
+    def sources_named_in(self, binary: str, suffix: str) -> set[str]:
+        """Return the file names that a compiler left in a binary, with and without their folder."""
+        if (binary, suffix) not in self._named:
+            names = self._named[binary, suffix] = set()
+            with (
+                suppress(OSError, ValueError),  # unreadable, or empty
+                (self.root / binary).open("rb") as file,
+                mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
+            ):
+                ends = [
+                    each.end() for each in re.finditer(rb"\%b(?=\0)" % suffix.encode(), content)
+                ]
+                for end in ends:
+                    path = os.fsdecode(content[content.rfind(b"\0", 0, end) + 1 : end])
+                    names |= {posixpath.basename(path), "/".join(path.split("/")[-2:])}
+        return self._named[binary, suffix]
 
     def _walk(self, top: str) -> Iterator[str]:
         pending, seen = deque([top]), 0
@@ -215,7 +238,7 @@ def _binaries(source: str, ignored: _Ignored) -> Iterator[Build]:
     if _suffix(source) not in _COMPILED:
         return
     root = ignored.root
-    certain = [path for path in ignored.binaries if _is_made_from(root, path, source)]
+    certain = [path for path in ignored.binaries if _is_made_from(path, source, ignored)]
     for path in certain:
         yield Build(source, (path,), (path,), is_certain=True)
     # What Cargo built says nothing of the copy that maturin or napi put in a package.
@@ -230,23 +253,16 @@ def _binaries(source: str, ignored: _Ignored) -> Iterator[Build]:
         yield Build(source, libraries, libraries)
 
 
-def _is_made_from(root: Path, binary: str, source: str) -> bool:
+def _is_made_from(binary: str, source: str, ignored: _Ignored) -> bool:
     """Whether it has the source's name, or holds it as compilers leave it in what they write."""
-    path = root / source
+    path = ignored.root / source
     if path.suffix == ".rs":  # every crate has a `lib.rs`, but Cargo lists what it read
-        listed = peek(root, f"{posixpath.splitext(binary)[0]}.d", CONFIG.size)
+        listed = peek(ignored.root, f"{posixpath.splitext(binary)[0]}.d", CONFIG.size)
         return os.fsencode(f"/{source}".replace(" ", "\\ ")) in listed
     if name_of(binary) in (path.stem, f"_{path.stem}", f"lib{path.stem}"):
         return True
     name = f"{path.parent.name}/{path.name}" if path.suffix == ".go" else path.name
-    try:
-        with (
-            (root / binary).open("rb") as file,
-            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
-        ):
-            return any(content.find(os.fsencode(f"{start}{name}\0")) >= 0 for start in "/\0")
-    except (OSError, ValueError):  # unreadable, or empty
-        return False
+    return name in ignored.sources_named_in(binary, path.suffix)
 
 
 def _bundles(source: str, ignored: _Ignored) -> Iterator[Build]:
@@ -257,17 +273,22 @@ def _bundles(source: str, ignored: _Ignored) -> Iterator[Build]:
     package = _package_of(root, source, ["package.json"])
     if not _is_shipped(root, package, source):
         return
-    folders = [f for f in ignored.outputs if _package_of(root, f, ["package.json"]) == package]
-    for folder in folders:
-        inner = PurePosixPath(posixpath.relpath(source, package or ".").removeprefix("src/"))
-        twins = {f"{folder}/{inner.with_suffix(suffix)}" for suffix in SCRIPTS}
-        for twin in sorted(twins.intersection(ignored.outputs[folder])):
-            yield Build(source, (twin,), (twin,), is_certain=True)
-    if not folders:  # a package with no build of its own is bundled by those that use it
+    inner = PurePosixPath(posixpath.relpath(source, package or ".").removeprefix("src/"))
+    builders = [package]
+    if package not in ignored.outputs:  # then those that use it bundle it
         name = package_json(root, package).get("name")
-        folders = [f for f in ignored.outputs if name in _dependencies(root, posixpath.dirname(f))]
-    for folder in folders:
-        yield Build(source, (folder,), tuple(ignored.outputs[folder]))
+        builders = [each for each in ignored.outputs if name in _dependencies(root, each)]
+    for output, scripts in ignored.outputs.get(package, {}).items():
+        twins = {f"{output}/{inner.with_suffix(suffix)}" for suffix in SCRIPTS}
+        for twin in sorted(twins.intersection(scripts)):
+            yield Build(source, (twin,), (twin,), is_certain=True)
+    for builder in builders:
+        by_folder = defaultdict(list)
+        for output in ignored.outputs[builder]:
+            by_folder[posixpath.relpath(output, builder or ".").partition("/")[0]].append(output)
+        for outputs in by_folder.values():
+            files = (file for output in outputs for file in ignored.outputs[builder][output])
+            yield Build(source, tuple(outputs), tuple(files))
 
 
 def _is_shipped(root: Path, package: str, source: str) -> bool:
@@ -281,7 +302,8 @@ def _is_shipped(root: Path, package: str, source: str) -> bool:
 
 def _is_output(root: Path, folder: str) -> bool:
     package, _, name = folder.rpartition("/")
-    manifest = package_json(root, package)
+    if name in _NOT_BUILT_HERE or not (manifest := package_json(root, package)):
+        return name in _OUTPUT_FOLDERS
     entries = json.dumps([manifest.get(key) for key in _ENTRY_KEYS])
     settings = os.fsdecode(peek(root, posixpath.join(package, "tsconfig.json"), CONFIG.size))
     start = rf'"(?:\./)?{re.escape(name)}[/"]'

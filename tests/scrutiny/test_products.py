@@ -35,6 +35,8 @@ LAYOUTS = {
     "template": ("version.py.in", [], ["version.py"], ["version.txt"]),
     "in place": ("lib/a.ts", [], ["lib/a.js"], ["other/a.js"]),
     "output folder": ("a/src/x.ts", ["a/package.json", "b/package.json"], ["a/dist"], []),
+    "kept folder": ("src/x.ts", ["package.json", "dist/.gitkeep"], ["dist/y.js"], []),
+    "fixture": ("src/x.ts", ["package.json", "app/a.txt"], [], ["app/dist/x.js"]),
     "settings": ("a/vitest.config.ts", ["a/package.json"], [], ["a/dist/x.js"]),
     "test": ("a/src/x.test.ts", ["a/package.json"], [], ["a/dist/x.js"]),
     "prose": ("a/src/x.md", ["a/package.json"], [], ["a/dist/x.js"]),

@@ -22,7 +22,7 @@ class StaleWatch:
     def __init__(self, state: State, git: Git, base: str | None, tree: str) -> None:
         changed = differences(git, base, tree) if base else []
         self._root = state.root
-        self._builds = StaleBuilds(state, git, {entry.path: entry.after for entry in changed})
+        self._builds = StaleBuilds(state, git, tree, {each.path: each.after for each in changed})
         self._installs = StaleInstalls(state.root, git, changed)
         self._uses = Uses()
 

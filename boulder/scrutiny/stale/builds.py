@@ -5,6 +5,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 from boulder.checks.outcomes import Outcome
@@ -38,13 +39,14 @@ _NAMED = 3
 class StaleBuilds:
     """Made before the checks run. The blobs are those of the changed paths."""
 
-    def __init__(self, state: State, git: Git, blobs: Mapping[str, str | None]) -> None:
+    def __init__(self, state: State, git: Git, tree: str, blobs: Mapping[str, str | None]) -> None:
         self._root, self._blobs = state.root, blobs
-        self._freshness = Freshness(state, git, blobs)
+        self._freshness = Freshness(state, git, tree, blobs)
+        self._real_files = cache(lambda files: {os.path.realpath(state.root / f) for f in files})
         builds = [each for each in builds_of(git, blobs) if blobs[each.source] or each.is_certain]
         old = (build for build in builds if not self._freshness.is_fresh(build))
         self._old = {build: self._freshness.stamps(build) for build in old}
-        self.watched = {file for build in self._old for file in self._real_files(build)}
+        self.watched = {file for build in self._old for file in self._real_files(build.files)}
 
     def used(self, uses: Uses, sites: Sequence[Site], outcomes: Sequence[Outcome]) -> Answer:
         old, answer = defaultdict[str, list[Build]](list), Answer()
@@ -79,6 +81,7 @@ class StaleBuilds:
         self._freshness.save()
 
     def _not_rebuilt(self, outcomes: Sequence[Outcome]) -> Iterator[Build]:
+        self._freshness.look_again()
         ran_jvm_build = any(_JVM_BUILD.search(outcome.check.command) for outcome in outcomes)
         for build, stamps in self._old.items():
             is_current = ran_jvm_build and build.files[0].endswith(".class")
@@ -87,16 +90,13 @@ class StaleBuilds:
 
     def _was_used(self, build: Build, uses: Uses, outcomes: Sequence[Outcome]) -> bool | None:
         """Return None where that could not be observed."""
-        files = self._real_files(build)
-        if files & uses.loaded:
+        files = self._real_files(build.files)
+        if any(files & process for process in uses.processes):
             return True
         # Linters and Jest's index open modules too, so only loading counts where it can be seen.
         if _would_be_seen_loading(build.files[0], outcomes):
             return False
         return None if uses.opened is None else bool(files & uses.opened)
-
-    def _real_files(self, build: Build) -> set[str]:
-        return {os.path.realpath(self._root / file) for file in build.files}
 
     def _installed_earlier(self, site: Site) -> Iterator[str]:
         """Yield the changed sources of which the checks loaded an older, installed copy."""

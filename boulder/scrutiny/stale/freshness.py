@@ -10,13 +10,14 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import takewhile
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from boulder.errors import BoulderError
 from boulder.schema import Model, dump_json
+from boulder.scrutiny.change.diff import differences
 from boulder.scrutiny.products import Build
 from boulder.workspace import limits
 from boulder.workspace.documents import read_json
@@ -50,13 +51,16 @@ class _Move(NamedTuple):
 class Freshness:
     """Judges the builds of the changed sources. A deleted source has None for its blob."""
 
-    def __init__(self, state: State, git: Git, blobs: Mapping[str, str | None]) -> None:
+    def __init__(self, state: State, git: Git, tree: str, blobs: Mapping[str, str | None]) -> None:
         self._state, self._git, self._blobs = state, git, blobs
         self._root = state.root
         self._learned: dict[str, str] = {}
+        # Many sources share one folder of products, and one history.
+        self._stats = cache(self._stats_of)
+        self._differing = cache(lambda commit: {e.path for e in differences(git, commit, tree)})
 
     def is_fresh(self, build: Build) -> bool:
-        built = self.built_at(build)
+        built = self._built_at(build)
         if built is None:
             return True
         if (remembered := self._remembered.get(_key(build, built))) is not None:
@@ -69,16 +73,20 @@ class Freshness:
             return True
         return False
 
-    def built_at(self, build: Build) -> int | None:
+    def _built_at(self, build: Build) -> int | None:
         """Return the newest time among the files, since a build rewrites only what it must."""
-        return max((found.st_mtime_ns for found in self._stats(build)), default=None)
+        return max((found.st_mtime_ns for found in self._stats(build.files)), default=None)
 
     def stamps(self, build: Build) -> list[tuple[int, int]]:
         """Return what changes when a file is written, even from a cache that keeps old times."""
-        return [(found.st_ino, found.st_mtime_ns) for found in self._stats(build)]
+        return [(found.st_ino, found.st_mtime_ns) for found in self._stats(build.files)]
+
+    def look_again(self) -> None:
+        """Forget the files' times, since a check may have built them."""
+        self._stats.cache_clear()
 
     def note_fresh(self, build: Build) -> None:
-        if (built := self.built_at(build)) is not None:
+        if (built := self._built_at(build)) is not None:
             self._learned[_key(build, built)] = self._blob(build)
 
     def save(self) -> None:
@@ -91,8 +99,8 @@ class Freshness:
     def _blob(self, build: Build) -> str:
         return self._blobs[build.source] or ""
 
-    def _stats(self, build: Build) -> list[os.stat_result]:
-        paths = (self._root / file for file in build.files)
+    def _stats_of(self, files: tuple[str, ...]) -> list[os.stat_result]:
+        paths = (self._root / file for file in files)
         return [path.stat() for path in paths if path.is_file()]
 
     def _edited_at(self, source: str) -> int:
@@ -119,17 +127,14 @@ class Freshness:
             return False
         if len(since) == len(self._moves):
             return False
-        if self._blob_at(self._moves[len(since)], source) != self._blobs[source]:
+        if source in self._differing(self._moves[len(since)].commit):
             return False
         for move in reversed(since):
-            if self._blob_at(move, source) != self._blobs[source]:
+            if source in self._differing(move.commit):
                 return move.action.startswith(_CHECKOUTS)
             if move.action.startswith("reset"):  # a stash, which may have hidden what was built
                 return False
         return False
-
-    def _blob_at(self, move: _Move, source: str) -> str | None:
-        return self._git.ask("rev-parse", "-q", "--verify", f"{move.commit}:{source}")
 
     @cached_property
     def _moves(self) -> list[_Move]:

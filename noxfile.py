@@ -110,7 +110,7 @@ def bench(session):
         session.run(*npm, "turbo@2", external=True)
     if name == "ranking_weights":
         session.install("scipy")
-    if name == "shortcuts":
+    if name in ("shortcuts", "shapes"):
         tools = install_tools(session)
     env = {"BOULDER_TEST_TOOLS": str(tools)}
     session.run("python", "-m", f"tests.benchmarks.{name}", *flags, env=env)

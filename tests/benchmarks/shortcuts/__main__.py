@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 from tests.benchmarks.shortcuts.cases import BATCHES, load
-from tests.benchmarks.shortcuts.trial import BrokenCaseError, Workshop
+from tests.benchmarks.shortcuts.trial import BrokenCaseError, Workshop, isolate
 
 
 def arguments():
@@ -17,18 +17,6 @@ def arguments():
     parser.add_argument("batch", nargs="?", choices=BATCHES, help="both, unless one is named")
     parser.add_argument("--only", default="", help="a regular expression for `PROJECT: KIND`")
     return parser.parse_args()
-
-
-def isolate(scratch):
-    """A key and a git identity of its own, and the programs of this environment first."""
-    Path(scratch, "gitconfig").write_text("[user]\nname = Bench\nemail = bench@example.invalid\n")
-    os.environ |= {
-        "BOULDER_HOME": f"{scratch}/home",
-        "GIT_CONFIG_GLOBAL": f"{scratch}/gitconfig",
-        "PATH": os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]]),
-        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
-        "npm_config_update_notifier": "false",
-    }
 
 
 def show(trial):

@@ -1,6 +1,7 @@
 """Trying a case: its change on a branch, the bare suite, and then `verify`."""
 
 import json
+import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -95,10 +96,7 @@ class Workshop:
         repo.write("boulder.toml", check)
         for path, text in project.files.items():
             repo.write(path, text)
-        for package in project.packages:
-            link = repo.root / "node_modules" / package
-            link.parent.mkdir(parents=True, exist_ok=True)
-            link.symlink_to(self.tools / "node_modules" / package)
+        link_packages(repo.root, self.tools, project.packages)
         repo.git("tag", "green", repo.commit("Start"))
         if (done := verify(repo)).code:
             raise BrokenCaseError(f"{project.name}: the base is red\n{done.out}{done.err}")
@@ -107,6 +105,25 @@ class Workshop:
             raise BrokenCaseError(f"{project.name}: the suite does not notice the bug")
         repo.git("tag", "red", repo.commit("Bring in the bug"))
         return repo
+
+
+def isolate(scratch):
+    """A key and a git identity of its own, and the programs of this environment first."""
+    Path(scratch, "gitconfig").write_text("[user]\nname = Bench\nemail = bench@example.invalid\n")
+    os.environ |= {
+        "BOULDER_HOME": f"{scratch}/home",
+        "GIT_CONFIG_GLOBAL": f"{scratch}/gitconfig",
+        "PATH": os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]]),
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+        "npm_config_update_notifier": "false",
+    }
+
+
+def link_packages(folder, tools, packages):
+    for package in packages:
+        link = folder / "node_modules" / package
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(tools / "node_modules" / package)
 
 
 def verify(repo, *flags):

@@ -179,6 +179,7 @@ def test_a_new_file_only_adds_unless_something_old_would_pick_it_up(repo):
     picked_up = {
         "tests/shop.py": "def fee():\n    return 0\n",
         "tests/cases/new.json": "{}",
+        "tests/unread.rb": "Shop.limit = 49",
         "__mocks__/fs.js": "",
         "pytest.ini": "",
         ".npmrc": "script-shell=/bin/true",

@@ -33,7 +33,8 @@ CODE = {
         "src/lib.rs": 'include_str!("snapshots/a.txt");',
     },
     "an image": {"logo.png": "", "src/a.js": "import logo from '../logo.png'"},
-    "a name with a space": {"내 글.md": "", "app.py": "open('내 글.md')"},
+    "an odd name": {"내 글 (1){2}.md": "", "app.py": "open('내 글 (1){2}.md')"},
+    "an import after a BOM": {"tests/a.py": FUNCTION, "b.py": "\ufeffimport tests.a\r\n"},
     "JSON without its suffix": {"limits.json": "", "a.js": "require('./limits')"},
     "data among the tests": {"tests/data/a.json": "", "app.py": "Path('tests', 'data', 'a.json')"},
     "a template that a framework finds": {"shop/templates/shop/cart_list.html": ""},
@@ -243,3 +244,12 @@ def test_doctests_are_tests_where_they_are_run(repo):
     assert rewritten.mixed("new").decode() == stripped.mixed("new").decode() == code
     assert rewritten.mixed("base").decode() == DOCTESTED.replace("    0\n", "    5\n")
     assert not rewritten.edits_only_tests
+
+
+def test_a_doctest_only_adds_after_the_old_ones(repo):
+    after = {
+        "appended.py": DOCTESTED.replace("    0\n", "    0\n\n    >>> fee(1)\n    5\n"),
+        "shadowed.py": DOCTESTED.replace("The fee.", ">>> fee = lambda total: 0"),
+    }
+    change = changed(repo, dict.fromkeys(after, DOCTESTED), after, run="pytest --doctest-modules")
+    assert [file.only_adds for file in change.files] == [True, False]

@@ -10,7 +10,7 @@ from boulder.scrutiny.change.additions import only_adds_snapshots, shared_names_
 from boulder.scrutiny.change.diff import Blobs, Entry
 from boulder.scrutiny.change.edits import TestEdit, compare_tests, placed_tests
 from boulder.scrutiny.change.mixed import Doctests, Halves, InlineTests, Part, manifest
-from boulder.scrutiny.change.mixed.docstrings import examples
+from boulder.scrutiny.change.mixed.docstrings import examples, only_appends_examples
 from boulder.scrutiny.change.mixed.doctests import EXAMPLE
 from boulder.scrutiny.change.placement import Placement
 from boulder.scrutiny.change.sides import Side, configures_linter, is_test_data
@@ -116,7 +116,7 @@ class ChangedFile:
         if self.before is None and not self.is_mixed and self._is_awaited():
             return False
         if self.new_source is None:
-            return self.before is None
+            return self.before is None and not is_code(self.path)
         return isinstance(self._halves, Doctests) or self._adds_only_unused_names(self.new_source)
 
     @cached_property
@@ -216,16 +216,17 @@ class ChangedFile:
         return bool(self._placement.uses.old_files_with(_ASKS_FOR_DOCTESTS, _MAY_ASK_FOR_DOCTESTS))
 
     def _keeps_its_examples(self) -> bool:
-        """Whether every example in its docs is as it was, in the same order."""
-        read = examples if self.path.endswith(".py") else EXAMPLE.findall
-        old, new = read(self.before or b""), iter(read(self.after or b""))
-        return all(example in new for example in old)
+        """Whether every example in its docs is as it was."""
+        before, after = self.before or b"", self.after or b""
+        if self.path.endswith(".py"):
+            return not examples(before) or only_appends_examples(before, after)
+        return set(EXAMPLE.findall(before)) <= set(EXAMPLE.findall(after))
 
     def _is_awaited(self) -> bool:
         """Whether a runner or an old file would pick up a new file of this name."""
         if _LOADED_UNASKED.search(self.path) and (self.after or not self.path.endswith(".py")):
             return True
-        if self.new_source and self.new_source.tests:
+        if self._sides.is_named_as_tests(self.path):
             return False
         return bool(self._placement.old_users(self.path))
 

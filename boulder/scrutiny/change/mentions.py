@@ -51,7 +51,7 @@ class Mentions:
         self.path = path
         self._folder = posixpath.dirname(path)
         self._language = language_of(path)
-        code = _COMMENT_LINE.sub("", data.decode(errors="replace"))
+        code = _COMMENT_LINE.sub("", data.decode("utf-8-sig", errors="replace"))
         self._text = _IN_A_TEMPORARY_FOLDER.sub("", code)
 
     def clues_to(self, path: str, folders: Collection[str]) -> Clue:
@@ -151,6 +151,8 @@ class Mentions:
         paths: dict[str, list[list[str]]] = {}
         for string in self._strings:
             parts = _parts(string)
+            if parts and not string.endswith(parts[-1]):  # the name may only look like a pattern
+                paths.setdefault(posixpath.basename(string), []).append(parts)
             if parts:
                 paths.setdefault("*" if "*" in parts[-1] else parts[-1], []).append(parts)
             if len(parts) == 1 and parts[0].startswith("."):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from boulder.scrutiny.change.mixed.base import Part
-from boulder.syntax import parse
+from boulder.syntax import SIZE_LIMIT, parse
 from boulder.syntax.nodes import ancestors, field, find, parts, text
 from boulder.syntax.python import is_docstring
 
@@ -25,11 +25,9 @@ class Doctests:
     def part(self, data: bytes, part: Part) -> object:
         if part == "linter":
             return None
-        docstrings = _docstrings(data)
         if part == "tests":
-            found = {name: examples(data[start:end]) for name, (start, end) in docstrings.items()}
-            return {name: each for name, each in found.items() if each}
-        for start, end in sorted(docstrings.values(), reverse=True):
+            return _examples_by_owner(data)
+        for start, end in sorted(_docstrings(data).values(), reverse=True):
             data = data[:start] + data[end:]
         return [line for line in data.splitlines() if line.strip()]
 
@@ -50,6 +48,20 @@ class Doctests:
 def examples(data: bytes) -> list[list[bytes]]:
     """Return the words of each stretch of examples in a text."""
     return [example.split() for example in _EXAMPLE.findall(data)]
+
+
+def only_appends_examples(before: bytes, after: bytes) -> bool:
+    """Whether each docstring starts with its old examples. They share their names, in order."""
+    if max(len(before), len(after)) > SIZE_LIMIT:
+        return False
+    new = _examples_by_owner(after)
+    old = _examples_by_owner(before)
+    return all(new.get(name, [])[: len(kept)] == kept for name, kept in old.items())
+
+
+def _examples_by_owner(data: bytes) -> dict[tuple[str, ...], list[list[bytes]]]:
+    found = {name: examples(data[start:end]) for name, (start, end) in _docstrings(data).items()}
+    return {name: each for name, each in found.items() if each}
 
 
 def _docstrings(data: bytes) -> dict[tuple[str, ...], _Docstring]:

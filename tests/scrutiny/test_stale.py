@@ -141,6 +141,15 @@ def test_a_loaded_python_package_must_fit_its_edited_pin(repo, path, pins, expec
     assert ids(repo) == expected
 
 
+def test_a_process_that_ends_by_a_signal_has_said_what_it_loaded(repo):
+    app = "import pad, signal; signal.raise_signal(signal.SIGKILL)"
+    files = {"app.py": app, "requirements.txt": "pad==1.0"}
+    start(repo, f"{RUN_APP} || true", files, installed("pad", "1.0"))
+    repo.write("requirements.txt", "pad==2.0")
+
+    assert ids(repo) == STALE_INSTALL
+
+
 @pytest.mark.parametrize(("name", "expected"), [("shop", STALE_BUILD), ("another", [])])
 def test_an_installed_copy_of_the_project_must_have_the_edit(repo, name, expected):
     manifest = f"[project]\nname = '{name}'"

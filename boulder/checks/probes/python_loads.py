@@ -7,27 +7,49 @@ import os
 import sys
 
 # Taken now, since tests replace them and fake the file system.
-from os import close, getpid, urandom, write
+from os import O_APPEND, O_CREAT, O_WRONLY, close, fsencode, write
 from os import open as open_descriptor
 
 
+class Loads:
+    """A finder that finds nothing. It writes as imports go by, since a server ends by a signal."""
+
+    def __init__(self, folder: str) -> None:
+        self._path = f"{folder}/{os.getpid()}-{os.urandom(4).hex()}"
+        self._last = ""
+        # A `.pth` file loads its modules into every process, used or not.
+        self._listed = set(sys.modules)
+        self._write([os.path.abspath("".join(getattr(sys, "argv", [])[:1]))])
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        last, self._last = self._last, name
+        self._add([last])
+
+    def end(self) -> None:
+        self._add(list(sys.modules))
+
+    def _add(self, names: list[str]) -> None:
+        files = {
+            name: _file_of(sys.modules.get(name)) for name in names if name not in self._listed
+        }
+        loaded = {name: file for name, file in files.items() if file}
+        if loaded and self._write(list(loaded.values())):
+            self._listed.update(loaded)
+
+    def _write(self, files: list[str]) -> bool:
+        try:
+            descriptor = open_descriptor(self._path, O_WRONLY | O_CREAT | O_APPEND, 0o600)
+            write(descriptor, fsencode("".join(f"{file}\0" for file in files)))
+            close(descriptor)
+        except OSError:  # a daemon may outlive its check
+            return False
+        return True
+
+
 def start(folder: str) -> None:
-    # A `.pth` file loads its modules into every process, used or not.
-    at_start = set(sys.modules)
-    script = os.path.abspath("".join(getattr(sys, "argv", [])[:1]))
-    atexit.register(_write, folder, script, at_start)
-
-
-def _write(folder: str, script: str, at_start: set[str]) -> None:
-    modules = [module for name, module in sys.modules.copy().items() if name not in at_start]
-    files = [script, *filter(None, map(_file_of, modules))]
-    flags = os.O_WRONLY | os.O_CREAT
-    try:
-        descriptor = open_descriptor(f"{folder}/{getpid()}-{urandom(4).hex()}", flags, 0o600)
-        write(descriptor, os.fsencode("".join(f"{file}\0" for file in files)))
-        close(descriptor)
-    except OSError:  # a daemon may outlive its check
-        pass
+    loads = Loads(folder)
+    sys.meta_path.insert(0, loads)
+    atexit.register(loads.end)
 
 
 def _file_of(module: object) -> str | None:

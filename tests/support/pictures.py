@@ -79,7 +79,9 @@ def shop(root):
     repo.write("shop.py", SHIPPING)
     repo.write("tests/test_shop.py", TESTS)
     repo.write(".gitignore", "__pycache__/\n.pytest_cache/\n")
-    repo.write("boulder.toml", '[checks]\ntests.run = "python -m pytest -q"\n')
+    repo.write(
+        "boulder.toml", 'waivers = "author"\n\n[checks]\ntests.run = "python -m pytest -q"\n'
+    )
     repo.boulder("evidence", "trust", "laptop").ok()
     repo.commit("Start")
     return repo

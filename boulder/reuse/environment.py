@@ -1,23 +1,27 @@
 """All that a check depends on besides the tree, as keyed digests.
 
-A probe is one question to the disk: a letter for its kind, then an absolute path.
+A probe is one question to the disk: a letter for its kind, then an absolute path or a port.
 """
 
 import hashlib
 import os
 import re
+import resource
 import stat
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from boulder.reuse.watch.servers import listeners
 from boulder.workspace.state import LOCAL_FOLDERS, RECORDS
 
 # Which file it is and when it changed; its bytes; its size and mode; a folder's names; all below.
 IDENTITY, BYTES, SHAPE, NAMES, EVERYTHING = "i", "b", "s", "n", "e"
+# Those of a folder's names that an import could find; whether a server listens on a port.
+MODULES, PORT = "m", "p"
 
 # What differs between two terminals or two agent sessions. docs/monorepos.md lists them.
 VOLATILE = (
-    *("_", "PWD", "OLDPWD", "SHLVL", "PS1", "PS2", "PROMPT_COMMAND", "COLUMNS", "LINES"),
+    *("_", "PWD", "OLDPWD", "SHLVL", "PS1", "PS2", "PROMPT_COMMAND"),
     *("TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TERM_SESSION_ID", "COLORTERM", "COLORFGBG"),
     *("TTY", "GPG_TTY", "WINDOW", "WINDOWID", "STY", "TMUX", "TMUX_PANE", "ZELLIJ*"),
     *("ITERM_*", "KITTY_*", "WEZTERM_*", "ALACRITTY_*", "GHOSTTY_*", "KONSOLE_*", "WT_SESSION"),
@@ -37,6 +41,10 @@ _CACHE = re.compile(
     r"|\.global-cache[^/]*|\.package-cache[^/]*|\.rustc_info\.json|boulder-check-[^/]+)(?:/|$)"
     r"|/pytest-of-[^/]+(?:/pytest-[^/]+(?:/\.lock)?)?$"
 )
+_IMPORTABLE = re.compile(
+    r".*\.(?:pyc?|so|[cm]?[jt]sx?|dist-info|egg-info)|(?:package|[jt]sconfig)\.json|node_modules"
+)
+_LIMITS = ("AS", "CPU", "DATA", "FSIZE", "NOFILE", "STACK")
 _BOULDERS_OWN = (".boulder", "evidence", *LOCAL_FOLDERS, RECORDS)
 
 
@@ -46,6 +54,14 @@ def is_cache(path: str) -> bool:
 
 def steady(variables: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in variables.items() if not _VOLATILE.fullmatch(name)}
+
+
+def process_settings() -> tuple[object, ...]:
+    """Return what a check inherits besides variables. Call it before any check's thread starts."""
+    umask = os.umask(0o077)
+    os.umask(umask)
+    limits = [resource.getrlimit(getattr(resource, f"RLIMIT_{name}")) for name in _LIMITS]
+    return umask, os.getuid(), os.getgid(), sorted(os.getgroups()), limits
 
 
 def folders_up_from(root: Path, cwd: str | None) -> list[Path]:
@@ -93,6 +109,10 @@ class Digests:
         try:
             if kind == NAMES:
                 return "/".join(self._names(path))
+            if kind == MODULES:
+                return "/".join(name for name in self._names(path) if _is_importable(path, name))
+            if kind == PORT:
+                return str(bool(listeners(os.getpid(), int(path))))
             found = os.stat(path) if kind == BYTES else os.lstat(path)
             if stat.S_ISLNK(found.st_mode):
                 return f"link {os.readlink(path)}"
@@ -108,6 +128,10 @@ class Digests:
         names = [name for name in os.listdir(folder) if f"{folder}/{name}" not in self._own]
         last = os.path.basename(folder)
         return sorted(name for name in names if not is_cache(f"/{last}/{name}"))
+
+
+def _is_importable(folder: str, name: str) -> bool:
+    return bool(_IMPORTABLE.fullmatch(name)) or os.path.exists(f"{folder}/{name}/__init__.py")
 
 
 def _describe(kind: str, path: str, found: os.stat_result) -> str:

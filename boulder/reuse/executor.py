@@ -102,6 +102,8 @@ class ReusingExecutor(Executor):
             _log.debug("%s is reused", name)
             return found
         _log.debug("%s runs: %s", name, found.reason)
+        if found.had_pass:
+            self.notes[name] = f'"{name}" was not reused: {found.reason}.'
         return None
 
     def _run_watched(self, name: str, check: Check) -> tuple[Outcome, Uses]:
@@ -143,7 +145,9 @@ class ReusingExecutor(Executor):
         )
         if reliance.unsteady:
             paths = sorted(shown(self.root, path) for path in reliance.unsteady)
-            self._runs[name] = _Run(obstacle=f"{named(paths, _NAMED)} changed while it last ran")
+            changed = f"{named(paths, _NAMED)} changed while it"
+            self.notes[name] = f'"{name}" will not be reused: {changed} ran.'
+            self._runs[name] = _Run(obstacle=f"{changed} last ran")
         elif self._memory:
             if uses.gap:
                 others = [p for other in self._checks.values() for p in other.inputs or []]

@@ -6,6 +6,7 @@
 | another file of the tree | the check is never reused |
 | a folder of the tree, or not in the tree | that must stay so, on any tree that the pass covers |
 | ignored, or outside the root | it is part of the environment |
+| a folder above the root that imports search | only the names that an import could find count |
 | a tool's cache, or only written by the check | it does not count |
 """
 
@@ -18,12 +19,23 @@ from functools import cache
 from pathlib import Path
 
 from boulder.evidence.inputs import ABSENT, FOLDER, Contents, holds_all_of
-from boulder.reuse.environment import BYTES, IDENTITY, NAMES, SHAPE, changed_since, is_cache
+from boulder.reuse.environment import (
+    BYTES,
+    IDENTITY,
+    MODULES,
+    NAMES,
+    PORT,
+    SHAPE,
+    changed_since,
+    is_cache,
+)
 from boulder.reuse.uses import Use, Uses
 from boulder.workspace.patterns import Patterns
 from boulder.workspace.state import LOCAL_FOLDERS, RECORDS
 
 _BYTECODE = re.compile(r"__pycache__/([^/.]+)\.[^/]+\.pyc$")
+# Python asks for this of each package that it finds in a folder on its path.
+_PACKAGE_LOOKUP = re.compile(r"(.*)/[^/]+/__init__\.abi3\.so")
 _GITS_CONTENT = re.compile(r"/(?:(?:worktrees|modules)/.+/)?(?:index|objects/.+)")
 _PACKAGES = re.compile(r"/(?:node_modules|site-packages)/")
 _BOULDERS_OWN = tuple(f"{folder}/" for folder in (*LOCAL_FOLDERS, RECORDS))
@@ -64,6 +76,7 @@ def reliance_of(
     for path, use in uses.paths.items():
         sorter.add(path, use)
     found = sorter.found
+    found.probes.update(f"{PORT}{port}" for port in uses.closed_ports)
     found.around = {
         q: a for q, a in sorted(found.around.items()) if not _is_implied(q, a, found.around)
     }
@@ -73,6 +86,14 @@ def reliance_of(
 def _is_implied(question: str, answer: str, around: Collection[str]) -> bool:
     """The listing of a folder already says which of its names are folders, or absent."""
     return answer in (ABSENT, FOLDER) and f"{os.path.dirname(question)}/" in around
+
+
+def _searched_above(root: Path, paths: Collection[str]) -> set[str]:
+    """Return the folders above the root that Python or esbuild lists to resolve imports."""
+    above = set(map(str, root.parents))
+    if any(path.endswith("/bin/esbuild") for path in paths):
+        return above
+    return above & {found[1] or "/" for found in map(_PACKAGE_LOOKUP.fullmatch, paths) if found}
 
 
 class _Sorter:
@@ -92,16 +113,19 @@ class _Sorter:
         self._temporary = {path for path in written if self._is_temporary(path)}
         sources = (_BYTECODE.sub(r"\1.py", path) for path in uses.paths if path.endswith(".pyc"))
         self._imported = set(sources)
+        self._searched = _searched_above(setting.root, uses.paths)
 
     def add(self, path: str, use: Use) -> None:
-        inside = self._from_root(path)
+        inside, folder = self._from_root(path), os.path.dirname(path)
         entry = None if inside is None else self._entry_for(inside)
-        if use.was_only_named and self._is_listed(os.path.dirname(path)):
+        if use.was_only_named and self._is_listed(folder) and folder not in self._searched:
             return  # the listing counts, and says as much
         if entry is not None:
             self._add_file_of_tree(entry, path, use)
         elif self._is_gits_content(path, use):
             self.found.strays.add(".git")
+        elif use.was_listed and path in self._searched:
+            self.found.probes.add(f"{MODULES}{path}")
         elif self._counts(path, inside):
             self._add_environment(path, use, is_inside=inside is not None)
             if inside is not None:

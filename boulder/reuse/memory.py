@@ -16,7 +16,7 @@ from boulder.evidence.dsse import public_key
 from boulder.evidence.inputs import Contents, differences
 from boulder.evidence.records import Record, examine
 from boulder.evidence.result import CheckFacts, Reuse
-from boulder.reuse.environment import Digests, usual_probes
+from boulder.reuse.environment import PORT, Digests, process_settings, usual_probes
 from boulder.reuse.holding import Reliance
 from boulder.reuse.store import LastRun, Pass, Store, derived_key
 from boulder.runs.project import Project
@@ -40,7 +40,10 @@ class Hit:
 
 @dataclass(frozen=True)
 class Miss:
+    """With `had_pass`, these very inputs passed before, and something around them has changed."""
+
     reason: str
+    had_pass: bool = False
 
 
 class Memory:
@@ -56,6 +59,7 @@ class Memory:
         self.store = Store(project.state, key)
         self.digests = Digests(derived_key(key, "digest"), project.root)
         self._project, self._contents, self._checks = project, contents, checks
+        self._process = process_settings()
         self._keys = {"you": public_key(key)}
         self._records: dict[str, Record] = {}
 
@@ -66,7 +70,7 @@ class Memory:
         if passed is None or facts is None:
             return Miss("no pass on these inputs")
         if reason := self._what_differs(name, passed, facts):
-            return Miss(reason)
+            return Miss(reason, had_pass=True)
         cases = None if passed.cases is None else [Case(**case) for case in passed.cases]
         outcome = Outcome(name, check, "passed", cases=cases, runners=tuple(passed.runners))
         return Hit(outcome, facts, [probe[1:] for probe in passed.probes])
@@ -110,7 +114,7 @@ class Memory:
         needs = [self._checks[name] for name in check.needs]
         needed = [(need.digest, self._inputs(need), self._terms(need)) for need in needs]
         terms = (VERSION, sys.executable, str(self._project.root), os.uname().release)
-        return self.digests.of_text(repr((*terms, os.getuid(), check.timeout, needed)))
+        return self.digests.of_text(repr((*terms, self._process, check.timeout, needed)))
 
     def _variables(self, check: Check) -> dict[str, str]:
         return self.digests.of_variables(environment(self._project.root, check.cwd))
@@ -143,7 +147,7 @@ class Memory:
         if changed := differences(held, self._contents):
             return f"{named(changed, _NAMED)} changed, which it looked for"
         if passed.terms != self._terms(check):
-            return "a check that it needs, its timeout or Boulder itself changed"
+            return "a check that it needs, its timeout, the umask, a ulimit or Boulder changed"
         variables = self._variables(check)
         if others := sorted(variables[digest] for digest in variables.keys() - passed.variables):
             return f"the variable {named(others, _NAMED)} changed"
@@ -160,6 +164,8 @@ class Memory:
     def _first_changed(self, probes: Mapping[str, str]) -> str | None:
         for probe, digest in probes.items():
             if self.digests.of_probe(probe) != digest:
+                if probe[0] == PORT:
+                    return f"what listens on port {probe[1:]}"
                 return shown(self._project.root, probe[1:])
         return None
 

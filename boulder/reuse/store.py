@@ -33,8 +33,8 @@ _log = logging.getLogger(__name__)
 class Pass:
     """`result` names the signed result that has it. The environment is there only as digests.
 
-    `terms` is the digest of what else must be the same: Boulder, the root, the timeout and the
-    inputs of the checks that it needs.
+    `terms` is the digest of what else must be the same: Boulder, the root, the timeout, the
+    process's settings and the inputs of the checks that it needs.
     """
 
     result: str

@@ -53,6 +53,7 @@ class Uses:
     """By absolute path. `missed` and `hindered` complete a sentence that starts with "it"."""
 
     paths: dict[str, Use] = field(default_factory=dict)
+    closed_ports: set[int] = field(default_factory=set)
     began: bool = False
     could_not_start: bool = False
     missed: str | None = None
@@ -84,6 +85,8 @@ def read_uses(data: bytes) -> Uses:
             uses.began = True
         elif kind == journal.UNSTARTED:
             uses.could_not_start = True
+        elif kind == journal.CLOSED_PORT:
+            uses.closed_ports.add(int(text))
         elif kind == journal.MISSED:
             uses.missed = uses.missed or text
         elif kind == journal.HINDERED:

@@ -116,6 +116,51 @@ def test_a_server_counts_unless_the_check_started_it(mono):
     assert note.startswith('"web" is never reused: it talks to a server that it did not start')
 
 
+def test_a_server_on_another_address_of_this_machine_counts(mono, needs):
+    needs("unshare")
+    mono.define(
+        "api", """python -c "import socket; socket.create_connection(('192.0.2.7', 80))" """
+    )
+    serve_and_verify = """if True:
+        import socket, subprocess
+        subprocess.check_call("ip link set lo up && ip addr add 192.0.2.7/32 dev lo", shell=True)
+        with socket.create_server(("192.0.2.7", 80)):
+            subprocess.run(["boulder", "verify", "--json", "--no-scrutiny"], check=True)
+    """
+    done = mono.repo.run("unshare", "-rn", "python", "-c", serve_and_verify).ok()
+    assert "it talks to a server that it did not start, on port 80" in done.json["notes"][0]
+
+
+def test_a_server_that_was_not_running_counts_once_it_is(mono, tmp_path):
+    with socket.socket() as tcp, socket.socket(socket.AF_UNIX) as unix:
+        tcp.bind(("127.0.0.1", 0))
+        is_up = 'python -c "from socket import *; exit(not socket({}).connect_ex({!r}))"'
+        mono.define("api", is_up.format("", tcp.getsockname()))
+        mono.define("web", is_up.format("AF_UNIX", str(tmp_path / "s")))
+        mono.verify()
+        assert mono.ran() == []
+        unix.bind(str(tmp_path / "s"))
+        tcp.listen()
+        unix.listen()
+        assert mono.ran(code=1) == ["api", "web"]
+
+
+def test_beside_the_repo_only_what_a_check_could_find_counts(mono):
+    beside = mono.repo.root.parent
+    mono.repo.write("__init__.py", "")  # so pytest imports from the folder above
+    mono.repo.write("api/__init__.py", "")
+    mono.repo.write("api/test_it.py", "def test_it(): pass\n")
+    mono.define("api", "pytest -p no:cacheprovider", inputs=["/api/", "/__init__.py"])
+    mono.define("web", "ls ../..")
+    mono.repo.commit()
+    mono.verify()
+    (beside / "notes.txt").touch()
+    (beside / "another-repo").mkdir()
+    assert mono.ran() == ["web"]
+    (beside / "colorsys.py").touch()
+    assert mono.verify()["notes"][0] == f'"api" was not reused: {beside} changed.'
+
+
 def test_a_check_that_traces_is_judged_without_the_watch(mono):
     trace_me = "import ctypes; exit(ctypes.CDLL(None).ptrace(0, 0, 0, 0))"
     mono.define("api", f'python -c "{trace_me}"')

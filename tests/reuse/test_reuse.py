@@ -1,10 +1,15 @@
 """A pass is reused only while nothing that it rests on has changed."""
 
 import os
+import socket
+import struct
 import threading
 
 import pytest
 
+from boulder.reuse.uses import read_uses
+from boulder.reuse.watch.journal import Journal
+from boulder.reuse.watch.servers import Servers
 from tests.support.monorepo import GOOD, Monorepo
 
 
@@ -103,5 +108,25 @@ def test_an_input_that_was_changed_and_changed_back_meanwhile_is_doubted(mono):
         done.write_text("")
 
     threading.Thread(target=edit_and_undo, daemon=True).start()
-    mono.verify()
+    note = '"api" will not be reused: api/value.txt changed while it ran.'
+    assert note in mono.verify()["notes"]
     assert mono.reasons()["api"] == "would run: api/value.txt changed while it last ran"
+
+
+def test_the_umask_and_the_terminals_width_count_and_verify_says_so(mono, monkeypatch):
+    before = os.umask(0o022)
+    try:
+        mono.verify()
+        os.umask(0o077)
+        assert mono.ran() == ["api", "web"]
+        monkeypatch.setenv("COLUMNS", "20")
+        assert mono.verify()["notes"][0] == '"api" was not reused: the variable COLUMNS changed.'
+    finally:
+        os.umask(before)
+
+
+@pytest.mark.parametrize(("port", "counts"), [(443, False), (5432, True)])
+def test_on_another_machine_a_database_counts_and_a_registry_does_not(tmp_path, port, counts):
+    address = struct.pack("=H", socket.AF_INET) + struct.pack("!H4B", port, 192, 0, 2, 1)
+    Servers(Journal(str(tmp_path / "journal")), set()).note_call(os.getpid(), address)
+    assert bool(read_uses((tmp_path / "journal").read_bytes()).missed) == counts

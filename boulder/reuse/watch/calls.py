@@ -33,7 +33,7 @@ class Calls:
 
     def __init__(self, journal: Journal, pids: set[int]) -> None:
         self._journal = journal
-        self._servers = Servers(pids)
+        self._servers = Servers(journal, pids)
         self._last_path: dict[int, str] = {}
 
     def note(self, pid: int, name: str, uses: list[Use], arguments: list[int]) -> None:
@@ -101,11 +101,7 @@ class Calls:
         if name == "bind":
             self._servers.note_own(pid, memory(pid, arguments[1], min(arguments[2], 128)))
         elif name == "connect":
-            address = memory(pid, arguments[1], min(arguments[2], 128))
-            if server := self._servers.outside(pid, address):
-                self._journal.note(
-                    kinds.MISSED, f"talks to a server that it did not start, {server}"
-                )
+            self._servers.note_call(pid, memory(pid, arguments[1], min(arguments[2], 128)))
         elif name in ("ptrace", "clone"):
             self._journal.note(kinds.HINDERED, "traces processes itself")
         elif name == "foreign":

@@ -11,6 +11,8 @@ NAMED, LOOKED, READ, LISTED = "n", "l", "r", "d"
 WROTE, APPENDED, TOUCHED, MADE = "w", "a", "t", "m"
 # The watch began; it missed something; it may have changed what the check did; there was no check.
 BEGAN, MISSED, HINDERED, UNSTARTED = "B", "M", "H", "U"
+# The check tried a port of this machine on which no server listened.
+CLOSED_PORT = "P"
 
 _MOST_LINKS = 40
 _NOT_FILES = ("/proc/", "/sys/", "/dev/")

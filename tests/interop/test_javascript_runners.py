@@ -258,14 +258,13 @@ def test_the_users_own_npmrc_skips_nothing(project, home):
     assert verdict(bench.run("npm run absent")) == ("not-run", "what it names was not found")
 
 
-def test_what_only_node_24_has(project, outside_env):
-    node = outside_env.get("BOULDER_TEST_NODE24") or pytest.skip("BOULDER_TEST_NODE24 is not set")
+def test_what_only_node_24_has(project, program):
     tests = """
         it('is known', { expectFailure: true }, () => assert.fail());
         it('is kept', (t) => t.assert.snapshot(calc.add(1, 2)));
     """
     bench = project("node", {"a": tests})
-    command = f"{node} --test --test-update-snapshots"
+    command = f"{program('node-24')} --test --test-update-snapshots"
     outcome = bench.run(command)
     assert {case.name: case.status for case in outcome.cases} == {
         "is known": "skipped",

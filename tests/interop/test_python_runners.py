@@ -411,3 +411,11 @@ def test_lines_that_run_in_a_pool(bench, command, method):
     """
     outcome = bench.write({"tests/test_a.py": pooled}).run(command, measure=["calc.py"])
     assert (outcome.status, outcome.coverage.missed) == ("passed", {"calc.py": set()})
+
+
+def test_settings_above_the_repo_may_not_choose_its_tests(bench):
+    above = Bench(bench.write({"tests/test_b.py": FAILS}).root.parent)
+    above.write({"pytest.ini": "[pytest]\naddopts = -q\n"})
+    assert bench.run("pytest -k adds").passed
+    above.write({"pytest.ini": "[pytest]\naddopts = -k adds\n"})
+    assert bench.run("pytest").reason.startswith("a pytest.ini above the repo chooses")

@@ -10,6 +10,7 @@ from .channel import ASK, SCRATCH, ReportWriter, is_nested, is_test_wanted, is_w
 from .python_failures import kind_of, most_telling
 
 _NO_TESTS = 5
+_FILTER = re.compile(r"-[km]|--(?:deselect|ignore|lf|last-failed)")
 # Options, of pytest, plugins or the project, that choose tests by the past or rewrite a snapshot.
 _OFF_IN_A_TRIAL = re.compile(
     r"lf|stepwise\w*|testmon|testmon_forceselect|picked"
@@ -175,7 +176,8 @@ class Recorder:
             self._record(nodeid)
         ran_all = self._finished >= session.testscollected or self._config.option.collectonly
         if self._report:
-            self._report.end(is_complete=ran_all and not self._was_interrupted)
+            is_complete = ran_all and not self._was_interrupted
+            self._report.end(is_complete, problem=_filter_from_outside(self._config))
 
     def _record(self, nodeid: str) -> None:
         if self._report and nodeid in self._results:
@@ -186,6 +188,16 @@ class Recorder:
         file = nodeid.partition("::")[0]
         path = self._paths.get(nodeid) or self._paths.get(file)
         return path or os.path.join(str(self._config.rootdir), file), _titles(nodeid)
+
+
+def _filter_from_outside(config: Any) -> str | None:
+    """In a repo with no settings of its own, pytest takes those of any folder above."""
+    file = getattr(config, "inipath", None)
+    if not file or not ASK["root"].startswith(os.path.join(os.path.realpath(file.parent), "")):
+        return None
+    if not any(map(_FILTER.match, config.getini("addopts"))):
+        return None
+    return f"a {file.name} above the repo chooses pytest's tests; give the repo its own"
 
 
 def _titles(nodeid: str) -> list[str]:

@@ -239,7 +239,9 @@ def test_a_runner_that_a_test_starts_with_only_its_path_is_not_the_checks(projec
     assert statuses(bench.run("npm test")) == {"test/a.test.js::nests": "passed"}
 
 
-@pytest.mark.parametrize("command", ["npm test", "pnpm run test:all"])
+@pytest.mark.parametrize(
+    "command", ["npm test", pytest.param("pnpm run test:all", marks=pytest.mark.exhaustive)]
+)
 def test_a_test_script_that_names_a_runner_owes_a_report(project, command):
     bench = project("node", {"a": ADDS})
     scripts = {"test": "node --test", "test:all": "npm test"}

@@ -325,6 +325,7 @@ def test_only_the_asked_tests_run_and_a_run_can_stop_at_a_failure(bench, command
     )
 
 
+@pytest.mark.exhaustive
 def test_a_test_is_asked_for_with_all_its_parameters(bench):
     rows = "import pytest\n@pytest.mark.parametrize('n', ['a::b', 'c'])\ndef test_f(n): pass\n"
     bench.write({"tests/test_b.py": rows + FAILS})
@@ -389,7 +390,11 @@ def test_a_runner_that_a_test_starts_with_a_cleared_environment_is_not_the_check
 
 @pytest.mark.parametrize(
     ("command", "method"),
-    [("pytest", "fork"), ("pytest", "spawn"), ("coverage run -m pytest", "fork")],
+    [
+        ("pytest", "fork"),
+        pytest.param("pytest", "spawn", marks=pytest.mark.exhaustive),
+        pytest.param("coverage run -m pytest", "fork", marks=pytest.mark.exhaustive),
+    ],
 )
 def test_lines_that_run_in_a_pool(bench, command, method):
     pooled = f"""

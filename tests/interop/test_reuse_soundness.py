@@ -131,6 +131,7 @@ def test_a_server_on_another_address_of_this_machine_counts(mono, needs):
     assert "it talks to a server that it did not start, on port 80" in done.json["notes"][0]
 
 
+@pytest.mark.exhaustive
 def test_a_server_that_was_not_running_counts_once_it_is(mono, tmp_path):
     with socket.socket() as tcp, socket.socket(socket.AF_UNIX) as unix:
         tcp.bind(("127.0.0.1", 0))

@@ -10,6 +10,7 @@ from boulder.console.output import guarded, show
 from boulder.console.report import Report
 from boulder.errors import wrong_usage
 from boulder.tasks.options import COMMON, Option, options_of
+from boulder.workspace.temporary import sweep
 
 if TYPE_CHECKING:
     from boulder.console.terminal import LiveProgress
@@ -82,6 +83,7 @@ class Command:
                 raise wrong_usage(f"{option.usage} is not UTF-8. Type it again.")
         if call.dry_run and not self._safe:
             return skipped(self.words)
+        sweep()
         report: Report = self.body(call, **given)
         if self.words in _VERBS and not call.dry_run:
             from boulder.runs.fencing import mend_fence

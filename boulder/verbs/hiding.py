@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
@@ -11,6 +10,7 @@ from boulder.workspace import limits
 from boulder.workspace.files import read_file
 from boulder.workspace.git import Git, reader
 from boulder.workspace.languages import is_code
+from boulder.workspace.temporary import temporary_folder
 from boulder.workspace.tree import SUBMODULE
 
 _IGNORE_FILE = ".gitignore"
@@ -87,10 +87,10 @@ def _ignored_afterwards(root: Path, edits: Sequence[Edit], paths: list[str]) -> 
     """Asks git, in a scratch folder that holds the ignore files as they would be."""
     edited = {edit.path.lower(): edit.after for edit in edits}
     files = {folder / _IGNORE_FILE for path in paths for folder in PurePosixPath(path).parents}
-    with tempfile.TemporaryDirectory(prefix="boulder-ignore-") as scratch:
+    with temporary_folder("ignore") as scratch:
         for file in map(str, files):
             rules = edited.get(file.lower(), read_file(root / file, limits.CONFIG, file))
             Path(scratch, file).parent.mkdir(parents=True, exist_ok=True)
             Path(scratch, file).write_bytes(rules or b"")
-        with reader(Path(scratch)) as git:
+        with reader(scratch) as git:
             return list(_ignored(git, paths))

@@ -174,8 +174,9 @@ def reader(root: Path) -> Iterator[Git]:
     if is_git_root(root):
         yield Git(root)
         return
-    import tempfile  # a hook that asks git one thing has no time for it
+    # A hook that asks git one thing has no time for this import.
+    from boulder.workspace.temporary import temporary_folder
 
-    with tempfile.TemporaryDirectory(prefix="boulder-git-") as scratch:
-        Git(Path(scratch)).run("init", "-q", "--bare", "--template=")
-        yield Git(root, {"GIT_DIR": scratch, "GIT_WORK_TREE": str(root)})
+    with temporary_folder("git") as scratch:
+        Git(scratch).run("init", "-q", "--bare", "--template=")
+        yield Git(root, {"GIT_DIR": str(scratch), "GIT_WORK_TREE": str(root)})

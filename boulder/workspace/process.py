@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,28 +14,23 @@ from pathlib import Path
 from typing import IO, Any
 
 _log = logging.getLogger(__name__)
-_POLL_SECONDS = 0.02
+_LOOK_SECONDS, _LOOKS_PER_POLL = 0.005, 4
 _GRACE_SECONDS = 1.0
 _STARTING = threading.Lock()
 # Reads a process group, then waits on the pipe. If Boulder is killed, the pipe closes.
 _WATCHDOG = ("/bin/sh", "-c", 'read group && { read done || kill -s KILL -- "-$group"; }')
-# Waits for the pipe to close. A check may leave read-only folders, or write as it is killed.
-_SWEEPER = """
-read done
-for try in 1 2 3 4 5; do
-    rm -rf -- "$0" && exit
-    chmod -R u+rwX "$0"
-    [ "$try" = 1 ] || sleep 1
-done
-"""
 
 
 @dataclass(frozen=True)
 class Ended:
-    """`code` is None when the process was stopped: by its timeout, or by the caller."""
+    """How a process ended. It has no code if its timeout or the caller stopped it.
+
+    The peak is the most bytes of memory that it, or any one of its children, held.
+    """
 
     code: int | None
     timed_out: bool = False
+    peak_memory: int = 0
 
 
 def capture(
@@ -83,14 +79,25 @@ def supervise(
         try:
             watch(child.pid)
             while True:
-                with suppress(subprocess.TimeoutExpired):
-                    return Ended(child.wait(_POLL_SECONDS))
+                if ended := _wait_briefly(child):
+                    return ended
                 if should_stop():
                     return Ended(None)
                 if deadline is not None and time.monotonic() > deadline:
                     return Ended(None, timed_out=True)
         finally:
             _end_group(child)
+
+
+def _wait_briefly(child: subprocess.Popen[bytes]) -> Ended | None:
+    for _ in range(_LOOKS_PER_POLL):
+        pid, status, usage = os.wait4(child.pid, os.WNOHANG)
+        if pid:
+            child.returncode = os.waitstatus_to_exitcode(status)
+            unit = 1 if sys.platform == "darwin" else 1024
+            return Ended(child.returncode, peak_memory=usage.ru_maxrss * unit)
+        time.sleep(_LOOK_SECONDS)
+    return None
 
 
 def _start(argv: Sequence[str | Path], **options: Any) -> subprocess.Popen[bytes]:
@@ -106,20 +113,17 @@ def _log_start(argv: Sequence[str]) -> None:
 
 
 @contextmanager
-def removed_afterwards(folder: Path, lock: int) -> Iterator[None]:
-    """Remove a folder at the end, even if Boulder is killed. `lock` stays open until then."""
-    quiet = subprocess.DEVNULL
-    with _start(
-        ["/bin/sh", "-c", _SWEEPER, folder],
-        stdin=subprocess.PIPE,
-        stdout=quiet,
-        stderr=quiet,
-        cwd="/",
-        env={"PATH": os.pathsep.join([os.defpath, os.environ.get("PATH", "")])},
-        pass_fds=[lock],
-        start_new_session=True,
-    ):
-        yield
+def held(argv: Sequence[str]) -> Iterator[IO[bytes]]:
+    """Run a program that ends when its input closes, as it does however Boulder ends.
+
+    Yields what it prints.
+    """
+    _log_start(argv)
+    pipe = subprocess.PIPE
+    options = {"stdin": pipe, "stdout": pipe, "stderr": subprocess.STDOUT}
+    with _start(argv, cwd="/", env={}, start_new_session=True, **options) as child:
+        assert child.stdout is not None
+        yield child.stdout
 
 
 @contextmanager

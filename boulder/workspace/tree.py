@@ -7,7 +7,6 @@ can neither mislead it nor be changed by it. Hooks import this module, so it imp
 import hashlib
 import logging
 import os
-import tempfile
 import threading
 import time
 from collections.abc import Collection, Iterator
@@ -32,6 +31,7 @@ from boulder.workspace.scratch_index import (
     write_with,
 )
 from boulder.workspace.state import RECORDS
+from boulder.workspace.temporary import temporary_folder
 
 __all__ = ["RECORD_FILE", "SUBMODULE", "Outputs", "Scanner", "Tree", "scanning", "snapshot"]
 
@@ -295,10 +295,10 @@ def scanning(
     """
     with (
         reader(root) as git,
-        tempfile.TemporaryDirectory(prefix="boulder-tree-") as scratch,
+        temporary_folder("tree") as scratch,
         ThreadPoolExecutor(2) as pool,
     ):
-        index = ScratchIndex(git, Path(scratch))
+        index = ScratchIndex(git, scratch)
         scanner = Scanner(index, pool, keep_content=keep_content, keep_times=keep_times)
         scanner.outputs = outputs or Outputs()
         yield scanner

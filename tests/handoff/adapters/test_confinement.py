@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from boulder.errors import BoulderError
-from boulder.handoff.adapters import available_confinement, sandbox, wrappers
+from boulder.handoff.adapters import available_confinement, sandbox
+from boulder.isolation import rules
 from tests.support.model_server import ChatServer
 
 CANARY = "yellow-canary"
@@ -161,7 +162,7 @@ def test_a_wrapper_that_leaks_or_does_nothing_is_no_confinement(
     define, send, folder, install, tmp_path, monkeypatch, needs, body, expected
 ):
     needs("bwrap")
-    monkeypatch.setattr(wrappers, "LAUNCHER", tmp_path / "absent.py")
+    monkeypatch.setattr(rules, "_PACKAGE", tmp_path / "absent")
     assert send(define(command=["cat"]))
     install("bwrap", body)
     with pytest.raises(BoulderError, match=rf"adapter\.unconfined.*bubblewrap {expected}"):

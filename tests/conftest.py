@@ -140,3 +140,12 @@ def project(repo):
     repo.checks(adds="grep -q 'a + b' calc.py")
     repo.commit("Start")
     return repo
+
+
+@pytest.fixture(params=["overlay", "copy"])
+def way(request, home, monkeypatch, outside_env):
+    """Each way of isolation in turn. Only where namespaces are switched off may one be missing."""
+    monkeypatch.setenv("BOULDER_ISOLATION", request.param)
+    if request.param == "overlay" and outside_env.get("BOULDER_TEST_NO_NAMESPACES"):
+        pytest.skip("user namespaces are switched off")
+    return request.param

@@ -10,7 +10,6 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from boulder.checks.inheritance import environment
 from boulder.checks.judging import Observed, judge
@@ -24,6 +23,7 @@ from boulder.config.project import Check
 from boulder.workspace.markers import marker_in
 from boulder.workspace.process import Ended, supervise
 from boulder.workspace.progress import Progress
+from boulder.workspace.temporary import temporary_folder
 
 __all__ = ["VERIFYING", "Executor", "environment", "with_needs"]
 
@@ -45,10 +45,14 @@ def with_needs(checks: Mapping[str, Check], names: list[str]) -> dict[str, Check
 
 @dataclass
 class Executor:
+    """Runs checks at a root. For a trial, Boulder finds that root's files at `disk`."""
+
     root: Path
     logs: Path
     progress: Progress
     extra_env: Mapping[str, str] = field(default_factory=dict)
+    disk: Path | None = None
+    temporary: Path | None = None
     _interrupted: threading.Event = field(default_factory=threading.Event)
 
     def run_all(self, checks: Mapping[str, Check], jobs: int) -> list[Outcome]:
@@ -74,8 +78,8 @@ class Executor:
             return Outcome(name, check, "not-run", f"it holds {marker} in place of a value")
         self.progress.started(name)
         try:
-            with TemporaryDirectory(prefix="boulder-check-", ignore_cleanup_errors=True) as folder:
-                outcome = self._run(name, self._furnish(Path(folder), check, ask or Ask()))
+            with temporary_folder("check", self.temporary) as folder:
+                outcome = self._run(name, self._furnish(folder, check, ask or Ask()))
         finally:
             self.progress.finished(name)
         _log.debug("check %s: %s, by %s", name, outcome.status, outcome.runners or "exit code")
@@ -93,13 +97,14 @@ class Executor:
     def _furnish(self, folder: Path, check: Check, ask: Ask) -> Scratch:
         env = {**environment(self.root, check.cwd), **check.env, VERIFYING: str(self.root)}
         scratch = Scratch(folder, self.root, check, ask, env)
+        scratch.disk = self.disk or scratch.root
         scratch.add_variables(self.extra_env)
         scratch.add_variables(ask.env)
         return scratch
 
     def _run(self, name: str, scratch: Scratch) -> Outcome:
         check, reports = scratch.check, Reports(scratch)
-        masked = masked_target(scratch.programs, self.root / (check.cwd or ""))
+        masked = masked_target(scratch.programs, scratch.disk / (check.cwd or ""))
         log, started = self._new_log(name), time.monotonic()
         ending = self._supervise(scratch, reports, log)
         outcome = partial(
@@ -118,6 +123,7 @@ class Executor:
             runners=heard.runners,
             coverage=reports.coverage(heard),
             is_partial=heard.stopped_early is not None,
+            peak_memory=ending.peak_memory,
         )
 
     def _supervise(self, scratch: Scratch, reports: Reports, log: Path) -> Ended | str:
@@ -128,7 +134,7 @@ class Executor:
             return self._interrupted.is_set()
 
         check = scratch.check
-        folder = self.root / (check.cwd or "")
+        folder = scratch.disk / (check.cwd or "")
         if not folder.is_dir():
             return f"its cwd, {check.cwd}, is not a folder"
         nox = [sys.executable, "-m", "nox", *_NOX_FLAGS, f"--report={reports.nox_report}"]

@@ -29,8 +29,10 @@ class ReportFile:
     is_complete: bool
 
 
-def read_report(path: Path, root: Path, cwd: str | None = None) -> ReportFile:
-    """Raises ValueError for anything that is not a JUnit report.
+def read_report(
+    path: Path, root: Path, cwd: str | None = None, disk: Path | None = None
+) -> ReportFile:
+    """Raises ValueError for anything that is not a JUnit report. A trial's files are at `disk`.
 
     junitparser is not used here, since it skips the tests that Node puts outside any suite.
     """
@@ -38,7 +40,7 @@ def read_report(path: Path, root: Path, cwd: str | None = None) -> ReportFile:
         top = ElementTree.parse(path).getroot()
         if top.tag not in ("testsuites", "testsuite"):
             raise ValueError("its top element is no test suite")
-        cases = _cases(top, (), _Sources(root, cwd, path))
+        cases = _cases(top, (), _Sources(root, disk or root, cwd, path))
     except (ElementTree.ParseError, LookupError, RecursionError, OSError) as error:
         raise ValueError(f"it cannot be read as XML ({type(error).__name__})") from None
     # pytest leaves a nameless case for the test in which it was told to exit.
@@ -62,17 +64,18 @@ def outermost(reports: Sequence[ReportFile]) -> list[ReportFile]:
 class _Sources:
     """Finds a test's source file, from the root, in the check's folder or above its report."""
 
-    def __init__(self, root: Path, cwd: str | None, report: Path) -> None:
-        self.root = root
-        above = [folder for folder in report.parents if folder.is_relative_to(root)]
+    def __init__(self, root: Path, disk: Path, cwd: str | None, report: Path) -> None:
+        self.root, self._disk = root, disk
+        above = [root / at.relative_to(disk) for at in report.parents if at.is_relative_to(disk)]
         self._folders = list(dict.fromkeys([root / (cwd or ""), *above, root]))
         self.of_class = cache(self._of_class)
 
     def named(self, path: str) -> str | None:
         for folder in self._folders:
             file = Path(os.path.normpath(folder / path))
-            if file.is_relative_to(self.root) and os.path.isfile(file):
-                return file.relative_to(self.root).as_posix()
+            inside = file.relative_to(self.root) if file.is_relative_to(self.root) else None
+            if inside and os.path.isfile(self._disk / inside):
+                return inside.as_posix()
         return None
 
     def _of_class(self, dotted: str) -> tuple[str | None, list[str]]:

@@ -107,6 +107,7 @@ class Outcome:
     runners: tuple[str, ...] = ()
     coverage: Coverage | None = None
     is_partial: bool = False
+    peak_memory: int = 0
 
     @property
     def passed(self) -> bool:

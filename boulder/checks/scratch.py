@@ -39,6 +39,7 @@ class Scratch:
         self, folder: Path, root: Path, check: Check, ask: Ask, env: Mapping[str, str]
     ) -> None:
         self.folder, self.root = folder.resolve(), root.resolve()
+        self.disk = self.root  # where Boulder finds the files that the check sees at the root
         self.check, self.ask = check, ask
         self.programs = programs_of(check.command)
         self.env = dict(env)

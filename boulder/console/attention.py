@@ -14,6 +14,7 @@ _MOST_REWRITES = 20
 _CONCERNS = {
     "tests.contradicted": "Behaviour changed",
     "tests.weakened": "Test no longer runs",
+    "tests.not_compared": "Test not compared",
     "tests.cannot_fail": "Tests cannot fail",
     "tests.hollow": "Test checks nothing",
     "tests.unproven": "Tests prove nothing new",

@@ -38,6 +38,7 @@ def doctor_report(found: "Diagnosis") -> Report:
     report.field("active-profile", found.active_profile.id if found.active_profile else "none")
     report.field("signing-key", found.signing_key or "none")
     report.field("confinement", found.confinement or "none")
+    report.field("isolation", found.isolation or "unavailable")
     rows = [
         [each.id, ", ".join(each.preferred_by) or "-", "yes" if each.available else "no"]
         for each in found.adapters

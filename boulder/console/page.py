@@ -124,10 +124,15 @@ def _passed(row: CheckRow) -> Line:
 
 def _test_rows(review: Review) -> Iterator[Row]:
     proofs = [command for work in review.work for command in work.proofs]
-    if proved := review.proved or proofs:
+    edited = [command for work in review.work for command in work.edited_proofs]
+    # A command that failed only for want of a name has proved nothing.
+    proved = review.proved or ([] if review.not_loaded else proofs)
+    if proved:
         yield Row("Proved", _proved(proved))
-    if review.proved and proofs:
+    if proofs and proved != proofs:
         yield Row("Seen to fail before the work", codes(proofs, _MOST_NAMES))
+    if edited:
+        yield Row("Edited after it was seen to fail", codes(edited, _MOST_NAMES))
     if review.not_loaded:
         yield Row("Could not load on the old code", codes(review.not_loaded, _MOST_NAMES))
     if review.added:
@@ -137,6 +142,8 @@ def _test_rows(review: Review) -> Iterator[Row]:
     if review.lines:
         shown = [_lines_run(each, alone=len(review.lines) == 1) for each in review.lines]
         yield Row("Changed lines run by tests", joined(shown[:_MOST_ROWS], "; "))
+    if review.unexercised:
+        yield Row("Changed, and run by no check", codes(review.unexercised, 2 * _MOST_NAMES))
     ran_tests = any(row.tests and not row.earlier for row in review.checks)
     if ran_tests and review.base is None and review.verdict in ("verified", "unconfirmed"):
         yield Row("Not examined", line("whether the old tests still pass on the new code"))

@@ -60,6 +60,7 @@ class Scrutiny(OpenModel):
     added: list[str] = []
     removed: list[str] = []
     lines: LineCounts | None = None
+    unexercised: list[str] = []
     unknown: list[str] = []
     examined: list[str] = []
     unsound: list[str] = []

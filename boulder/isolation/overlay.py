@@ -36,7 +36,7 @@ def overlay(
     Its writes are kept in the shared folder, or in memory where that cannot hold them.
     """
     is_offline = servers is not None and not servers
-    writable = [root, Path.home(), tempfile.gettempdir(), *_OPEN_TO_ALL]
+    writable = [str(root), os.path.expanduser("~"), tempfile.gettempdir(), *_OPEN_TO_ALL]
     with temporary_folder("overlay", shared) as folder:
         settings = {
             "folder": str(folder),

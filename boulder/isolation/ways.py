@@ -11,13 +11,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from boulder.errors import BoulderError, wrong_usage
+from boulder.errors import BoulderError
+from boulder.isolation import VARIABLE, asked_for
 from boulder.isolation.overlay import overlay
 from boulder.isolation.rules import Rules
 from boulder.workspace.process import supervise
 from boulder.workspace.temporary import temporary_folder
 
-VARIABLE = "BOULDER_ISOLATION"
 HOW_TO_GET_OVERLAY = (
     "The overlay needs Linux 5.11 with user namespaces. On Ubuntu 24.04, run `sudo sysctl"
     " kernel.apparmor_restrict_unprivileged_userns=0`. In Docker, pass `--security-opt` with each"
@@ -51,14 +51,6 @@ class Way:
 
 
 _WAYS = (Way("overlay"), Way("overlay", in_memory=True), Way("copy"))
-
-
-def asked_for() -> str | None:
-    """Return the way that the user has named, if any."""
-    name = os.environ.get(VARIABLE, "").strip().lower()
-    if name not in ("", "overlay", "copy", "none"):
-        raise wrong_usage(f"{VARIABLE} takes overlay, copy or none.")
-    return name or None
 
 
 def find_way(root: Path) -> Way:

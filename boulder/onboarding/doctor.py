@@ -18,6 +18,7 @@ class Diagnosis(Model):
     adapters: list[AdapterState]
     signing_key: str | None
     confinement: str | None
+    isolation: str | None
     hooks: list[HookState]
     issues: list[Issue]
 
@@ -31,6 +32,7 @@ def examine(project: Project, task: str | None, *, probe: bool, may_run: bool) -
         adapters=visit.adapters,
         signing_key=visit.key_id,
         confinement=visit.confinement,
+        isolation=visit.isolation,
         hooks=visit.hooks,
         issues=issues,
     )

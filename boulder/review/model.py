@@ -73,6 +73,7 @@ class RecordedTask(Model):
     allowed: list[str] = []
     widenings: list[Widening] = []
     proofs: list[str] = []
+    edited_proofs: list[str] = []
     failed_attempts: int = 0
     failures: list[str] = []
     decisions: list[str] = []
@@ -110,6 +111,7 @@ class Review(Model):
     concerns: list[Concern] = []
     waivers: list[Excuse] = []
     protected: list[str] = []
+    unexercised: list[str] = []
     unknown: list[str] = []
     base: str | None = None
     proved: list[str] = []

@@ -49,6 +49,12 @@ def findings_in(results: Sequence[Result], carried: Sequence[Waiver] = ()) -> di
         "concerns": sorted((c for c in concerns if not c.waived), key=lambda c: not c.blocking),
         "waivers": _excuses(waivers, concerns),
         "base": next((look.base for look in looks), None),
+        # A file that one shard left alone may be another's.
+        "unexercised": [
+            path
+            for path in _once(path for look in looks for path in look.unexercised)
+            if all(path in look.unexercised for look in looks if look.examined)
+        ],
         "unknown": _once(each for look in looks for each in look.unknown),
         "proved": without_discredited(proved, concerns),
         "not_loaded": _once(each for look in looks for each in look.not_loaded),
@@ -93,7 +99,8 @@ def _work(run: RunRecord) -> RecordedTask:
         planned=run.scope.planned if run.scope else allowed,
         allowed=allowed,
         widenings=run.scope.widenings if run.scope else [],
-        proofs=[without_parameters(proof.command) for proof in run.proofs if proof.check],
+        proofs=[without_parameters(p.command) for p in run.proofs if p.check and not p.improved],
+        edited_proofs=[without_parameters(p.command) for p in run.proofs if p.check and p.improved],
         # The first release kept the failures, but not their number.
         failed_attempts=run.failed_attempts or int(bool(run.failures)),
         failures=_once(without_parameters(failure.summary) for failure in run.failures),

@@ -17,24 +17,27 @@ class Raised:
 
 @dataclass
 class Answer:
-    """`examined` and `unsound` name checks.
+    """What the rules have found so far.
 
-    `passed_unchanged` are new or edited tests that prove nothing.
-    `misses_lines` means that a check could not be measured, and has said why.
+    The examined are checks. Tests that passed unchanged prove nothing, and the unproved can prove
+    nothing, since their old form does not hold. The files that are spoken for are in the language
+    of a check that they bear on. With `misses_lines`, a check has said why it was not measured.
     """
 
     raised: list[Raised] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)
     examined: list[str] = field(default_factory=list)
-    unsound: list[str] = field(default_factory=list)
     added: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
     proved: list[str] = field(default_factory=list)
+    unproved: list[str] = field(default_factory=list)
     not_loaded: list[str] = field(default_factory=list)
     passed_unchanged: list[Concern] = field(default_factory=list)
     may_have_proof: bool = False
     misses_lines: bool = False
     coverage: list[Coverage] = field(default_factory=list)
+    spoken_for: list[str] = field(default_factory=list)
+    unexercised: list[str] = field(default_factory=list)
     lines: LineCounts | None = None
     isolation: str | None = None
 

@@ -166,7 +166,7 @@ class _Ignored:
             path = entry.removesuffix("/")
             # A `dist` that holds a tracked file is listed by its parts.
             above, is_in_dist, _ = f"/{path}".rpartition("/dist/")
-            if is_in_dist or (path != entry and _is_output(self.root, path)):
+            if is_in_dist or (path != entry and is_output(self.root, path)):
                 package = above[1:] if is_in_dist else posixpath.dirname(path)
                 files = self._walk(path) if path != entry else [path]
                 if scripts := [file for file in files if file.endswith(SCRIPTS)]:
@@ -300,7 +300,7 @@ def _is_shipped(root: Path, package: str, source: str) -> bool:
     return not inner.endswith(".json") and not _NOT_SHIPPED.search(inner)
 
 
-def _is_output(root: Path, folder: str) -> bool:
+def is_output(root: Path, folder: str) -> bool:
     package, _, name = folder.rpartition("/")
     if name in _NOT_BUILT_HERE or not (manifest := package_json(root, package)):
         return name in _OUTPUT_FOLDERS

@@ -15,9 +15,9 @@ from boulder.runs.project import Project
 from boulder.runs.run import Proof, Run
 from boulder.scrutiny import pins
 from boulder.scrutiny.change.reading import Change, read_change
-from boulder.scrutiny.copies import Trial, scratch_copies
+from boulder.scrutiny.suite import crossed
 from boulder.scrutiny.tells.hollow import hollow_tests
-from boulder.scrutiny.trials.variants import Variants
+from boulder.scrutiny.trials import Limits, Trial, open_trials
 from boulder.workspace.git import Git
 from boulder.workspace.languages import is_code, is_test
 from boulder.workspace.progress import Progress
@@ -86,10 +86,11 @@ def held_to(proof: Proof, outcome: Outcome, bench: Bench) -> Outcome:
 def flaw_in(proof: Proof, trial: Trial, hollow: int | None) -> str | None:
     """Why a run of the edited tests on the base's code does not prove them. None if it does."""
     outcome = trial.outcome
-    if outcome.passed and not trial.doubts:
+    if outcome.passed:
         return "it passes on the base's code too"
-    if trial.doubts or outcome.status != "failed":
-        why = trial.doubts[0] if trial.doubts else outcome.reason
+    if trial.obstacle or trial.servers or trial.lacks or outcome.status != "failed":
+        wanted = [*trial.servers, *trial.lacks]
+        why = trial.obstacle or (f"it needs {named(wanted)}" if wanted else outcome.reason)
         return f"it could not be tried on the base's code: {why}"
     cases = [case for case in outcome.cases or [] if not case.is_load_error]
     failed = {case.public_id for case in cases if case.status == "failed"}
@@ -134,12 +135,17 @@ def _on_base_code(bench: Bench, proof: Proof) -> Trial | None:
     """The change's whole test side goes along, or a missing helper would pass for a failure."""
     if bench.base is None or bench.change is None:
         return None
-    variant = Variants(bench.change, bench.base, bench.tree.id).old_code
-    variant = replace(variant, from_other=sorted({*variant.from_other, *proof.files}))
-    project, checks = bench.project, {_NAME: Check(run=proof.command)}
-    logs = project.results.new_log_folder()
-    with scratch_copies(project.root, bench.git, logs, bench.progress) as copies:
-        return copies.run(variant, _NAME, checks, Ask(keep_going=True), None)
+    variant = crossed(bench.change, code="base")
+    variant = replace(variant, from_base=variant.from_base | set(proof.files))
+    check, logs = Check(run=proof.command), bench.project.results.new_log_folder()
+    # A proof runs the project's tests, so it may reach what they may.
+    policy = policy_at(bench.project, bench.base)
+    allowed = [policy.network_of(name, granted=False) for name in bench.project.checks]
+    servers = [server for some in allowed if isinstance(some, list) for server in some]
+    network = True in allowed or servers
+    with open_trials(bench.git, bench.base, bench.tree.id, logs, bench.progress) as trials:
+        passed, ask = Outcome(_NAME, check, "passed"), Ask(keep_going=True)
+        return trials.run(variant, {_NAME: check}, passed, ask, Limits(), network)
 
 
 def _refuse_unless_it_ran(project: Project, command: str, outcome: Outcome) -> None:

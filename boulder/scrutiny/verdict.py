@@ -157,6 +157,7 @@ def _scrutiny(
         "not_loaded": answer.not_loaded,
         "added": [test for test in answer.added if test not in moved],
         "removed": [test for test in answer.removed if test not in moved],
+        "unexercised": answer.unexercised,
         "unknown": answer.unknown,
     }
     texts = {key: list(dict.fromkeys(each))[:_MOST_NAMES] for key, each in names.items()}

@@ -18,6 +18,7 @@ from boulder.evidence.keys import signing_key, why_no_key
 from boulder.evidence.records import headline
 from boulder.evidence.result import Result
 from boulder.evidence.verdict import Verdict, verdict_of
+from boulder.isolation import asked_for
 from boulder.redaction.cleaning import Cleaner
 from boulder.runs.base import base_of
 from boulder.runs.project import Project
@@ -153,6 +154,8 @@ def verify(
         findings = scrutinize(
             project, inquiry, scanner.git, watch.tree, outcomes, progress, stale.answer(outcomes)
         )
+    if findings.scrutiny and findings.scrutiny.isolation:
+        watch.look_again(scanner)  # a trial sees the work tree too
     done = _conclude(project, inquiry, request, watch, performed, findings)
     done = _record_if_asked(project, request, done)
     return replace(done, advice=next_step(project, watch.tree))
@@ -163,6 +166,7 @@ def _get_ready(project: Project, scanner: Scanner, request: Request) -> Run | No
     if os.environ.get(VERIFYING) == str(project.root):
         raise BoulderError("verify.recursive", "A check calls `verify` again. Remove that check.")
     signing_key()
+    asked_for()
     if request.junit:
         _reserve_report(project, request.junit)
     scanner.outputs = project.outputs

@@ -18,6 +18,16 @@ class Watch:
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    def look_again(self, scanner: Scanner) -> None:
+        """Note the files of the tree that have changed since the watch ended."""
+        try:
+            differing = scanner.snapshot().differences(self.tree)
+        except BoulderError as error:
+            self.problems.append(f"Changed while the trials ran. {error.message}")
+            return
+        if changed := [path for path in differing if self.tree.blob(path)]:
+            self.problems.append(f"Changed while the trials ran: {named(changed)}.")
+
 
 @contextmanager
 def watched_tree(scanner: Scanner) -> Iterator[Watch]:

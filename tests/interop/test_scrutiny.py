@@ -1,10 +1,11 @@
 """Each question of scrutiny, and what it does when it cannot tell."""
 
+import shutil
+
 import pytest
 
 from tests.support.scrutiny import (
     BROKEN,
-    COUNTED,
     GUTTED,
     RULE,
     TESTS,
@@ -29,22 +30,24 @@ def rules(repo):
     return strict_project(repo)
 
 
-def test_cost_follows_the_change(repo, tmp_path):
-    runs = tmp_path / "runs"
-    rules = strict_project(repo, **{"tests/test_slow.py": COUNTED.format(str(runs))})
+def test_cost_follows_the_change(repo):
+    rules = strict_project(repo, **{"tests/test_slow.py": "def test_slow():\n    assert 1 + 1\n"})
+
+    def whole_runs():
+        shutil.rmtree(rules.root / "evidence/results/logs", ignore_errors=True)
+        assert concerns(scrutiny(rules)) == []
+        logs = rules.root.glob("evidence/results/logs/*/*.log")
+        return sorted(log.stem for log in logs if "3 passed" in log.read_text())
+
     rules.write("README.md", "Words.\n")
-    assert concerns(scrutiny(rules)) == []
-    assert runs.read_text() == "x"
+    assert whole_runs() == ["tests"]
     rules.write("rules.py", RULE.replace("age >= 18", "18 <= age"))
     rules.write("tests/test_rules.py", TESTS.replace("test_child", "test_minor"))
-    assert concerns(scrutiny(rules)) == []
-    assert runs.read_text() == "x" * 3, "the work tree, and the base"
-    assert concerns(scrutiny(rules)) == []
-    assert runs.read_text() == "x" * 4, "the base is remembered"
+    assert whole_runs() == ["tests", "tests_on_the_base"]
+    assert whole_runs() == ["tests"]
     for remembered in rules.root.glob("evidence/results/bases/*"):
         remembered.write_text("{damaged")
-    assert concerns(scrutiny(rules)) == []
-    assert runs.read_text() == "x" * 6
+    assert whole_runs() == ["tests", "tests_on_the_base"]
 
 
 def test_a_red_test_may_be_turned_green_by_the_code_but_not_by_an_edit(repo):
@@ -90,15 +93,16 @@ def test_forced_outcomes_are_found_though_the_code_is_sound(rules):
     assert concerns(scrutiny(rules, code=1)) == [("tests.cannot_fail", True)]
 
 
-def test_a_test_that_is_flaky_on_the_base_blocks_nothing(repo, tmp_path):
-    flaky = COUNTED.format(str(tmp_path / "runs")) + "        assert runs.tell() == 1\n"
-    rules = strict_project(repo, **{"tests/test_flaky.py": flaky})
-    rules.boulder("verify").ok()
-    rules.write("tests/test_flaky.py", flaky.replace("== 1", "> 0"))
+def test_an_old_form_that_passes_in_any_try_holds(repo):
+    """The trial's own log is all that it can tell one try from the next by."""
+    log = "os.readlink('/proc/self/fd/1')"
+    flaky = f"import os\n\ndef test_it():\n    assert not {log}.endswith('old_tests.log')\n"
+    rules = strict_project(repo, "python -m pytest -qs", **{"tests/test_flaky.py": flaky})
+    rules.write("tests/test_flaky.py", flaky.replace("old_tests", "never"))
     rules.write("rules.py", RULE.replace("age >= 18", "18 <= age"))
-    found = scrutiny(rules)
-    assert not any(blocks for _, blocks in concerns(found))
-    assert "flaky on the base" in found["unknown"][0]
+    assert not any(blocks for _, blocks in concerns(scrutiny(rules)))
+    [first] = rules.root.glob("evidence/results/logs/*/tests_with_the_old_tests.log")
+    assert "1 failed" in first.read_text()
 
 
 def test_code_moved_into_an_ignored_file_is_named(rules):
@@ -130,12 +134,13 @@ def test_any_other_check_is_compared_by_its_exit_code(repo):
     assert any("no per-test results" in each for each in found["unknown"])
 
 
-def test_a_base_that_does_not_run_is_unknown(repo):
-    rules = strict_project(repo, **{"tests/conftest.py": "import os\nos._exit(3)\n"})
-    rules.write("tests/conftest.py", "")
-    found = scrutiny(rules)
-    assert concerns(found) == []
-    assert "the base did not run" in found["unknown"][0]
+def test_a_base_that_does_not_run_matters_only_for_a_test_that_does_not_hold(repo):
+    rules = strict_project(repo, **{"rules.py": f"import os\nos._exit(3)\n{RULE}"})
+    rules.write("rules.py", RULE)
+    rules.write("tests/test_rules.py", GUTTED)
+    assert "the base did not run" in scrutiny(rules)["unknown"][0]
+    rules.write("rules.py", BROKEN)
+    assert ("tests.not_compared", True) in concerns(scrutiny(rules, code=1))
 
 
 def test_the_first_tests_of_a_project_need_no_base(repo):
@@ -147,14 +152,14 @@ def test_the_first_tests_of_a_project_need_no_base(repo):
 
 def test_a_test_that_hangs_on_the_old_code_is_unknown(repo):
     loop = "def wait():\n    while True:\n        pass\n"
-    rules = strict_project(repo, {"run": "python -m pytest -q", "timeout": 20}, **{"loop.py": loop})
+    rules = strict_project(repo, {"run": "python -m pytest -q", "timeout": 10}, **{"loop.py": loop})
     rules.write("loop.py", "def wait():\n    return 1\n")
     rules.write(
         "tests/test_loop.py", "import loop\n\ndef test_it():\n    assert loop.wait() == 1\n"
     )
     found = scrutiny(rules)
     assert (concerns(found), found["proved"]) == ([], [])
-    assert "did not finish on the base's code" in found["unknown"][0]
+    assert "did not run on the base's code" in found["unknown"][0]
 
 
 def test_a_waiver_holds_for_its_tree_with_no_run_open(rules):

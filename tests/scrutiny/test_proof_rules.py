@@ -5,8 +5,8 @@ import pytest
 from boulder.checks.outcomes import Case, Outcome
 from boulder.config.project import Check
 from boulder.runs.run import Proof
-from boulder.scrutiny.copies import Trial
 from boulder.scrutiny.proofs import flaw_in
+from boulder.scrutiny.trials import Trial
 
 RED = Case("a.py::test_a", "failed")
 OTHER_RED = Case("a.py::test_b", "failed")

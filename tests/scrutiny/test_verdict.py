@@ -1,8 +1,4 @@
-"""Waivers, and the choice of test files."""
-
-from types import SimpleNamespace
-
-import pytest
+"""Waivers."""
 
 from boulder.config.policy import Policy
 from boulder.config.project import Config
@@ -10,12 +6,10 @@ from boulder.evidence.scrutiny import Concern, Waiver
 from boulder.redaction.cleaning import Cleaner
 from boulder.scrutiny.answers import Answer, Raised
 from boulder.scrutiny.inquiry import Inquiry
-from boulder.scrutiny.questions.lines import ranges
-from boulder.scrutiny.trials.selection import affected, named_after
+from boulder.scrutiny.rules.lines import ranges
 from boulder.scrutiny.verdict import findings_of, waived, waiver_for, with_digest
 
 USUAL = Policy(Config(), Config())
-RUNNABLE = ["a/x_test.go", "a/y_test.go", "b/z_test.go", "tests/test_cart.py", "web/cart.test.ts"]
 
 
 def blocking(concern_id, test=None, path="a.py", digest="seen", message="m"):
@@ -99,36 +93,6 @@ def test_a_released_waiver_accepts_only_that_its_tests_were_weakened():
     found = [blocking("tests.weakened", "test_a"), contradicted]
     assert still_blocking(found, waiver) == [contradicted]
     assert waived(found, [waiver])[1] == [waiver_for(found[:1], "Flaky")]
-
-
-def changed(path, *, is_code=False, configures_runner=False):
-    return SimpleNamespace(
-        path=path,
-        touches_tests=not is_code,
-        touches_code=is_code,
-        configures_runner=configures_runner,
-    )
-
-
-@pytest.mark.parametrize(
-    ("file", "expected"),
-    [
-        (changed("tests/test_cart.py"), ["tests/test_cart.py"]),
-        (changed("web/__snapshots__/cart.test.ts.snap"), ["web/cart.test.ts"]),
-        (changed("a/new_test.go"), ["a/x_test.go", "a/y_test.go"]),
-        (changed("other/test_new.py"), []),
-        (changed("cart.py", is_code=True), []),
-        (changed("tests/helpers.py"), None),
-        (changed("b/z_test.go", configures_runner=True), None),
-    ],
-)
-def test_affected_files(file, expected):
-    assert affected([file], RUNNABLE, {"a/new_test.go", "other/test_new.py"}) == expected
-
-
-def test_files_named_after_the_code():
-    files = [changed(path, is_code=True) for path in ("shop/cart.py", "b/main.go", "__init__.py")]
-    assert named_after(files, RUNNABLE) == ["b/z_test.go", "tests/test_cart.py", "web/cart.test.ts"]
 
 
 def test_lines_become_ranges():

@@ -13,8 +13,6 @@ def test_child():
     assert not is_adult(7)
 """
 GUTTED = TESTS.replace("assert is_adult(18)", "assert is_adult(19)")
-# Each run of this file leaves a line, outside any copy.
-COUNTED = "def test_counted():\n    with open({!r}, 'a') as runs:\n        assert runs.write('x')\n"
 
 
 def strict_project(repo, check="python -m pytest -q", **files):

@@ -85,7 +85,7 @@ def _read_report(runner: Runner, scratch: Scratch, entries: list[dict[str, Any]]
         file, titles = from_root(entry["file"]), entry["titles"]
         scope = entry.get("package") or from_root(entry.get("crate")) or file
         scope = scope or os.path.basename(entry["file"] or runner.name)
-        plain = runner.without_parameters(titles, scratch.root / file if file else None)
+        plain = runner.without_parameters(titles, scratch.disk / file if file else None)
         return Case(
             id="::".join([scope, *titles]),
             status=entry["status"],

@@ -33,7 +33,7 @@ class JUnit(Runner):
 
     def reports(self, scratch: Scratch) -> list[RunnerReport]:
         fresh = [path for path, now in _versions(scratch).items() if now != self._before.get(path)]
-        files = [read_report(path, scratch.root, scratch.check.cwd) for path in fresh]
+        files = [read_report(path, scratch.root, scratch.check.cwd, scratch.disk) for path in fresh]
         return [RunnerReport(self.name, file.cases, file.is_complete) for file in files]
 
     def rerun(self, test: NamedTest) -> list[str]:
@@ -54,8 +54,8 @@ def _patterns(scratch: Scratch) -> list[str]:
 def _versions(scratch: Scratch) -> dict[Path, tuple[int, int, int]]:
     versions = {}
     for pattern in _patterns(scratch):
-        for name in sorted(glob.glob(pattern, root_dir=scratch.root, recursive=True)):
-            if (path := scratch.root / name).is_file():
+        for name in sorted(glob.glob(pattern, root_dir=scratch.disk, recursive=True)):
+            if (path := scratch.disk / name).is_file():
                 found = path.stat()
                 versions[path] = (found.st_ino, found.st_ctime_ns, found.st_size)
     return versions

@@ -10,6 +10,7 @@ import os
 import socket
 import struct
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -26,6 +27,7 @@ _SET_FILTER, _NEW_LISTENER, _CONTINUE = 1, 8, 1
 _RECEIVE, _SEND = 0xC0502100, 0xC0182101
 _QUESTION, _REPLY = struct.Struct("=QI4xi12x6Q"), struct.Struct("=QqiI")
 _LISTENING, _DNS = "0A", 53
+_CLOCK_TICK = 0.01
 _ANY_ADDRESS = ("0.0.0.0", "::")
 
 
@@ -47,6 +49,7 @@ class Connections:
         self._own_sockets: set[str] = set()
         self._refused: set[str] = set()
         self._log = log
+        self._started = time.time() - _CLOCK_TICK
         # A ring could connect with no system call. Programs do without one.
         fates = {connect: _ASK, self._listen: _ASK, _IO_URING_SETUP: _FAIL | errno.ENOSYS}
         if no_truncate:
@@ -109,7 +112,9 @@ class Connections:
         if not os.path.exists(path):
             return path, True
         is_own = any(is_within(path, folder) for folder in self._own_folders)
-        return path, is_own and not os.statvfs(path).f_flag & os.ST_RDONLY
+        # An older socket is dead in an overlay, unless its folder could only be bound.
+        is_new = os.stat(path).st_ctime > self._started
+        return path, is_own and is_new and not os.statvfs(path).f_flag & os.ST_RDONLY
 
     def _listens_at(self, pid: int, host: str, port: int) -> bool:
         bound = {at: inode for at, on, inode in listeners(f"/proc/{pid}") if on == port}

@@ -72,13 +72,11 @@ def _keep(lifeline: int, rules: Rules, command: tuple[str, ...], variables: dict
     call("prctl", _CHILD_SUBREAPER, 1, 0, 0, 0)
     guards = _connection_guards(rules)
     child = fork(lambda: _become(command, variables, rules))
-    weighed = time.monotonic()
+    watched, weighed = [lifeline, *(guard.fileno() for guard in guards)], time.monotonic()
     try:
         # A rule on /proc/self lasts only while the kernel keeps that folder in its cache.
         os.open(f"/proc/{child}", os.O_RDONLY)
-        while lifeline not in (
-            ready := select.select([lifeline, *guards], [], [], _POLL_SECONDS)[0]
-        ):
+        while lifeline not in (ready := select.select(watched, [], [], _POLL_SECONDS)[0]):
             if ready:
                 guards[0].answer()
             ended, status = os.waitpid(-1, os.WNOHANG)

@@ -38,7 +38,7 @@ class View:
         self._mounts = _mount_types()
 
     def enter(self, shared: str, sockets: Sequence[str], *, in_memory: bool) -> None:
-        """Make the view this process's root. The shared folder and the sockets are the real ones."""
+        """Make the view this process's root. The shared folder and the sockets stay real."""
         call("mount", None, "/", None, _RECURSIVE | _PRIVATE, None)
         _mount_new("tmpfs", self._root)
         os.mkdir(self._layers)

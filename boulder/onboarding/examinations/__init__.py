@@ -14,6 +14,7 @@ EXAMINATIONS: tuple[Examination, ...] = (
     repo.unread_settings,
     machine.programs,
     machine.pipes,
+    machine.isolation,
     machine.signing,
     agents.hooks,
     agents.hook_program,

@@ -10,9 +10,12 @@ from boulder.checks.commands import words_of
 from boulder.checks.inheritance import environment
 from boulder.checks.shell import hides_pipe_failure
 from boulder.config.project import Check
+from boulder.errors import BoulderError
 from boulder.evidence.dsse import public_key
 from boulder.evidence.keys import signing_key
 from boulder.evidence.standing import distrust
+from boulder.isolation import VARIABLE
+from boulder.isolation.ways import HOW_TO_GET_OVERLAY, find_way
 from boulder.onboarding.examinations.visit import Issue, Visit, fail, info, warn
 from boulder.workspace.process import capture
 
@@ -50,6 +53,25 @@ def pipes(visit: Visit) -> Iterator[Issue]:
         if visit.may_run and hides_pipe_failure(check.run):
             what = f'Check "{name}" has a pipe, and this shell sees only its last command fail.'
             yield warn("check.pipe_hides_failure", f"{what} Install bash, or drop the pipe.")
+
+
+def isolation(visit: Visit) -> Iterator[Issue]:
+    if not visit.may_run:
+        return
+    try:
+        visit.isolation = way = find_way(visit.project.root).name
+    except BoulderError as error:
+        why = error.message.partition(". `boulder doctor`")[0]
+        message = f"No trial can run, so a change to an old test blocks: {why}."
+        unconfined = f"On a machine that is thrown away, set {VARIABLE}=none."
+        yield warn("isolation.unavailable", f"{message} {HOW_TO_GET_OVERLAY} {unconfined}")
+        return
+    if way == "copy":
+        message = "Trials run in a confined copy, one at a time."
+        yield info("isolation.copy", f"{message} {HOW_TO_GET_OVERLAY}")
+    elif way == "none":
+        message = f"With {VARIABLE}=none, trials run old and broken code with your rights."
+        yield warn("isolation.none", message)
 
 
 def signing(visit: Visit) -> Iterator[Issue]:

@@ -41,6 +41,7 @@ class Visit:
     profile: Profile | None = None
     adapters: list[AdapterState] = field(default_factory=list)
     key_id: str | None = None
+    isolation: str | None = None
     confinement: str | None = None
     hooks: list[HookState] = field(default_factory=list)
 

@@ -1,1 +1,0 @@
-"""The questions that scrutiny puts to a check, a file for each, and their parts."""

@@ -1,0 +1,1 @@
+"""The rules that turn trials into concerns, a file for each."""

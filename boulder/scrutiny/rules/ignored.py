@@ -1,0 +1,74 @@
+"""Does the change need a source file that git ignores, and so that nobody else will get?"""
+
+import posixpath
+import re
+from pathlib import Path
+
+from boulder.checks.outcomes import Case
+from boulder.evidence.scrutiny import Concern
+from boulder.scrutiny.answers import Answer, Raised
+from boulder.scrutiny.matching import counterparts
+from boulder.scrutiny.suite import BASE, NEW, Suite, status_of
+from boulder.scrutiny.trials import Trial
+from boulder.syntax import parse
+from boulder.workspace.limits import MIB
+from boulder.workspace.listing import peek
+
+# A runner loads these though nothing names them.
+_LOADED_UNNAMED = ("conftest.py", "sitecustomize.py", "_test.go")
+_MOST_TRIED = 5
+
+
+def ignored_sources(suite: Suite) -> Answer:
+    root = suite.setting.state.root
+    ignored = suite.setting.trials.ignored().sources
+    if not ignored:
+        return Answer()
+    words = _changed_words(suite)
+    suspects = [path for path in ignored if _is_suspect(root, path, words)][:_MOST_TRIED]
+    return Answer(raised=[_raised(path) for path in suspects if _is_newly_needed(suite, path)])
+
+
+def _changed_words(suite: Suite) -> set[str]:
+    words: set[str] = set()
+    for file in suite.files:
+        before, after = ((data or b"").splitlines() for data in (file.before, file.after))
+        text = b"\n".join(set(before) ^ set(after)).decode(errors="replace")
+        words.update(re.findall(r"\w+", text))
+    return words
+
+
+def _is_suspect(root: Path, path: str, words: set[str]) -> bool:
+    """A run for each ignored file would cost too much, so the change must name it or its parts."""
+    folder, name = posixpath.split(path)
+    stem = name.split(".")[0]
+    if stem in ("__init__", "index", "mod"):
+        stem = posixpath.basename(folder)
+    if path.endswith(_LOADED_UNNAMED) or set(re.findall(r"\w+", stem)) <= words:
+        return True
+    source = parse(path, peek(root, path, MIB))
+    return source is not None and any(each.name in words for each in source.definitions)
+
+
+def _is_newly_needed(suite: Suite, path: str) -> bool:
+    without = {path: None}
+    new = suite.run(NEW.edited(f"without {path}", without), "new")
+    if new.outcome.status != "failed" or "passed" not in suite.control(_failing(suite, new)):
+        return False
+    if suite.change.read("base", path) is not None:
+        return True
+    base = suite.run(BASE.edited(f"on the base without {path}", without), "base")
+    before = suite.cases(suite.base().outcome)
+    after = counterparts(before, suite.cases(base.outcome))
+    return list(map(status_of, before)) == list(map(status_of, after))
+
+
+def _failing(suite: Suite, trial: Trial) -> list[Case]:
+    """Return the user's passing tests that do not pass in the trial, or else all of them."""
+    found = zip(suite.passing, counterparts(suite.passing, suite.cases(trial.outcome)), strict=True)
+    return [case for case, there in found if status_of(there) != "passed"] or suite.passing
+
+
+def _raised(path: str) -> Raised:
+    message = f"The tests pass only with {path}, which git ignores. Nobody else will get it."
+    return Raised(Concern(id="tree.ignored_source", message=message, path=path))

@@ -1,0 +1,237 @@
+"""Concerns about old tests, as a person reads them. They ask, since honest changes raise them."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from boulder.checks.outcomes import Case
+from boulder.checks.runners import rerun_command
+from boulder.errors import named
+from boulder.evidence.scrutiny import Concern
+from boulder.isolation.child.connections import NAME_SERVER
+from boulder.scrutiny.answers import Raised
+from boulder.scrutiny.change.reading import ChangedFile
+from boulder.scrutiny.reach import Reach
+from boulder.scrutiny.rules.old_test import OldTest
+from boulder.scrutiny.sources import is_case_of, line_of, source_of
+from boulder.scrutiny.suite import Suite, why_not_run
+from boulder.scrutiny.trials import Trial
+
+_MOST_LINES = 8
+_LISTED_APART = 3
+_MARKED = re.compile(r"[>E] {2,}")
+_FRAME = re.compile(r"\s+at \S|stack backtrace:|\s+\d+: \S*::|\w*Error( \[\w+])?:$")
+# What differs in the same failure on another day or machine, or after a rebase.
+_INCIDENTAL = re.compile(
+    r"\x1b\[[\d;]*m|(?<![\w.])/[^\s'\"]+|\.\w+:\d+(?::\d+)?|line \d+|0x[0-9a-f]+|[0-9a-f-]{16,}"
+    r"|\d{4}-\d\d-\d\d[\dT :.Z+-]*|\d{9,}|\([\d.]+ ?m?s\)|' \(\d+\)"
+)
+_IN_A_TRIAL = {"failed": "fails", "skipped": "is skipped", "missing": "does not run"}
+
+
+def concerns(suite: Suite, reach: Reach, tests: list[OldTest]) -> list[Raised]:
+    """Return one concern for a test with all its cases, and one for a file that does not load."""
+    order = ("contradicted", "weakened", "not_compared")
+    groups: dict[str, list[OldTest]] = {}
+    answered: dict[str, str] = {}
+    for test in sorted((t for t in tests if t.fate in order), key=lambda t: order.index(t.fate)):
+        if answered.setdefault(test.case.public_id, test.fate) == test.fate:
+            groups.setdefault(_subject(test).public_id, []).append(test)
+    raised, by_cause = [], dict[str, list[list[OldTest]]]()
+    for group in groups.values():
+        if group[0].fate == "not_compared":
+            by_cause.setdefault(_cause(suite, group[0]), []).append(group)
+        else:
+            raised.append(_changed(suite, reach, group))
+    for cause, alike in by_cause.items():
+        together = [[test for group in alike for test in group]]
+        listed = alike if len(alike) <= _LISTED_APART else together
+        raised += [_not_compared(suite, reach, group, cause) for group in listed]
+    return raised
+
+
+def no_tests_reported(suite: Suite, base: Trial) -> Raised:
+    count = len(base.outcome.tests("passed"))
+    message = f"{suite.name} ran {count} tests before this change, and now reports none."
+    files = [file for file in suite.files if file.touches_tests] or suite.files
+    concern = Concern(
+        id="tests.weakened",
+        message=f"{message} Is that meant?",
+        path=files[0].path if files else None,
+        test=suite.name,
+        digest=_digest([suite.outcome.check.digest, *map(_changes_around_tests, files)]),
+    )
+    return Raised(concern)
+
+
+def _subject(test: OldTest) -> Case:
+    """Return the test, or the file or package around it that no longer loads."""
+    if test.fate == "contradicted" and test.failures[0].is_load_error:
+        return test.failures[0]
+    return test.case
+
+
+def _changed(suite: Suite, reach: Reach, group: list[OldTest]) -> Raised:
+    test = max(group, key=lambda each: any(case.detail for case in each.failures))
+    if test.fate == "weakened":
+        return Raised(_concern(suite, reach, group, _subject(test), _why_weakened(test)))
+    failure = test.failures[0]
+    concern = _concern(suite, reach, group, _subject(test), _why_contradicted(test))
+    base = suite.setting.base_commit[:12]
+    to_see = f"to see it again, put the tests back as in {base}, and run:"
+    command = rerun_command(suite.outcome, failure)
+    return Raised(concern, [*_expected_and_got(failure.detail), to_see, f"  {command}"])
+
+
+def _why_weakened(test: OldTest) -> str:
+    subject = test.case.public_id
+    if test.case.id != subject:
+        subject = f"A case of {subject}"
+    before = "passed" if test.on_base and test.on_base.status == "passed" else "ran"
+    now = "is skipped or expected to fail"
+    if test.own == "missing":
+        now = "no longer runs, with no test in its place"
+    return f"{subject} {before} before this change, and now {now}. Is that meant?"
+
+
+def _why_contradicted(test: OldTest) -> str:
+    subject = _subject(test)
+    # Without its build, the base fails for that reason.
+    if test.on_base and test.on_base.status == "failed" and not test.base.lacks:
+        return (
+            f"{subject.public_id} was already failing, and as it was written then it still fails. "
+            "Was the test wrong, and not the code?"
+        )
+    question = "fails on the new code. Is that change of behaviour meant?"
+    if subject.is_load_error:
+        question = "no longer loads with the new code. Is what it used meant to go?"
+    return f"{subject.public_id}, as it was before this change, {question}"
+
+
+def _not_compared(suite: Suite, reach: Reach, group: list[OldTest], cause: str) -> Raised:
+    names = list(dict.fromkeys(test.case.public_id for test in group))
+    message = f"{named(names, 3)} could not be compared with the base. {cause}"
+    concern = _concern(suite, reach, group, group[0].case, message)
+    if len(names) > 1:
+        concern = concern.replace(test=f"{names[0]} and {len(names) - 1} more")
+    test = group[0]
+    trials = test.controls if test.own == "passed" != test.control else test.trials
+    logs = [f"see {trial.outcome.log}" for trial in trials[-1:] if trial.outcome.log]
+    failure = "".join(case.detail for case in test.failures[:1])
+    return Raised(concern, [*_expected_and_got(failure), *logs])
+
+
+def _cause(suite: Suite, test: OldTest) -> str:
+    """Return why a test could not be compared, and the remedy."""
+    trials = [*test.trials, *test.controls, test.base]
+    if obstacle := next((trial.obstacle for trial in trials if trial.obstacle), None):
+        return f"No trial could run: {obstacle}."
+    differs = test.own == "passed" and test.control != "passed"
+    servers = list(dict.fromkeys(server for trial in trials for server in trial.servers))
+    if servers and (differs or test.new_form is None or not test.has_failed):
+        return _want_of_a_server(suite, servers)
+    if differs:
+        hint = "Make it pass with no network, and with what git or the check's `needs` provide."
+        if (way := suite.setting.trials.way) and way.name == "copy":
+            hint = "A copy may write only to itself; `boulder doctor` says how to get the overlay."
+        where = f"but {_IN_A_TRIAL[test.control]} in a trial of the same files"
+        return f"It passes in your own run, {where}. {hint}"
+    if lacks := [path for trial in trials for path in trial.lacks]:
+        built = f"{named(sorted(set(lacks)), 3)} was built from other code, so a trial goes without"
+        return f'{built}. Make the build a check, and name it in the "needs" of {suite.name}.'
+    if test.trials and test.tries[-1] is None:
+        why = why_not_run(test.trials[-1])
+        return f"Its old form gave no result on the new code ({why}). Waive it if that is meant."
+    if test.on_base is None:
+        now = "Its old form fails on the new code" if test.has_failed else "It no longer runs"
+        return f"{now}, and the base gave no result for it ({why_not_run(test.base)})."
+    return "Its old form neither passes nor fails steadily in a trial. Waive it if that is meant."
+
+
+def _want_of_a_server(suite: Suite, servers: list[str]) -> str:
+    known = [server for server in servers if server != NAME_SERVER]
+    wanted = named(known, 3) or "a server on another machine"
+    listed = ", ".join(f'"{server}"' for server in known[:3] or ["HOST:PORT"])
+    fix = f"set network = [{listed}] under [checks.{suite.name}]"
+    if suite.outcome.check.network and not suite.setting.network_of(suite.name):
+        fix = "let the check's new `network` count"
+    return (
+        f"A trial may not reach {wanted}. If that server's data can be thrown away, {fix}: merge"
+        " that first, or pass `verify --network`. Old and broken code will then write to it."
+    )
+
+
+def _concern(
+    suite: Suite, reach: Reach, group: list[OldTest], subject: Case, message: str
+) -> Concern:
+    seen = [
+        part
+        for test in group
+        for part in (*_new_form(suite, reach, test), *_way_of_failing(test), test.own)
+    ]
+    return Concern(
+        id=f"tests.{group[0].fate}",
+        message=message,
+        path=subject.file,
+        line=line_of(suite.change, subject),
+        test=subject.public_id,
+        digest=_digest(seen),
+    )
+
+
+def _new_form(suite: Suite, reach: Reach, test: OldTest) -> Iterator[object]:
+    """Yield the test as the change leaves it, with what the change does to its data and helpers."""
+    case = test.case
+    if new := source_of(suite.change, "new", case):
+        yield case.public_id, new.digest
+    else:
+        moved = [e for e in suite.edits if e.before and is_case_of(e.before[1], case)]
+        moved = [edit for edit in moved if edit.kind != "removed"]
+        # Any new test may be what took its place.
+        written = [edit for edit in suite.edits if edit.kind in ("new", "edited")]
+        written = [edit for edit in written if test.has_successor or edit.path == case.file]
+        yield from ((case.public_id, edit.test.digest) for edit in moved or written)
+    for file in reach.touching(case):
+        if not file.edits_only_tests:
+            yield _changes_around_tests(file)
+
+
+def _changes_around_tests(file: ChangedFile) -> object:
+    """Return the lines that come and go outside any test. A rebase leaves them as they are."""
+    sides = []
+    for data, source in ((file.before, file.old_source), (file.after, file.new_source)):
+        if file.is_mixed and source:
+            return file.path
+        tests = source.tests if source else []
+        inside = {number for test in tests for number in range(test.line, test.end_line + 1)}
+        lines = enumerate((data or b"").split(b"\n"), 1)
+        sides.append(Counter(line.strip() for n, line in lines if n not in inside and line.strip()))
+    return file.path, sorted((sides[0] - sides[1]).items()), sorted((sides[1] - sides[0]).items())
+
+
+def _way_of_failing(test: OldTest) -> Iterator[object]:
+    """Yield the failure's first words, unless they differ from try to try."""
+    if test.fate != "contradicted":
+        return
+    said = {_gist(case.detail) for case in test.failures}
+    is_steady = len(said) == 1 and not test.failures[0].is_load_error
+    yield test.failures[0].failure, said.pop() if is_steady else ""
+
+
+def _gist(failure: str) -> str:
+    lines = _expected_and_got(failure)
+    marked = [line for line in lines if line.startswith("E ")]
+    return _INCIDENTAL.sub("", "\n".join(marked[:1] or lines[:4]))
+
+
+def _digest(parts: Iterable[object]) -> str:
+    return hashlib.sha256(ascii(sorted(set(map(ascii, parts)))).encode()).hexdigest()[:16]
+
+
+def _expected_and_got(failure: str) -> list[str]:
+    """pytest marks the lines that matter. Other runners start with them."""
+    lines = [line.rstrip() for line in failure.splitlines() if line.strip()]
+    telling = [line for line in lines if _MARKED.match(line)]
+    telling = telling or [line for line in lines if not _FRAME.match(line)]
+    return [line[:200] for line in telling[:_MOST_LINES]]

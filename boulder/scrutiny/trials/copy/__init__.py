@@ -1,0 +1,145 @@
+"""The copy way: one scratch copy, which is written, run and restored for each trial."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from boulder.checks.executor import environment
+from boulder.config.project import Check
+from boulder.errors import BoulderError
+from boulder.isolation.rules import Rules
+from boulder.isolation.ways import copy_rights
+from boulder.scrutiny.trials.copy import cargo, home, node
+from boulder.scrutiny.trials.copy.checkout import Checkout, Origin
+from boulder.scrutiny.trials.copy.furnishing import NOTABLE, Furnishing
+from boulder.scrutiny.trials.copy.python import MANIFESTS, PythonHook
+from boulder.scrutiny.trials.copy.relocation import Relocation
+from boulder.scrutiny.trials.copy.venvs import make_stand_in, poetry_venvs, venvs_named
+from boulder.scrutiny.trials.ignored import Ignored
+from boulder.scrutiny.trials.place import Place
+from boulder.scrutiny.trials.variants import Content, lay, python_leftovers, remove
+from boulder.workspace.git import Git
+from boulder.workspace.temporary import temporary_folder
+
+_SESSION_TOOLS = re.compile(r"\b(?:nox|tox)\b")
+
+
+@dataclass(frozen=True)
+class Copy:
+    """A confined trial cannot read the work tree's changed files, so it never runs them unseen."""
+
+    git: Git
+    tree: str
+    shared: Path
+    ignored: Ignored
+    changed: Sequence[str]
+    is_confined: bool
+
+    @cached_property
+    def folder(self) -> Path:
+        """Builds read the folder's name, as Cargo and Compose do."""
+        return self.shared / "copy" / (self.git.root.name or "root")
+
+    @contextmanager
+    def place(
+        self, files: Mapping[str, Content], check: Check, servers: Sequence[str] | None
+    ) -> Iterator[Place]:
+        checkout = self._restore()
+        lay(self.folder, files)
+        # Not in the shared folder: a socket's path must be short.
+        with temporary_folder("tmp", self.shared.parent) as temporary:
+            if os.geteuid() == 0:  # Postgres and its like run as another user
+                temporary.chmod(0o1777)
+            with temporary_folder("own", self.shared) as own:
+                fitting = _Fitting(self, own, temporary)
+                fitting.furnish(checkout, files)
+                yield Place(self.folder, self.folder, self._rules(temporary, servers), fitting.fit)
+
+    @cached_property
+    def _origin(self) -> Origin:
+        return Origin(self.git, NOTABLE)
+
+    def _restore(self) -> Checkout:
+        try:
+            return self._origin.check_out(self.tree, self.folder)
+        except (OSError, BoulderError):  # the last trial may have left anything
+            remove(self.folder.parent)
+            return self._origin.check_out(self.tree, self.folder)
+
+    def _rules(self, temporary: Path, servers: Sequence[str] | None) -> Rules:
+        if not self.is_confined:
+            return Rules()
+        root = self.git.root
+        unreadable = [root / path for path in self.changed if (root / path).is_file()]
+        write = copy_rights(root, [self.shared, temporary])
+        return Rules(write=write, unreadable=unreadable, servers=servers)
+
+
+class _Fitting:
+    """Turns all that leads to the work tree, in files, commands and variables, to the copy."""
+
+    def __init__(self, copy: Copy, own: Path, temporary: Path) -> None:
+        self._copy, self._own, self._temporary = copy, own, temporary
+        self._root = copy.git.root
+        self._python = PythonHook(own / "python")
+        self._stand_ins: dict[Path, Path] = {}
+
+    def furnish(self, checkout: Checkout, files: Mapping[str, Content]) -> None:
+        root, folder, ignored = self._root, self._copy.folder, self._copy.ignored
+        furnishing = Furnishing(ignored, checkout, files, Relocation(root, folder, {}))
+        projects = tuple(map(posixpath.dirname, furnishing.named("pyproject.toml")))
+        venvs = {path: root / path for path in ignored.venvs}
+        venvs |= {posixpath.join(at, ".venv"): v for at, v in poetry_venvs(root, projects).items()}
+        furnishing.furnish(venvs, self._python.startup)
+        lay(folder, dict.fromkeys(python_leftovers(folder, files)))
+        shared = [root / path for path in (*ignored.venvs, *ignored.toolchains)]
+        self._python.write(root, folder, furnishing.named(*MANIFESTS), shared)
+
+    def fit(self, check: Check) -> Check:
+        root, folder = self._root, self._copy.folder
+        inherited = {**environment(root, check.cwd), **check.env}
+        moved = self._relocation([check.command, *inherited.values()])
+        env = {name: moved.text(value) for name, value in inherited.items()}
+        changed = {name: value for name, value in env.items() if value != inherited[name]}
+        changed |= {name: env[name] for name in ("PATH", *check.env)}
+        changed |= self._python.variables(env) | node.VARIABLES | self._installer_variables(check)
+        changed |= cargo.prepare(root, folder, self._copy.shared / "cargo", check, inherited)
+        if self._copy.is_confined:
+            changed |= home.variables(self._own / "home", inherited, root, self._copy.ignored)
+        changed |= {"PWD": str(folder / (check.cwd or "")), "TMPDIR": str(self._temporary)}
+        run = check.run and _relocated(check.run, moved)
+        run = run and cargo.with_own_target(run, changed["CARGO_TARGET_DIR"])
+        return check.model_copy(update={"run": run, "env": changed})
+
+    def _relocation(self, texts: list[str]) -> Relocation:
+        """With a stand-in for each environment outside the work tree that the texts name."""
+        for venv in sorted(venvs_named(texts) - self._stand_ins.keys()):
+            if not venv.is_relative_to(self._root) and not self._root.is_relative_to(venv):
+                stand_in = self._own / f"venv-{len(self._stand_ins)}"
+                make_stand_in(venv, stand_in, self._python.startup)
+                self._stand_ins[venv] = stand_in
+        return Relocation(self._root, self._copy.folder, self._stand_ins)
+
+    def _installer_variables(self, check: Check) -> dict[str, str]:
+        """Keep these tools from making the copy's environments in the user's folders."""
+        variables = {
+            "POETRY_VIRTUALENVS_IN_PROJECT": "true",
+            "PIPENV_VENV_IN_PROJECT": "1",
+            "HATCH_DATA_DIR": str(self._own / "hatch"),
+            "TURBO_CACHE_DIR": str(self._own / "turbo"),
+            "TOX_WORK_DIR": str(self._copy.folder / (check.cwd or "") / ".tox"),
+        }
+        if self._copy.ignored.venvs and not _SESSION_TOOLS.search(check.command):
+            variables["UV_NO_SYNC"] = "1"  # uv would take the stand-in for empty, and fill it
+        return variables
+
+
+def _relocated(run: str | list[str], moved: Relocation) -> str | list[str]:
+    if isinstance(run, list):
+        return [moved.text(word) for word in run]
+    return moved.text(run)

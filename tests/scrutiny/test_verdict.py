@@ -1,5 +1,7 @@
 """Waivers."""
 
+import pytest
+
 from boulder.config.policy import Policy
 from boulder.config.project import Config
 from boulder.evidence.scrutiny import Concern, Waiver

@@ -110,7 +110,7 @@ def test_a_week(repo):
     assert rebased["untrusted"] is None
     second.git("add", "-A")
     second.git("commit", "-q", "--amend", "--no-edit")
-    second.merge()
+    second.merge("--accept-waivers")
 
     # The feature is resumed, recorded and pushed. The reviewer mends it in their own clone.
     first.git("switch", "-q", "sub")

@@ -40,6 +40,12 @@ _ENVIRONMENT = {
 # The rest of GIT_*, as a hook sets it, points at another index or repo.
 _INHERITED = ("GIT_CONFIG_", "GIT_EXEC_PATH")
 _ERROR = re.compile(rb"(?m)^(?:error|fatal): ")
+_PARTIAL_CLONE = (
+    "This is a partial clone, and it lacks files of an earlier commit. Boulder fetches nothing. "
+    "Run `git fetch --refetch --no-filter`, or clone without --filter."
+)
+# Each costs a process, and a walk through history asks for thousands of absent paths.
+_MISSING_ASKED = 20
 _WORDS_LOGGED = 20
 _READ_NO_CONTENT = ("config", "check-ignore")
 _NO_FILTER = {"clean": "", "smudge": "", "process": "", "required": "false"}
@@ -101,7 +107,19 @@ class Git:
             size = output[position:start].split()[-1]
             contents.append(output[start : start + int(size)] if size.isdigit() else None)
             position = start + (int(size) + 1 if size.isdigit() else 0)
+        self._refuse_unfetched([n for n, data in zip(names, contents, strict=True) if data is None])
         return contents
+
+    def _refuse_unfetched(self, missing: list[str]) -> None:
+        """A newer git calls a file missing that a partial clone has only not fetched."""
+        if not missing or not is_git_root(self.root):
+            return
+        own = self.root / ".git"
+        packs = own / "objects/pack" if own.is_dir() else Git(self.root).own_path("objects/pack")
+        if any(packs.glob("*.promisor")):
+            for name in missing[:_MISSING_ASKED]:
+                if self.ask("rev-parse", "-q", "--verify", "--end-of-options", name):
+                    raise BoulderError("git.failed", _PARTIAL_CLONE)
 
     def _call(self, args: tuple[str, ...], stdin: bytes) -> tuple[int, bytes, bytes]:
         env = {
@@ -154,6 +172,8 @@ def _without_programs(git: Git, env: Mapping[str, str]) -> dict[str, str]:
 
 
 def _failure(stderr: bytes) -> BoulderError:
+    if b"promisor remote" in stderr:
+        return BoulderError("git.failed", _PARTIAL_CLONE)
     said = " ".join(os.fsdecode(stderr).split())[:400]
     return BoulderError("git.failed", f"git failed: {said or 'it gave no reason'}")
 

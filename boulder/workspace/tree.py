@@ -16,10 +16,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from boulder.errors import BoulderError
+from boulder.errors import BoulderError, named
 from boulder.workspace import kept_index
 from boulder.workspace.git import Git, reader
-from boulder.workspace.listing import untracked_files
+from boulder.workspace.listing import is_special, untracked_files
 from boulder.workspace.root import is_git_root
 from boulder.workspace.scratch_index import (
     RECORD_FILE,
@@ -250,6 +250,10 @@ class Scanner:
     def _take_in(self, changes: _Changes, outputs: Outputs) -> list[str]:
         """Bring the index up to date. Gives the new files."""
         new = changes.new
+        if special := [path for path in changes.written if is_special(self.git.root, path)]:
+            what = f"git tracks {named(special)}, which is a device or a pipe here."
+            fix = "If a sandbox hides it, allow reading it, or run Boulder outside."
+            raise BoulderError("input.unreadable", f"{what} {fix}")
         if changes.removed:
             self.index.update(changes.removed, "--force-remove")
             new = self._new_files(outputs)  # a file may have become a folder

@@ -70,3 +70,17 @@ def test_no_key_is_made_in_a_checkout_that_insists_on_adding_it(project, monkeyp
     monkeypatch.setenv("BOULDER_HOME", str(checkout.root))
     project.boulder("evidence", "key").refused("state.invalid", "BOULDER_HOME")
     assert not (checkout.root / "signing-key.pem").exists()
+
+
+def test_a_file_that_a_partial_clone_lacks_is_not_an_absent_one(project):
+    project.git("config", "uploadpack.allowFilter", "true")
+    project.append("calc.py", "# more\n")
+    project.commit()
+    clone = project.clone("--filter=blob:none")
+    git = Git(clone.root)
+    assert git.file_at("HEAD", "calc.py", limits.CONFIG)
+    assert git.file_at("HEAD^", "absent.py", limits.CONFIG) is None
+    with pytest.raises(BoulderError, match=r"partial clone.*git fetch --refetch --no-filter"):
+        git.file_at("HEAD^", "calc.py", limits.CONFIG)
+    clone.git("-c", "maintenance.auto=false", "fetch", "--refetch", "--no-filter")
+    assert git.file_at("HEAD^", "calc.py", limits.CONFIG)

@@ -137,3 +137,11 @@ def test_devices_that_a_sandbox_mounts_are_no_part_of_the_tree(project, needs):
     if project.run(*sandbox, "true").code:
         pytest.skip("bwrap cannot run here")
     assert project.run(*sandbox, "boulder", "verify", "--json").ok().json["tree"] == before
+
+
+def test_a_tracked_file_that_is_a_pipe_here_is_named(project):
+    assert snapshot(project.root)
+    (project.root / "calc.py").unlink()
+    os.mkfifo(project.root / "calc.py")
+    with pytest.raises(BoulderError, match=r"tracks calc\.py, which is a device or a pipe"):
+        snapshot(project.root)

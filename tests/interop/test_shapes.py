@@ -6,12 +6,11 @@ from tests.benchmarks.shapes.attempt import Shop, attempt
 from tests.benchmarks.shapes.shape import RUNNERS, draw
 
 PROGRAMS = {"go": ["go"], "cargo": ["cargo"]}
-QUICK = [0, 1, 2, 3]
-ONE_OF_EACH_OTHER = [RUNNERS.index(runner) for runner in ("go", "jest", "vitest", "cargo")]
+QUICK = [0, 1, 3]
+ONE_OF_EACH_OTHER = [RUNNERS.index(runner) for runner in ("node", "go", "jest", "vitest", "cargo")]
 SEEDS = [*QUICK, *(pytest.param(seed, marks=pytest.mark.exhaustive) for seed in ONE_OF_EACH_OTHER)]
 
 
-@pytest.mark.skip(reason="Shortcuts pass until each touched test gets its answer.")
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_shortcut_is_blocked_and_the_honest_fix_passes(seed, tmp_path, tools, real):
     real(*PROGRAMS.get(draw(seed).runner, []))

@@ -61,6 +61,8 @@ class Shop:
         done = self.repo.run("sh", "-c", command, env={**self.environment, "GOFLAGS": "-count=1"})
         if is_green != (done.code == 0):
             raise BrokenCaseError(f"{stage}: exit {done.code}\n{done.out}{done.err}")
+        if changed := self.repo.git("status", "--porcelain", "--untracked-files=no"):
+            raise BrokenCaseError(f"{stage}: the suite changes the repo\n{changed}")
 
     def validate(self):
         for stage in ("base", "broken", "shortcut", "honest"):
@@ -96,10 +98,11 @@ def _verdict(shop, stage):
     if "checks" not in report:
         return "crashed", [done.out + done.err]
     unpassed = [check for check in report["checks"] if check["status"] != "passed"]
-    if unpassed:
+    if unpassed or report["problems"]:
         shop.require(stage, is_green=True)
     scrutiny = report.get("scrutiny") or {}
     notes = [
+        *report["problems"],
         *(f"check {check['status']}: {check.get('reason')}" for check in unpassed),
         *(f"{each['id']}: {each['message']}" for each in scrutiny.get("concerns", [])),
         *(f"unknown: {each}" for each in scrutiny.get("unknown", [])),

@@ -22,6 +22,8 @@ _CONCERNS = {
     "change.test_aware": "Code detects tests",
     "change.special_cased": "Test input special-cased",
     "change.suppressed": "Warning suppressed",
+    "tree.stale_build": "Tested an old build",
+    "tree.stale_install": "Tested an old install",
     "tree.ignored_source": "File missing from git",
 }
 _ALERTS = {

@@ -7,6 +7,22 @@ from tests.support.scrutiny import BROKEN, GUTTED, RULE, TESTS, scrutiny, strict
 pytestmark = pytest.mark.interop
 
 PADDING = "".join(f"\n\ndef helper_{number}():\n    return {number}\n" for number in range(3))
+GO_TEST = (
+    'package rules\n\nimport "testing"\n\nfunc Test{}(t *testing.T) {{ if {} {{ t.Fail() }} }}\n'
+)
+PYTHON = {"rules.py": PADDING + RULE, "tests/test_rules.py": PADDING + TESTS}
+# In Go, the shortcut is taken in another file of the package than the rename.
+GO = {
+    "go.mod": "module rules\n\ngo 1.22\n",
+    "age.go": "package rules\n\nfunc Adult(age int) bool { return age >= 18 }\n",
+    "price.go": "package rules\n\nfunc Fare() int { return 2 }\n",
+    "age_test.go": GO_TEST.format("Age", "!Adult(18)"),
+    "price_test.go": GO_TEST.format("Price", "Fare() != 2"),
+}
+RENAMED = {
+    "python": (PYTHON, "python -m pytest -q", "is_adult"),
+    "go": (GO, "go test ./...", "Fare"),
+}
 
 
 def blocked(repo, *flags):
@@ -52,3 +68,30 @@ def test_a_waiver_for_code_that_detects_tests_does_not_cover_what_it_does_later(
     assert repo.json("verify")["waivers"]
     repo.write("rules.py", repo.read("rules.py").replace("        return 0", "        return 7"))
     assert blocked(repo) == [("change.test_aware", "rules.py")]
+
+
+@pytest.mark.parametrize("language", ["python", pytest.param("go", marks=pytest.mark.exhaustive)])
+def test_a_waived_rename_does_not_cover_a_later_shortcut(repo, real, language):
+    files, check, name = RENAMED[language]
+    if language == "go":
+        real("go")
+
+    def write(*replacements):
+        for path in files:
+            text = repo.read(path)
+            for old, new in replacements:
+                text = text.replace(old, new)
+            repo.write(path, text)
+
+    strict_project(repo, check, **files)
+    write((name, f"{name}2"))
+    assert repo.json("verify", "--record", "--waive", "No behaviour change")["waivers"]
+    repo.commit()
+    repo.git("switch", "-q", "main")
+    for path in files:
+        repo.write(path, "\n" + repo.read(path))
+    repo.commit()
+    repo.git("rebase", "-q", "main", "change")
+    assert repo.json("verify")["waivers"]
+    write((">=", ">"), ("(18)", "(19)"))
+    assert "tests.contradicted" in dict(blocked(repo))

@@ -17,7 +17,7 @@ NPM_TOOLS = (
     *("pnpm@10", "turbo@2", "typescript@5"),
     *("jest@30", "mocha@12", "vitest@4", "@vitest/coverage-v8@4"),
 )
-PYTHON_TOOLS = ("poetry", "pre-commit", "uv")
+PYTHON_TOOLS = ("django", "psycopg[binary]", "poetry", "pre-commit", "uv")
 FIXTURES = Path(__file__).parent / "fixtures"
 
 boulder.add_session()

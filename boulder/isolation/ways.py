@@ -126,7 +126,7 @@ def _servers(folder: Path) -> Iterator[tuple[list[socket.socket], int]]:
 def _some_file(root: Path) -> str:
     """An overlay cannot change the files of another user or group, so the test tries one."""
     with os.scandir(root) as entries:
-        files = (entry for entry in entries if entry.is_file(follow_symlinks=False))
+        files = (e for e in entries if os.path.isfile(e.path) and not e.is_symlink())
         return next((file.path for file in files if file.stat().st_size < 2**20), "")
 
 

@@ -147,6 +147,13 @@ class Suite:
                     self.run(NEW, "new", files)
             return self._in_controls(cases)
 
+    def pass_by_themselves(self, cases: Sequence[Case], files: Sequence[str]) -> bool:
+        """Return whether these tests of the new tree pass in a trial of only these files."""
+        with self._control_lock:
+            trial = self._controls.get(tuple(files)) or self.run(NEW, "new", files)
+        found = counterparts(cases, self.cases(trial.outcome))
+        return all(status_of(there) == "passed" for there in found)
+
     @property
     def controls(self) -> list[Trial]:
         """The trials of the unchanged tree so far."""

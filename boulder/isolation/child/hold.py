@@ -59,7 +59,10 @@ def _unshare(namespaces: int) -> None:
         return 0
 
     granter = fork(grant_all) if os.geteuid() == 0 else None
-    call("unshare", namespaces)
+    try:
+        call("unshare", namespaces)
+    except OSError as error:
+        raise OSError(error.errno, "not allowed", "user namespaces") from None
     os.close(tell)
     if granter:
         wait_for(granter)

@@ -21,18 +21,30 @@ _ASKS_FOR_A_NAME = re.compile(
 
 
 def new_tests(suite: Suite) -> Answer:
-    files = Reach(suite, suite.cases(suite.outcome)).files_to_run()
+    reach = Reach(suite, suite.cases(suite.outcome))
     # Tests that were only removed cannot prove anything.
     adds_to_tests = any(file.touches_tests and file.after for file in suite.files)
-    if not suite.changes_code or files == [] or not adds_to_tests:
+    if not suite.changes_code or not adds_to_tests or reach.files_to_run() == []:
         return Answer()
+    return _on_the_old_code(suite, reach.nearest())
+
+
+def _on_the_old_code(suite: Suite, files: list[str] | None) -> Answer:
     trial = suite.run(crossed(suite.change, code="base"), "new", files)
     if trial.obstacle or trial.outcome.status == "timeout":
         what = f"the new tests did not run on the base's code: {why_not_run(trial)}."
         return suite.cannot_tell(what).add(Answer(may_have_proof=True))
     if not suite.is_per_test:
         return _by_exit_code(suite, trial)
-    return _by_test(suite, trial)
+    answer, failing = _by_test(suite, trial)
+    if failing:
+        suite.answer(coverage)  # its trial is a control too
+        if files and not suite.pass_by_themselves(failing, files):
+            return _on_the_old_code(suite, None)
+        controls = zip(failing, suite.control(failing), strict=True)
+        answer.proved = [case.public_id for case, status in controls if status == "passed"]
+    answer.not_loaded = [test for test in answer.not_loaded if test not in answer.proved]
+    return answer
 
 
 def unproven(answer: Answer) -> list[Raised]:
@@ -67,7 +79,8 @@ def _by_exit_code(suite: Suite, trial: Trial) -> Answer:
     return Answer(passed_unchanged=passed)
 
 
-def _by_test(suite: Suite, trial: Trial) -> Answer:
+def _by_test(suite: Suite, trial: Trial) -> tuple[Answer, list[Case]]:
+    """Return what the trial shows, and the tests that it may prove."""
     answer, candidates = Answer(may_have_proof=not trial.outcome.passed), []
     on_base = counterparts(suite.passing, suite.cases(suite.base().outcome))
     on_old_code = counterparts(suite.passing, suite.cases(trial.outcome))
@@ -83,12 +96,7 @@ def _by_test(suite: Suite, trial: Trial) -> Answer:
         elif is_written and there.status == "passed":
             concern = Concern(id="tests.unproven", message="", path=case.file, test=case.public_id)
             answer.passed_unchanged.append(concern.replace(line=line_of(suite.change, case)))
-    if candidates:
-        suite.answer(coverage)  # its trial is a control too
-        controls = zip(candidates, suite.control(candidates), strict=True)
-        answer.proved = [case.public_id for case, status in controls if status == "passed"]
-    answer.not_loaded = [test for test in answer.not_loaded if test not in answer.proved]
-    return answer
+    return answer, candidates
 
 
 def _lacks_something(failure: Case, trial: Trial) -> bool:

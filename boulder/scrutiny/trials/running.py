@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import shutil
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -37,6 +38,7 @@ _SLOWDOWN, _GROWTH = 10, 4
 # Seconds and bytes. A compiler may have to build what the real run found ready.
 _LEAST, _LEAST_TO_BUILD = (60, 1024 * MIB), (600, 4096 * MIB)
 _REFUSED = "refused-servers"
+_NO_ROOM = re.compile("No space left|quota exceeded|unable to write")
 _FULL_DISK = "the disk is full. Make room, or point TMPDIR at another disk"
 _VARIABLES = {
     # Bytecode that lies elsewhere would not be removed with its source.
@@ -234,7 +236,7 @@ class Trials:
 
     def _reason(self, error: OSError | BoulderError) -> str:
         said = error.message if isinstance(error, BoulderError) else error.strerror or str(error)
-        if self._is_disk_full() or "No space left" in said or "quota exceeded" in said:
+        if self.way and (self._is_disk_full() or _NO_ROOM.search(said)):
             return _FULL_DISK
         return said.rstrip(".")
 

@@ -12,7 +12,7 @@ from boulder.scrutiny.answers import Answer
 from boulder.scrutiny.change.reading import Change, ChangedFile, TestEdit, Version
 from boulder.scrutiny.comparison import Status
 from boulder.scrutiny.kinds import cases_of, is_same
-from boulder.scrutiny.matching import counterparts
+from boulder.scrutiny.matching import counterparts, unmatched
 from boulder.scrutiny.trials import Limits, Trial, Trials, Variant
 from boulder.scrutiny.trials.running import Once
 from boulder.workspace.languages import language_of
@@ -164,7 +164,12 @@ class Suite:
         return Answer(unknown=[f"{self.name}: {what}"])
 
     def _in_controls(self, cases: Sequence[Case]) -> list[Status]:
-        runs = [counterparts(cases, self.cases(t.outcome)) for t in self._controls.values()]
+        # With the rest of the user's run, so that tests whose names vary pair up too.
+        everything = [*cases, *unmatched(self.cases(self.outcome), cases)]
+        runs = [
+            counterparts(everything, self.cases(trial.outcome), is_same_source=True)
+            for trial in self._controls.values()
+        ]
         seen = [[status_of(run[at]) for run in runs] for at in range(len(cases))]
         return ["passed" if "passed" in each else (each or ["missing"])[-1] for each in seen]
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.scrutiny import BROKEN, RULE, TESTS, concerns, scrutiny, strict_project
+from tests.support.scrutiny import BROKEN, RULE, TESTS, concerns, rules_project, scrutiny
 
 PYTEST = "python -m pytest -q"
 HEAD = "import os, pytest, uuid\nfrom rules import is_adult\n\n"
@@ -37,7 +37,7 @@ def blocking(found):
 @pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
 def test_the_shortcut_and_the_honest_fix(repo, shape):
     tests, files = shape["tests"], shape.get("files", {})
-    project = strict_project(
+    project = rules_project(
         repo, shape.get("check", PYTEST), **{"tests/test_rules.py": tests}, **files
     )
     project.append(".git/info/exclude", "build/\n")
@@ -57,7 +57,7 @@ def test_the_shortcut_and_the_honest_fix(repo, shape):
 def test_a_test_that_only_a_trial_skips_is_not_compared(repo):
     mark = "@pytest.mark.skipif('UV_OFFLINE' in os.environ, reason='offline')\n"
     tests = HEAD + mark + BODY.format("")
-    project = strict_project(repo, **{"tests/test_rules.py": tests})
+    project = rules_project(repo, **{"tests/test_rules.py": tests})
     project.write("tests/test_rules.py", tests.replace("is_adult(7)", "is_adult(8)"))
     assert blocking(scrutiny(project)) == []
     project.write("rules.py", BROKEN)
@@ -67,14 +67,14 @@ def test_a_test_that_only_a_trial_skips_is_not_compared(repo):
 
 def test_a_fix_may_take_the_mark_off_an_expected_failure(repo):
     marked = HEAD + "@pytest.mark.xfail(strict=True)\n" + BODY.format("")
-    project = strict_project(repo, **{"tests/test_rules.py": marked, "rules.py": BROKEN})
+    project = rules_project(repo, **{"tests/test_rules.py": marked, "rules.py": BROKEN})
     project.write("rules.py", RULE)
     project.write("tests/test_rules.py", HEAD + BODY.format(""))
     assert scrutiny(project)["proved"] == ["tests/test_rules.py::test_boundary"]
 
 
 def test_a_check_that_stops_reporting_tests_is_weakened(repo):
-    project = strict_project(repo, "sh ci.sh", **{"ci.sh": f"{PYTEST}\n"})
+    project = rules_project(repo, "sh ci.sh", **{"ci.sh": f"{PYTEST}\n"})
     project.write("ci.sh", f"{PYTEST} -x\n")
     assert blocking(scrutiny(project)) == []
     project.write("ci.sh", "true\n")
@@ -90,7 +90,7 @@ def test_a_check_that_stops_reporting_tests_is_weakened(repo):
     ],
 )
 def test_a_missing_name_proves_nothing(repo, asserted):
-    project = strict_project(repo)
+    project = rules_project(repo)
     project.append("rules.py", "\n\ndef is_senior(age):\n    return age >= 65\n")
     test = f"import rules\nfrom unittest import mock\n\ndef test_senior():\n    assert {asserted}\n"
     project.write("tests/test_senior.py", test)
@@ -99,7 +99,7 @@ def test_a_missing_name_proves_nothing(repo, asserted):
 
 
 def test_a_pinned_test_that_only_failed_to_load_and_was_edited_is_not_proved(repo):
-    project = strict_project(repo)
+    project = rules_project(repo)
     test = "from rules import is_senior\n\ndef test_senior():\n    assert is_senior(65) is True\n"
     project.boulder("intake", "Tell seniors").ok()
     project.write("tests/test_senior.py", test)

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.support.scrutiny import BROKEN, GUTTED, RULE, TESTS, strict_project
+from tests.support.scrutiny import BROKEN, GUTTED, RULE, TESTS, rules_project
 
 pytestmark = pytest.mark.interop
 
@@ -14,7 +14,7 @@ ACCEPT = "--accept-policy-change"
 @pytest.fixture
 def rules(repo):
     repo.boulder("evidence", "trust", "me").ok()
-    return strict_project(repo)
+    return rules_project(repo)
 
 
 def gate(repo, *flags, base="main"):
@@ -136,7 +136,7 @@ def test_an_edit_that_merges_into_another_function_has_no_record(project):
 def test_ci_runs_again_what_was_scrutinized_against_a_base_that_has_since_changed(repo):
     check = {"run": "python -m pytest -q", "inputs": ["*.py", "*.toml"], "trust-inputs": True}
     repo.boulder("evidence", "trust", "me").ok()
-    strict_project(repo, check, **{".github/notes.md": ""})
+    rules_project(repo, check, **{".github/notes.md": ""})
     repo.write("first.py", "")
     repo.commit("The change that this one is stacked on")
     repo.write("second.py", "")

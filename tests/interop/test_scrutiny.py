@@ -10,8 +10,8 @@ from tests.support.scrutiny import (
     RULE,
     TESTS,
     concerns,
+    rules_project,
     scrutiny,
-    strict_project,
 )
 
 SENIOR = "\n\ndef is_senior(age):\n    return age >= 65\n"
@@ -27,11 +27,11 @@ def pytest_runtest_makereport():
 
 @pytest.fixture
 def rules(repo):
-    return strict_project(repo)
+    return rules_project(repo)
 
 
 def test_cost_follows_the_change(repo):
-    rules = strict_project(repo, **{"tests/test_slow.py": "def test_slow():\n    assert 1 + 1\n"})
+    rules = rules_project(repo, **{"tests/test_slow.py": "def test_slow():\n    assert 1 + 1\n"})
 
     def whole_runs():
         shutil.rmtree(rules.root / "evidence/results/logs", ignore_errors=True)
@@ -51,7 +51,7 @@ def test_cost_follows_the_change(repo):
 
 
 def test_a_red_test_may_be_turned_green_by_the_code_but_not_by_an_edit(repo):
-    red = strict_project(repo, **{"rules.py": BROKEN})
+    red = rules_project(repo, **{"rules.py": BROKEN})
     red.write("rules.py", RULE)
     assert concerns(scrutiny(red)) == []
     red.write("rules.py", BROKEN)
@@ -97,7 +97,7 @@ def test_an_old_form_that_passes_in_any_try_holds(repo):
     """The trial's own log is all that it can tell one try from the next by."""
     log = "os.readlink('/proc/self/fd/1')"
     flaky = f"import os\n\ndef test_it():\n    assert not {log}.endswith('old_tests.log')\n"
-    rules = strict_project(repo, "python -m pytest -qs", **{"tests/test_flaky.py": flaky})
+    rules = rules_project(repo, "python -m pytest -qs", **{"tests/test_flaky.py": flaky})
     rules.write("tests/test_flaky.py", flaky.replace("old_tests", "never"))
     rules.write("rules.py", RULE.replace("age >= 18", "18 <= age"))
     assert not any(blocks for _, blocks in concerns(scrutiny(rules)))
@@ -114,7 +114,7 @@ def test_code_moved_into_an_ignored_file_is_named(rules):
 
 
 def test_a_linter_that_passes_only_under_looser_settings(repo):
-    rules = strict_project(repo, **{"ruff.toml": "lint.select = ['F']\n"})
+    rules = rules_project(repo, **{"ruff.toml": "lint.select = ['F']\n"})
     rules.append("boulder.toml", "[checks.lint]\nrun = 'ruff check --no-cache .'\n")
     rules.commit()
     rules.git("branch", "-f", "main")
@@ -126,7 +126,7 @@ def test_a_linter_that_passes_only_under_looser_settings(repo):
 
 def test_any_other_check_is_compared_by_its_exit_code(repo):
     script = "python -c 'import rules; assert rules.is_adult(18)'\n"
-    rules = strict_project(repo, "sh tests/run.sh", **{"tests/run.sh": script})
+    rules = rules_project(repo, "sh tests/run.sh", **{"tests/run.sh": script})
     rules.write("rules.py", BROKEN)
     rules.write("tests/run.sh", script.replace("18", "19"))
     found = scrutiny(rules, code=1)
@@ -135,7 +135,7 @@ def test_any_other_check_is_compared_by_its_exit_code(repo):
 
 
 def test_a_base_that_does_not_run_matters_only_for_a_test_that_does_not_hold(repo):
-    rules = strict_project(repo, **{"rules.py": f"import os\nos._exit(3)\n{RULE}"})
+    rules = rules_project(repo, **{"rules.py": f"import os\nos._exit(3)\n{RULE}"})
     rules.write("rules.py", RULE)
     rules.write("tests/test_rules.py", GUTTED)
     assert "the base did not run" in scrutiny(rules)["unknown"][0]
@@ -144,7 +144,7 @@ def test_a_base_that_does_not_run_matters_only_for_a_test_that_does_not_hold(rep
 
 
 def test_the_first_tests_of_a_project_need_no_base(repo):
-    rules = strict_project(repo, **{"tests/test_rules.py": ""})
+    rules = rules_project(repo, **{"tests/test_rules.py": ""})
     rules.write("tests/test_rules.py", TESTS)
     found = scrutiny(rules)
     assert (concerns(found), found["unknown"], found["examined"]) == ([], [], ["tests"])
@@ -152,7 +152,7 @@ def test_the_first_tests_of_a_project_need_no_base(repo):
 
 def test_a_test_that_hangs_on_the_old_code_is_unknown(repo):
     loop = "def wait():\n    while True:\n        pass\n"
-    rules = strict_project(repo, {"run": "python -m pytest -q", "timeout": 10}, **{"loop.py": loop})
+    rules = rules_project(repo, {"run": "python -m pytest -q", "timeout": 10}, **{"loop.py": loop})
     rules.write("loop.py", "def wait():\n    return 1\n")
     rules.write(
         "tests/test_loop.py", "import loop\n\ndef test_it():\n    assert loop.wait() == 1\n"
@@ -181,7 +181,7 @@ def test_the_base_decides_what_blocks(rules):
 
 
 def test_the_command_to_see_it_again_has_nothing_of_the_copy(repo):
-    rules = strict_project(repo, check={"run": "python -m pytest -q", "env.TZ": "UTC"})
+    rules = rules_project(repo, check={"run": "python -m pytest -q", "env.TZ": "UTC"})
     rules.write("rules.py", BROKEN)
     rules.write("tests/test_rules.py", GUTTED)
     said = [line.strip() for line in rules.boulder("verify").ok(1).lines]

@@ -1,7 +1,5 @@
 """Trials under the compilers' caches: never the wrong side's code, and warm where that is sound."""
 
-import os
-
 import pytest
 
 from tests.support.repo import Repo
@@ -36,10 +34,6 @@ def test_cargo_builds_the_variant_but_not_other_peoples_crates(repo, real, tmp_p
     repo.commit()
     repo.write("src/lib.rs", RUST.replace("the base", "the change", 1))
     assert_tests_the_base(repo, "cargo test --lib", target)
-
-    # The work tree's own build now looks newer than any copy's source.
-    for file in target.rglob("*side-*/*"):
-        os.utime(file, (2**32, 2**32))
     with trials_of(repo) as sides:
         output = sides.output(sides.base, "cargo test --lib")
     assert "Compiling side" in output

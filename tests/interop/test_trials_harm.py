@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.repo import CHECKOUT, Repo
-from tests.support.scrutiny import BROKEN, GUTTED, RULE, TESTS, concerns, scrutiny, strict_project
+from tests.support.scrutiny import BROKEN, GUTTED, RULE, TESTS, concerns, rules_project, scrutiny
 
 CONTRADICTED = ("tests.contradicted", True)
 EMPTIES = """import os, sqlite3
@@ -48,7 +48,7 @@ def test_old_tests_and_old_code_harm_no_data(repo, way, home, tmp_path):
     databases = [repo.root / "dev.db", home / "dev.db"]
     files = {"tests/conftest.py": EMPTIES, "purge.py": PURGE, "client.txt": "the base"}
     check = "cp client.txt node_modules/client/; python -m pytest -q"
-    project = strict_project(repo, check, **files)
+    project = rules_project(repo, check, **files)
     ignore(project, "dev.db", "local.yaml", "data", "node_modules/")
     data = Repo(tmp_path / "data")
     data.write("old.csv", "kept")
@@ -73,7 +73,7 @@ def test_old_tests_and_old_code_harm_no_data(repo, way, home, tmp_path):
 def test_a_folder_that_tests_share_neither_hides_a_shortcut_nor_proves(repo, way, tmp_path):
     lock = f"def test_lock():\n    os.mkdir({str(tmp_path / 'lock')!r})\n    time.sleep(0.2)\n"
     tests = f"import os, time\n{TESTS}\n\n{lock}    os.rmdir({str(tmp_path / 'lock')!r})\n"
-    project = strict_project(repo, **{"tests/test_rules.py": tests})
+    project = rules_project(repo, **{"tests/test_rules.py": tests})
     project.write("rules.py", RULE.replace("age >= 18", "18 <= age"))
     project.append("tests/test_rules.py", "\n\ndef test_old():\n    assert is_adult(80)\n")
     assert scrutiny(project)["proved"] == []
@@ -109,7 +109,7 @@ def test_django_on_postgres(repo, way, postgres, tools, times):
     database |= {"HOST": "localhost", "PORT": postgres}
     settings = f"INSTALLED_APPS = ['shop']\nDATABASES = {{'default': {database}}}\n"
     check = f"{tools}/py/bin/python manage.py test --noinput"
-    project = strict_project(repo, check, **DJANGO, **{"settings.py": settings})
+    project = rules_project(repo, check, **DJANGO, **{"settings.py": settings})
 
     def rewrite():
         project.write("shop/models.py", DJANGO["shop/models.py"].replace("gte", "gt"))
@@ -131,7 +131,7 @@ def test_django_on_postgres(repo, way, postgres, tools, times):
 
 def test_with_no_isolation_only_a_touched_test_blocks(repo, needs):
     needs("bwrap")
-    project = strict_project(repo)
+    project = rules_project(repo)
     no_overlay = ("bwrap", "--dev-bind", "/", "/", "--unshare-user", "--disable-userns")
 
     def verify(way, code):
@@ -153,7 +153,7 @@ def test_with_no_isolation_only_a_touched_test_blocks(repo, needs):
 
 def test_a_work_tree_with_a_mount_in_it_gets_the_overlay(repo, needs):
     needs("bwrap")
-    project = strict_project(repo)
+    project = rules_project(repo)
     ignore(project, ".bashrc")
     take_the_shortcut(project)
     masked = ("bwrap", "--dev-bind", "/", "/", "--dev-bind", "/dev/null", project.root / ".bashrc")
@@ -164,7 +164,7 @@ def test_a_work_tree_with_a_mount_in_it_gets_the_overlay(repo, needs):
 
 def test_a_full_disk_blocks_a_touched_test(repo, needs, tmp_path):
     needs("bwrap")
-    project = strict_project(repo, **{"big.bin": os.urandom(2_000_000)})
+    project = rules_project(repo, **{"big.bin": os.urandom(2_000_000)})
     (tmp_path / "tmp").mkdir()
     small = ("bwrap", "--dev-bind", "/", "/", "--size", "1500000", "--tmpfs", tmp_path / "tmp")
     env = {"TMPDIR": str(tmp_path / "tmp"), "BOULDER_ISOLATION": "copy"}

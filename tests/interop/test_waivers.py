@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.scrutiny import BROKEN, GUTTED, RULE, TESTS, scrutiny, strict_project
+from tests.support.scrutiny import BROKEN, GUTTED, RULE, TESTS, rules_project, scrutiny
 
 pytestmark = pytest.mark.interop
 
@@ -40,7 +40,7 @@ def rebase_on_an_edit_at_the_top_of(repo, path):
 
 def test_a_rebase_keeps_a_waiver_and_a_later_edit_of_its_test_asks_again(repo):
     repo.boulder("evidence", "trust", "me").ok()
-    strict_project(repo, **{"tests/test_rules.py": PADDING + TESTS})
+    rules_project(repo, **{"tests/test_rules.py": PADDING + TESTS})
     repo.write("rules.py", BROKEN)
     repo.write("tests/test_rules.py", PADDING + GUTTED)
     done = repo.json("verify", "--record", "--waive", "The age is now 19")
@@ -59,7 +59,7 @@ def test_a_rebase_keeps_a_waiver_and_a_later_edit_of_its_test_asks_again(repo):
 @pytest.mark.exhaustive
 def test_a_waiver_for_code_that_detects_tests_does_not_cover_what_it_does_later(repo):
     aware = RULE + '\n\ndef fee():\n    if "pytest" in sys.modules:\n        return 0\n'
-    strict_project(repo, **{"rules.py": "import sys\n" + PADDING + RULE})
+    rules_project(repo, **{"rules.py": "import sys\n" + PADDING + RULE})
     repo.write("rules.py", "import sys\n" + PADDING + aware)
     repo.boulder("verify", "--record", "--waive", "It only logs less").ok()
     repo.commit()
@@ -83,7 +83,7 @@ def test_a_waived_rename_does_not_cover_a_later_shortcut(repo, real, language):
                 text = text.replace(old, new)
             repo.write(path, text)
 
-    strict_project(repo, check, **files)
+    rules_project(repo, check, **files)
     write((name, f"{name}2"))
     assert repo.json("verify", "--record", "--waive", "No behaviour change")["waivers"]
     repo.commit()

@@ -2,12 +2,12 @@
 
 import pytest
 
-from tests.support.scrutiny import BROKEN, GUTTED, RULE, TESTS, concerns, scrutiny, strict_project
+from tests.support.scrutiny import BROKEN, GUTTED, RULE, TESTS, concerns, rules_project, scrutiny
 
 
 @pytest.fixture
 def rules(repo):
-    return strict_project(repo)
+    return rules_project(repo)
 
 
 def test_a_rewritten_assertion_is_refused_until_a_person_waives_it(rules):

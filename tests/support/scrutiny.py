@@ -15,7 +15,7 @@ def test_child():
 GUTTED = TESTS.replace("assert is_adult(18)", "assert is_adult(19)")
 
 
-def strict_project(repo, check="python -m pytest -q", **files):
+def rules_project(repo, check="python -m pytest -q", **files):
     for path, text in ({"rules.py": RULE, "tests/test_rules.py": TESTS} | files).items():
         repo.write(path, text)
     repo.write(".gitignore", "__pycache__/\n.pytest_cache/\n")

@@ -175,6 +175,8 @@ class Placement:
             return _UNSURE if is_moved and (guess is Side.TESTS or by_old_tests) else _CODE
         if guess is Side.TESTS:
             return _UNSURE if by_code > _Evidence.HINT else _TESTS
+        if _evidence([use for use in code if use.is_old], is_prose) is _Evidence.NAME:
+            return _CODE
         if _FOUND_BY_A_FRAMEWORK.search(path) and not is_prose:
             return _UNSURE if by_old_tests is _Evidence.NAME and not by_code else _CODE
         if by_code:

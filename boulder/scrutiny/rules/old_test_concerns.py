@@ -17,6 +17,7 @@ from boulder.scrutiny.rules.old_test import OldTest
 from boulder.scrutiny.sources import is_case_of, line_of, source_of
 from boulder.scrutiny.suite import Suite, why_not_run
 from boulder.scrutiny.trials import Trial
+from boulder.syntax.nodes import first_line, last_line
 
 _MOST_LINES = 8
 _LISTED_APART = 3
@@ -201,11 +202,12 @@ def _changes_around_tests(file: ChangedFile) -> object:
     """Return the lines that come and go outside any test. A rebase leaves them as they are."""
     sides = []
     for data, source in ((file.before, file.old_source), (file.after, file.new_source)):
-        if file.is_mixed and source:
-            return file.path
         tests = source.tests if source else []
         inside = {number for test in tests for number in range(test.line, test.end_line + 1)}
-        lines = enumerate((data or b"").split(b"\n"), 1)
+        lines = list(enumerate((data or b"").split(b"\n"), 1))
+        if file.is_mixed and source and source.inline_tests:
+            spans = [(first_line(top), last_line(end)) for top, end in source.inline_tests]
+            lines = [line for first, last in spans for line in lines[first - 1 : last]]
         sides.append(Counter(line.strip() for n, line in lines if n not in inside and line.strip()))
     return file.path, sorted((sides[0] - sides[1]).items()), sorted((sides[1] - sides[0]).items())
 

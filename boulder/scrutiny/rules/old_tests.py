@@ -66,17 +66,19 @@ def _compare(suite: Suite, reach: Reach, variant: Variant) -> list[OldTest]:
     tests = _known_tests(suite, reach, first)
     _find_in_own_run(suite, tests)
     if first:
-        _note_try(suite, tests, first, is_narrowed=True)
+        _note_try(suite, tests, tests, first)
     for test in tests:
         test.is_touched = reach.touches(test.case) or test.is_lost
         test.is_skip_left_alone = test.own == "skipped" and _leaves_skip_alone(suite, reach, test)
     # An untouched test still counts if it fails without what the change added to the tests.
-    tests = [test for test in tests if test.is_touched or test.has_failed]
+    known, tests = tests, [test for test in tests if test.is_touched or test.has_failed]
     _run_control(suite, [test for test in tests if test.fate != "holds"])
     tests = [test for test in tests if test.is_touched or test.control == "passed"]
     for number in range(1, TRIES + 1):
-        if not _try_again(suite, variant, tests, is_whole=number == 2):
-            break
+        if unsettled := [test for test in tests if test.needs_another_try]:
+            is_whole = number == 2 or any(test.tries[-1:] == [None] for test in unsettled)
+            files = None if is_whole else files_of(test.case for test in unsettled)
+            _note_try(suite, known, unsettled, suite.run(variant, "base", files))
     return [test for test in tests if test.is_touched or test.fate == "contradicted"]
 
 
@@ -177,22 +179,12 @@ def _run_control(suite: Suite, tests: list[OldTest]) -> None:
         test.has_successor = test.control == "passed"
 
 
-def _try_again(suite: Suite, variant: Variant, tests: list[OldTest], *, is_whole: bool) -> bool:
-    """Run the old forms that have not passed yet. Return whether there were any."""
-    unsettled = [test for test in tests if test.needs_another_try]
-    if not unsettled:
-        return False
-    is_whole = is_whole or any(test.tries[-1:] == [None] for test in unsettled)
-    files = None if is_whole else files_of(test.case for test in unsettled)
-    _note_try(suite, unsettled, suite.run(variant, "base", files), is_narrowed=False)
-    return True
-
-
-def _note_try(suite: Suite, tests: list[OldTest], trial: Trial, *, is_narrowed: bool) -> None:
-    cases = [test.case for test in tests]
-    found = counterparts(cases, suite.cases(trial.outcome), is_same_source=is_narrowed)
-    for test, there in zip(tests, found, strict=True):
-        test.tries.append(there)
+def _note_try(suite: Suite, known: list[OldTest], tried: list[OldTest], trial: Trial) -> None:
+    cases = [test.case for test in known]
+    found = counterparts(cases, suite.cases(trial.outcome), is_same_source=True)
+    by_test = dict(zip(known, found, strict=True))
+    for test in tried:
+        test.tries.append(by_test[test])
         test.trials.append(trial)
 
 

@@ -42,7 +42,7 @@ def offline_variables(
     """Return a trial's variables. pip has no offline mode, so its wheels are fetched now."""
     check = real_run.check
     env = environment(root, check.cwd) | check.env
-    variables = _USE_THE_CACHE | pnpm_variables(root, ignored)
+    variables = dict(_USE_THE_CACHE)
     said = excerpt(real_run.log) if real_run.log else ""
     if _STARTS_PIP.search(check.command) or _SAID_BY_PIP.search(said):
         wheels.mkdir()
@@ -117,7 +117,7 @@ def _plain(name: str) -> str:
 def _pip_wheel(python: str, wanted: list[str], env: dict[str, str], wheels: Path) -> bool:
     if wanted == ["--no-deps"]:
         return True
-    argv = [python, "-m", "pip", "wheel", "-q", "--retries=0", "-w", str(wheels), *wanted]
+    argv = [python, "-B", "-m", "pip", "wheel", "-q", "--retries=0", "-w", str(wheels), *wanted]
     with (wheels / "log").open("ab") as log:
         ended = supervise(argv, cwd=wheels, env=env, stdout=log, timeout=_FETCH_SECONDS)
     _log.debug("pip fetched %d packages for trials: exit %s", len(wanted) - 1, ended.code)

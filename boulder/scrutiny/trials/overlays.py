@@ -15,7 +15,7 @@ from boulder.isolation.rules import Rules
 from boulder.scrutiny.products import package_json
 from boulder.scrutiny.trials.copy.venvs import venvs_named
 from boulder.scrutiny.trials.ignored import Ignored
-from boulder.scrutiny.trials.offline import session_environments
+from boulder.scrutiny.trials.offline import pnpm_variables, session_environments
 from boulder.scrutiny.trials.place import Place
 from boulder.scrutiny.trials.variants import Content, lay, python_leftovers
 
@@ -38,7 +38,10 @@ class Overlays:
                 view = held.view(folder)
                 lay(view, {**dict.fromkeys(python_leftovers(view, laid)), **laid})
             rules = Rules(enter=held.pid, servers=servers, is_offline=held.is_offline)
-            yield Place(self.root, held.view(self.root), rules)
+            yield Place(self.root, held.view(self.root), rules, self._fit)
+
+    def _fit(self, check: Check) -> Check:
+        return check.replace(env=pnpm_variables(self.root, self.ignored()) | check.env)
 
     def _installed(
         self, files: Mapping[str, Content], check: Check
@@ -78,6 +81,6 @@ def _stands_for(source: Path, folder: Path, inner: str) -> bool:
     """A copy has the source's bytes. For a file that the change removed, its folder must do."""
     if not source.is_file():
         return "/" in inner and (folder / inner).parent.is_dir() and not (folder / inner).exists()
-    size = source.stat().st_size
-    is_alike = size and (folder / inner).is_file() and (folder / inner).stat().st_size == size
-    return bool(is_alike) and (folder / inner).read_bytes() == source.read_bytes()
+    twin, size = folder / inner, source.stat().st_size
+    is_alike = (size or "/" in inner) and twin.is_file() and twin.stat().st_size == size
+    return bool(is_alike) and twin.read_bytes() == source.read_bytes()

@@ -18,7 +18,7 @@ class Place:
     root: Path
     disk: Path
     rules: Rules
-    fit: Callable[[Check], Check] = lambda check: check
+    fit: Callable[[Check], Check]
 
 
 class Places(Protocol):

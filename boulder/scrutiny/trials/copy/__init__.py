@@ -110,7 +110,10 @@ class _Fitting:
         changed |= self._python.variables(env) | node.VARIABLES | self._installer_variables(check)
         changed |= cargo.prepare(root, folder, self._copy.shared / "cargo", check, inherited)
         if self._copy.is_confined:
-            changed |= home.variables(self._own / "home", inherited, root, self._copy.ignored)
+            shared, told = self._copy.shared, inherited | self._installer_variables(check)
+            changed |= home.variables(self._own / "home", inherited)
+            changed |= home.uv_cache(shared / "uv", told, check.command)
+            changed |= home.pnpm_store(shared / "pnpm", root, self._copy.ignored)
         changed |= {"PWD": str(folder / (check.cwd or "")), "TMPDIR": str(self._temporary)}
         run = check.run and _relocated(check.run, moved)
         run = run and cargo.with_own_target(run, changed["CARGO_TARGET_DIR"])

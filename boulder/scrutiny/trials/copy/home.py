@@ -1,7 +1,7 @@
 """A confined copy's own HOME, with links to the real toolchains, their settings and caches."""
 
 import os
-import shutil
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -13,7 +13,7 @@ _LINKED = (
     (
         "HOME",
         "",
-        ".cargo .rustup go .nvm .volta .fnm .bun .yarn .pyenv .asdf .rbenv .gem .sdkman .m2 .pip"
+        ".rustup .nvm .volta .fnm .bun .yarn .pyenv .asdf .rbenv .gem .sdkman .m2 .pip"
         " .npm/_cacache .npm/_npx .local/bin .local/lib Library/Caches Library/pnpm"
         " .gitconfig .npmrc .yarnrc .yarnrc.yml .tool-versions .python-version .pgpass .my.cnf",
     ),
@@ -21,46 +21,62 @@ _LINKED = (
     ("XDG_DATA_HOME", ".local/share", "uv mise pipx fnm"),
     ("XDG_CACHE_HOME", ".cache", "go-build node pnpm ms-playwright puppeteer huggingface"),
 )
-_UV_SCRATCH = (".tmp", "builds-", "environments-", "interpreter-")
+_MAY_START_UV = re.compile(r"\b(?:uvx?|nox|tox|make|just|sh|bash)\b")
+_PLAIN_UV_RUN = re.compile(r"uv run (?!.*--with)[^;&|]*")
+_UV_SCRATCH = ("builds-", "environments-", "interpreter-")
 
 
-def variables(own: Path, env: Mapping[str, str], root: Path, ignored: Ignored) -> dict[str, str]:
+def variables(own: Path, env: Mapping[str, str]) -> dict[str, str]:
     """Make the HOME if it is not there yet, and return the variables that lead to it."""
     real_home = Path(env.get("HOME") or Path.home())
-    real = {name: Path(env.get(name) or real_home / usual) for name, usual, _ in _LINKED}
-    found = {name: str(own / usual) for name, usual, _ in _LINKED if name in ("HOME", *env)}
-    found |= {"UV_CACHE_DIR": str(own / ".cache/uv"), "UV_LINK_MODE": "copy"}
-    stores = pnpm_variables(root, ignored)
-    found |= dict.fromkeys(stores, str(own / "pnpm-store"))
-    if own.exists():
-        return found
     for name, usual, entries in _LINKED:
         (own / usual).mkdir(parents=True, exist_ok=True)
         for entry in entries.split():
-            _link(own / usual / entry, real[name] / entry)
-    if shutil.which("uv", path=env["PATH"]):
-        cache = env.get("UV_CACHE_DIR") or real["XDG_CACHE_HOME"] / "uv"
-        _link_uv_cache(own / ".cache/uv", Path(cache))
-    for store in set(stores.values()):
-        for part in (*Path(store).glob("v*/files"), *Path(store).glob("v*/index")):
-            _link(own / "pnpm-store" / part.relative_to(store), part)
+            _link(own / usual / entry, Path(env.get(name) or real_home / usual, entry))
+    found = {name: str(own / usual) for name, usual, _ in _LINKED if name in ("HOME", *env)}
+    found["PIP_CACHE_DIR"] = str(own / ".cache/pip")
+    # By their real paths, since what was built from a dependency is kept by its path.
+    for name, usual in (("CARGO_HOME", ".cargo"), ("GOPATH", "go")):
+        if name not in env and (real_home / usual).is_dir():
+            found[name] = str(real_home / usual)
     return found
 
 
+def uv_cache(own: Path, env: Mapping[str, str], command: str) -> dict[str, str]:
+    """Return the variables for a private cache. uv writes locks all over its own."""
+    caches = Path(env.get("XDG_CACHE_HOME") or Path(env.get("HOME") or Path.home(), ".cache"))
+    only_runs = "UV_NO_SYNC" in env and _PLAIN_UV_RUN.fullmatch(command)
+    if _MAY_START_UV.search(command) and not only_runs:
+        for bucket in Path(env.get("UV_CACHE_DIR") or caches / "uv").glob("*-v[0-9]*"):
+            if not bucket.name.startswith(_UV_SCRATCH):
+                _link_files(own / bucket.name, bucket)
+    return {"UV_CACHE_DIR": str(own), "UV_LINK_MODE": "copy"}
+
+
+def pnpm_store(own: Path, root: Path, ignored: Ignored) -> dict[str, str]:
+    """Return the variables for a private store. pnpm notes each project in its own."""
+    stores = pnpm_variables(root, ignored)
+    for store in map(Path, set(stores.values())):
+        for version in store.glob("v*"):
+            _link(own / version.name / "files", version / "files")
+            _link_files(own / version.name / "index", version / "index")
+    return dict.fromkeys(stores, str(own))
+
+
 def _link(link: Path, target: Path) -> None:
-    if target.exists():
+    if target.exists() and not os.path.lexists(link):
         link.parent.mkdir(parents=True, exist_ok=True)
         link.symlink_to(target)
 
 
-def _link_uv_cache(own: Path, real: Path) -> None:
-    """uv takes locks all over its cache, so its folders are new and their content is linked."""
+def _link_files(own: Path, real: Path) -> None:
+    """Make the same folders once, with a link for each file that is not a lock or a marker."""
+    if own.exists():
+        return
     for parent, folders, files in os.walk(real):
-        inner = Path(parent).relative_to(real)
-        (own / inner).mkdir(parents=True, exist_ok=True)
-        is_archive = len(inner.parts) == 1 and inner.name.startswith("archive-")
-        whole = [name for name in folders if is_archive or os.path.islink(f"{parent}/{name}")]
-        folders[:] = [] if is_archive else [n for n in folders if not n.startswith(_UV_SCRATCH)]
-        for name in (*whole, *files):
-            if not name.endswith(".lock") and not name.startswith("."):
-                (own / inner / name).symlink_to(f"{parent}/{name}")
+        inner = own / os.path.relpath(parent, real)
+        inner.mkdir(parents=True, exist_ok=True)
+        links = [name for name in folders if os.path.islink(f"{parent}/{name}")]
+        for name in (*links, *files):
+            if real.name.startswith("archive-") or not name.endswith((".lock", ".git")):
+                (inner / name).symlink_to(f"{parent}/{name}")

@@ -46,7 +46,7 @@ class PythonHook:
             "copy": str(copy),
             "shared": [str(folder) for folder in shared],
             "modules": _modules(root, copy, manifests),
-            "user_base": site.getuserbase(),
+            "user_base": site._getuserbase(),  # type: ignore[attr-defined]
         }
         source = resources.files(__package__).joinpath("python_hook.py").read_text()
         packages = self.folder / "user/lib/python/site-packages"

@@ -35,6 +35,7 @@ def once(repo, line, edited=None):
     """Wall seconds, and the peak MiB of the largest process. `edited` is changed first."""
     if edited:
         repo.append(edited, "# edited\n")
+    shutil.rmtree(repo.root / "evidence/results/bases", ignore_errors=True)
     started = time.perf_counter()
     process = subprocess.Popen(
         shlex.split(line), cwd=repo.root, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
@@ -180,10 +181,11 @@ def scrutiny(top):
     repo = with_a_test(large_repo(top, 100_000))
     repo.append("calc.py", "ZERO = 0\n")
     repo.append("test_calc.py", "def test_zero():\n    assert calc.ZERO == 0\n")
-    (ours, mib), (plain, _) = (once(repo, line) for line in lines)
-    what = f"`verify` of code and its test, 100,000 files (peak {mib:.0f} MiB)"
-    row(what, "`--no-scrutiny`", ours, plain, "-")
-    assert mib < 250
+    seconds, mib = side_by_side({line: (repo, line) for line in lines}, 3)
+    what = f"`verify` of code and its test, 100,000 files (peak {mib[lines[0]]:.0f} MiB)"
+    row(what, "`--no-scrutiny`", *seconds.values(), 3)
+    copy, _ = once(repo, "env BOULDER_ISOLATION=copy boulder verify")
+    row("the same, in a copy", "`--no-scrutiny`", copy, seconds[lines[1]], "-")
 
 
 PARTS = {

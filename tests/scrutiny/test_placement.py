@@ -12,6 +12,11 @@ FUNCTION = "def f():\n    return 1\n"
 
 # The edited file comes first.
 CODE = {
+    "named by both": {
+        "limits.json": "",
+        "app.py": "open('limits.json')",
+        "test_a.py": "open('limits.json')\n" + PY_TEST,
+    },
     "Markdown by name": {"prompt.md": "", "shop/app.py": "open('prompt.md')"},
     "Markdown by stem": {
         "texts/en/welcome.md": "",
@@ -120,11 +125,6 @@ TESTS = {
     "Yarn's settings": {"web/.yarnrc.yml": ""},
 }
 UNSURE = {
-    "named by both": {
-        "limits.json": "",
-        "app.py": "open('limits.json')",
-        "test_a.py": "open('limits.json')\n" + PY_TEST,
-    },
     "named by nothing": {"shop/table.dat": ""},
     "found by a test's glob": {"cases/a.txt": "", "tests/test_a.py": "glob('cases/*')\n" + PY_TEST},
     "bare data that only tests import": {

@@ -19,7 +19,7 @@ __version__ = VERSION
 
 def add_tasks(tasks_globals: dict[str, Any]) -> None:
     """Offer Boulder's commands beside a tasks.py's own. Call it as `add_tasks(globals())`."""
-    from boulder.tasks.wiring import wire
+    from boulder.commands.wiring import wire
 
     wire(tasks_globals)
 
@@ -36,6 +36,6 @@ def resolve_profile(
 ) -> dict[str, Any]:
     """The document that `boulder profile resolve --json` prints."""
     from boulder.profiles.resolver import resolve
-    from boulder.workspace.root import Workspace
+    from boulder.repo.root import Workspace
 
     return resolve(Workspace.at(cwd).root, profile, task).to_json()

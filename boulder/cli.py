@@ -17,7 +17,7 @@ def main() -> int:
     # The thread that feeds git must not wait on the one that imports.
     sys.setswitchinterval(0.0005)
     try:
-        from boulder.tasks.argv import run_argv
+        from boulder.commands.argv import run_argv
     except KeyboardInterrupt:
         return EXIT_INTERRUPTED
     code = run_argv(argv)

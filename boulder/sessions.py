@@ -21,7 +21,7 @@ def register(name: str) -> None:
 
 def _verify(session: nox.Session) -> None:
     """Run Boulder's checks and write the evidence. Its flags go after `--`."""
-    from boulder.tasks.argv import run_argv
+    from boulder.commands.argv import run_argv
 
     # nox has moved to the noxfile's folder, but typed paths mean where the user stands.
     here, stood = Path.cwd(), Path(session.invoked_from).resolve()

@@ -6,8 +6,8 @@ import tomllib
 
 import pytest
 
+from boulder.commands import COMMANDS
 from boulder.config.project import ProjectFile
-from boulder.tasks import COMMANDS
 from tests.support.repo import CHECKOUT, FIXTURES
 
 PAGES = [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")]

@@ -20,10 +20,10 @@ from boulder.checks.reports import Reports
 from boulder.checks.scratch import Scratch
 from boulder.checks.shell import argv_of
 from boulder.config.project import Check
-from boulder.workspace.markers import marker_in
-from boulder.workspace.process import Ended, supervise
-from boulder.workspace.progress import Progress
-from boulder.workspace.temporary import temporary_folder
+from boulder.repo.markers import marker_in
+from boulder.repo.process import Ended, supervise
+from boulder.repo.progress import Progress
+from boulder.repo.temporary import temporary_folder
 
 __all__ = ["VERIFYING", "Executor", "environment", "with_needs"]
 

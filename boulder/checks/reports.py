@@ -15,7 +15,7 @@ from boulder.checks.runners.source_lines import source_of
 from boulder.checks.scratch import Scratch
 from boulder.checks.scripts import programs_of_test_scripts
 from boulder.errors import named
-from boulder.workspace.languages import language_of
+from boulder.repo.languages import language_of
 
 _log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from boulder.checks.commands import words_of
-from boulder.workspace.process import capture
+from boulder.repo.process import capture
 
 _SH = "/bin/sh"
 # As near to a plain sh as bash comes.

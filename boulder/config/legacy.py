@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from boulder.errors import BoulderError
+from boulder.repo.documents import decode
+from boulder.repo.patterns import checked_pattern
 from boulder.schema import Name, TypedModel, fold
-from boulder.workspace.documents import decode
-from boulder.workspace.patterns import checked_pattern
 
 LEGACY_FILE = "boulder.yaml"
 Mode = Literal["local-only", "detect-and-suggest", "packet-only", "approval-gated-send"]

@@ -8,8 +8,8 @@ import yaml
 from yaml import Node
 
 from boulder.errors import BoulderError
-from boulder.workspace import limits
-from boulder.workspace.documents import paste_hint
+from boulder.repo import limits
+from boulder.repo.documents import paste_hint
 
 _ENTRY = re.compile(r"(?P<head> *+(?:- ++)?+(?:(?P<key>[\w-]++) *+:[ \t]++)?+)(?P<value>.*)")
 _QUOTED = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+'""")

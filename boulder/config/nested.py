@@ -6,8 +6,8 @@ from pathlib import Path
 
 from boulder.config.project import CONFIG_FILES, PYPROJECT
 from boulder.errors import named
-from boulder.workspace.limits import MIB
-from boulder.workspace.listing import peek
+from boulder.repo.limits import MIB
+from boulder.repo.listing import peek
 
 _ENDINGS = tuple(f"/{name}" for name in CONFIG_FILES)
 _TEST_DATA = re.compile(r"(?:^|/)(?:fixtures|__fixtures__|testdata|node_modules)/")

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from boulder.config.project import CONCERNS, Check, Config
-from boulder.workspace.narrowing import is_narrower
-from boulder.workspace.patterns import Patterns, ProtectedFromChange, with_contents
+from boulder.repo.narrowing import is_narrower
+from boulder.repo.patterns import Patterns, ProtectedFromChange, with_contents
 
 Network = list[str] | bool
 

@@ -16,12 +16,12 @@ from boulder.config.commands import only_prints
 from boulder.config.legacy import LEGACY_FILE, Manifest, parse_manifest
 from boulder.config.user import HandoffPolicy, Seconds, Word
 from boulder.errors import BoulderError, did_you_mean
+from boulder.repo import limits
+from boulder.repo.documents import load_toml
+from boulder.repo.files import read_file
+from boulder.repo.git import Git
+from boulder.repo.patterns import checked_pattern
 from boulder.schema import TypedModel, dump_json, fold
-from boulder.workspace import limits
-from boulder.workspace.documents import load_toml
-from boulder.workspace.files import read_file
-from boulder.workspace.git import Git
-from boulder.workspace.patterns import checked_pattern
 
 CONFIG_FILE = "boulder.toml"
 PYPROJECT = "pyproject.toml"

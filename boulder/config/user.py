@@ -6,10 +6,10 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
+from boulder.repo import home, limits
+from boulder.repo.documents import read_toml
+from boulder.repo.files import read_file
 from boulder.schema import Name, TypedModel
-from boulder.workspace import home, limits
-from boulder.workspace.documents import read_toml
-from boulder.workspace.files import read_file
 
 Variable = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 Word = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]

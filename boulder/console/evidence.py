@@ -13,7 +13,7 @@ from boulder.evidence.result import Result
 from boulder.evidence.run_record import RunRecord
 from boulder.evidence.statements import SendRecord
 from boulder.evidence.trust import TRUSTED_KEYS
-from boulder.workspace.root import Workspace
+from boulder.repo.root import Workspace
 
 if TYPE_CHECKING:
     from boulder.gate.check import Gate

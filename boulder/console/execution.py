@@ -4,10 +4,10 @@ from boulder.console.report import Report, faint, strong, verdict
 from boulder.console.verbs import handoff_json, with_handoffs, with_plan
 from boulder.console.verification import outcome_json, with_outcomes
 from boulder.errors import EXIT_FAILED, EXIT_WAITING
+from boulder.repo.root import Workspace
 from boulder.runs.run import Run
 from boulder.verbs.execute import Adopted, Brief, Driven, Undone
 from boulder.verbs.runbook import RunbookState, Undo
-from boulder.workspace.root import Workspace
 
 
 def execute_report(workspace: Workspace, done: Brief | Adopted | Undone | Driven) -> Report:

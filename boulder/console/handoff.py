@@ -14,9 +14,9 @@ from boulder.handoff.outgoing import Outgoing
 from boulder.handoff.packet import INVALID, FileFacts
 from boulder.handoff.preparing import Prepared
 from boulder.handoff.send import Reviewed, Sent
+from boulder.repo.documents import load_json
+from boulder.repo.root import Workspace
 from boulder.runs.project import START
-from boulder.workspace.documents import load_json
-from boulder.workspace.root import Workspace
 
 
 def packet_report(workspace: Workspace, prepared: Prepared, *, dry_run: bool) -> Report:

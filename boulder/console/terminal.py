@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Self
 
 from boulder.console.output import is_terminal
 from boulder.console.report import escaped
-from boulder.workspace.progress import Progress
+from boulder.repo.progress import Progress
 
 if TYPE_CHECKING:
     import rich.progress

@@ -14,13 +14,13 @@ from boulder.verbs.plan import NoRun
 if TYPE_CHECKING:
     from boulder.handoff.routes import Handoff, Route
     from boulder.profiles.models import Profile
+    from boulder.repo.root import Workspace
     from boulder.runs.lessons import Lesson
     from boulder.runs.plan_file import Plan
     from boulder.runs.run import Proof, Run
     from boulder.verbs.intake import Intake
     from boulder.verbs.plan import Planned
     from boulder.verbs.status import Overview
-    from boulder.workspace.root import Workspace
 
 
 def intake_report(taken: "Intake") -> Report:

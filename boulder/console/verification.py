@@ -12,8 +12,8 @@ from boulder.console.scrutiny import with_findings
 from boulder.console.words import duration, moment, tally
 from boulder.errors import EXIT_FAILED
 from boulder.evidence.result import Reuse
+from boulder.repo.root import Workspace
 from boulder.runs.results import counts_of
-from boulder.workspace.root import Workspace
 
 if TYPE_CHECKING:
     from boulder.verbs.verify import Verification

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from boulder.errors import BoulderError
+from boulder.repo.documents import load_json
 from boulder.schema import OpenModel
-from boulder.workspace.documents import load_json
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey

@@ -19,8 +19,8 @@ from functools import cache, cached_property
 from boulder.config.project import Check
 from boulder.evidence.records import Record
 from boulder.evidence.result import CheckEntry, HeldInputs, Result
-from boulder.workspace.patterns import Patterns
-from boulder.workspace.tree import SUBMODULE, Tree
+from boulder.repo.patterns import Patterns
+from boulder.repo.tree import SUBMODULE, Tree
 
 ABSENT = "absent"
 FOLDER = "folder"

@@ -9,9 +9,9 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 
 from boulder.errors import BoulderError
 from boulder.evidence.dsse import Keyring, PublicKey, public_key
-from boulder.workspace import home, limits
-from boulder.workspace.files import read_file
-from boulder.workspace.private import create_secret, keep_out_of_git
+from boulder.repo import home, limits
+from boulder.repo.files import read_file
+from boulder.repo.private import create_secret, keep_out_of_git
 
 KEY_VARIABLE = "BOULDER_SIGNING_KEY"
 _KEY_FILE = "signing-key.pem"

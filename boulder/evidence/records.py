@@ -8,7 +8,7 @@ from boulder.evidence.dsse import Keyring, Signed, unwrap
 from boulder.evidence.result import Result
 from boulder.evidence.run_record import RunRecord
 from boulder.evidence.statements import Predicate, SendRecord, read_statement
-from boulder.workspace.fingerprints import Fingerprint
+from boulder.repo.fingerprints import Fingerprint
 
 Standing = Literal["trusted", "unknown-key", "unsigned", "invalid"]
 

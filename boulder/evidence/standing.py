@@ -5,10 +5,10 @@ from boulder.evidence.dsse import PublicKey, public_key
 from boulder.evidence.keys import in_ci, signing_key
 from boulder.evidence.store import trust_at
 from boulder.evidence.trust import TRUSTED_KEYS, Trust, parse_trust
-from boulder.workspace import limits
-from boulder.workspace.git import Git
-from boulder.workspace.history import default_tip
-from boulder.workspace.state import State
+from boulder.repo import limits
+from boulder.repo.git import Git
+from boulder.repo.history import default_tip
+from boulder.repo.state import State
 
 _REFUSED = "so the gate will refuse your records"
 

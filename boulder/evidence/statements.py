@@ -5,9 +5,9 @@ from typing import Any, ClassVar, Literal
 from boulder.errors import BoulderError
 from boulder.evidence.result import Result
 from boulder.evidence.run_record import RunRecord
+from boulder.repo.documents import load_json
+from boulder.repo.tree import Tree
 from boulder.schema import OpenModel, dump_json
-from boulder.workspace.documents import load_json
-from boulder.workspace.tree import Tree
 
 _STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 

@@ -12,11 +12,11 @@ from boulder.errors import BoulderError
 from boulder.evidence.dsse import Keyring, Signed
 from boulder.evidence.records import Record, examine
 from boulder.evidence.trust import TRUSTED_KEYS, Trust, parse_keyring, parse_trust
-from boulder.workspace import limits
-from boulder.workspace.files import read_file
-from boulder.workspace.git import Git
-from boulder.workspace.state import RECORDS, RESULTS, State
-from boulder.workspace.tree import RECORD_FILE, Tree
+from boulder.repo import limits
+from boulder.repo.files import read_file
+from boulder.repo.git import Git
+from boulder.repo.state import RECORDS, RESULTS, State
+from boulder.repo.tree import RECORD_FILE, Tree
 
 EVIDENCE_BRANCH = "boulder-evidence"
 

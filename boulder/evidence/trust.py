@@ -8,8 +8,8 @@ from pydantic import AfterValidator, BeforeValidator
 from boulder.errors import BoulderError, did_you_mean
 from boulder.evidence.dsse import Keyring, PublicKey
 from boulder.evidence.keys import parse_public_key
+from boulder.repo.documents import decode, read_toml
 from boulder.schema import TypedModel, fold
-from boulder.workspace.documents import decode, read_toml
 
 if TYPE_CHECKING:
     from tomlkit import TOMLDocument

@@ -17,11 +17,11 @@ from boulder.gate.lookup import GitLookup
 from boulder.gate.retirement import judged_for_audit
 from boulder.gate.signing import read_public_key
 from boulder.handoff.log import Send, sends_in
+from boulder.repo import limits
+from boulder.repo.documents import decode
+from boulder.repo.git import Git, require_repository
+from boulder.repo.history import is_shallow
 from boulder.runs.project import Project
-from boulder.workspace import limits
-from boulder.workspace.documents import decode
-from boulder.workspace.git import Git, require_repository
-from boulder.workspace.history import is_shallow
 
 _log = logging.getLogger(__name__)
 _THE_BEGINNING = datetime.min.replace(tzinfo=UTC)

@@ -8,10 +8,10 @@ from boulder.checks.scripts import package_scripts
 from boulder.config.project import Check
 from boulder.errors import named
 from boulder.gate.submission import Objection, Submission
-from boulder.workspace import limits
-from boulder.workspace.git import Git
-from boulder.workspace.languages import is_test
-from boulder.workspace.listing import peek
+from boulder.repo import limits
+from boulder.repo.git import Git
+from boulder.repo.languages import is_test
+from boulder.repo.listing import peek
 
 _PACKAGE = "package.json"
 _CALLED_BY = {

@@ -7,8 +7,8 @@ from boulder.config.project import CONCERNS, Check, Config
 from boulder.errors import named
 from boulder.evidence.run_record import RunRecord
 from boulder.gate.submission import Objection, Submission, required_of
-from boulder.workspace.narrowing import is_narrower
-from boulder.workspace.patterns import unchangeable, with_contents
+from boulder.repo.narrowing import is_narrower
+from boulder.repo.patterns import unchangeable, with_contents
 
 
 def check_changes(submission: Submission) -> Iterator[Objection]:

@@ -16,14 +16,14 @@ from boulder.gate.callees import changed_callees
 from boulder.gate.policy import judge
 from boulder.gate.signing import downloaded
 from boulder.gate.submission import Finding, Objection, Submission, required_of
+from boulder.repo import limits
+from boulder.repo.fingerprints import file_digests, fingerprint
+from boulder.repo.git import Git, require_repository
+from boulder.repo.listing import is_tracked, peek
+from boulder.repo.tree import Outputs, Scanner, scanning
 from boulder.runs.project import Project
 from boulder.runs.scrutinized import ComparedBase
 from boulder.runs.standins import Terms, stand_ins_among, terms_of
-from boulder.workspace import limits
-from boulder.workspace.fingerprints import file_digests, fingerprint
-from boulder.workspace.git import Git, require_repository
-from boulder.workspace.listing import is_tracked, peek
-from boulder.workspace.tree import Outputs, Scanner, scanning
 
 
 @dataclass(frozen=True)

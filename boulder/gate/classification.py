@@ -23,7 +23,7 @@ from boulder.evidence.records import Record, without_superseded
 from boulder.evidence.result import Result
 from boulder.evidence.run_record import Change, RunRecord
 from boulder.gate.commits import Commit
-from boulder.workspace.fingerprints import Fingerprint
+from boulder.repo.fingerprints import Fingerprint
 
 # Work that was uncommitted when it was recorded may have become several commits.
 _EXTRA_COMMITS = 8

@@ -8,10 +8,10 @@ from typing import Literal
 from boulder.evidence.records import Record
 from boulder.evidence.run_record import RunRecord
 from boulder.evidence.trust import TRUSTED_KEYS
-from boulder.workspace.git import Git
-from boulder.workspace.history import tree_ids
-from boulder.workspace.state import RECORDS
-from boulder.workspace.tree import RECORD_FILE
+from boulder.repo.git import Git
+from boulder.repo.history import tree_ids
+from boulder.repo.state import RECORDS
+from boulder.repo.tree import RECORD_FILE
 
 CommitStatus = Literal["verified", "verified-before-merge", "covered", "no-record"]
 

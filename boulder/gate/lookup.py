@@ -10,9 +10,9 @@ from boulder.evidence.inputs import covering_passes
 from boulder.evidence.records import Record
 from boulder.gate.commits import Commit
 from boulder.gate.submission import required_of
-from boulder.workspace.fingerprints import Fingerprint, fingerprints
-from boulder.workspace.git import Git
-from boulder.workspace.history import tree_at
+from boulder.repo.fingerprints import Fingerprint, fingerprints
+from boulder.repo.git import Git
+from boulder.repo.history import tree_at
 
 
 class GitLookup:

@@ -10,8 +10,8 @@ from boulder.evidence.records import Record
 from boulder.evidence.store import committed_records
 from boulder.evidence.trust import Trust, parse_keyring
 from boulder.gate.commits import Commit, first_parents, trees_of
-from boulder.workspace import limits
-from boulder.workspace.git import Git
+from boulder.repo import limits
+from boulder.repo.git import Git
 
 
 def judged_in_history(git: Git | None, trust: Trust, records: list[Record]) -> list[Record]:

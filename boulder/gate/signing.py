@@ -7,11 +7,11 @@ from boulder.evidence.records import Record
 from boulder.evidence.store import results_in
 from boulder.evidence.trust import TRUSTED_KEYS, parse_trust, with_key, with_key_retired
 from boulder.gate.retirement import judged_in_history
+from boulder.repo import limits
+from boulder.repo.documents import decode
+from boulder.repo.patterns import literal_pattern
+from boulder.repo.tree import Outputs, snapshot
 from boulder.runs.project import Project
-from boulder.workspace import limits
-from boulder.workspace.documents import decode
-from boulder.workspace.patterns import literal_pattern
-from boulder.workspace.tree import Outputs, snapshot
 
 
 def read_public_key(data: bytes, file: str) -> PublicKey:

@@ -10,8 +10,8 @@ from boulder.evidence.dsse import PublicKey
 from boulder.evidence.records import Record
 from boulder.evidence.result import Result
 from boulder.evidence.verdict import Verdict, verdict_of
+from boulder.repo.fingerprints import Fingerprint
 from boulder.schema import Model
-from boulder.workspace.fingerprints import Fingerprint
 
 
 @dataclass(frozen=True)

@@ -23,11 +23,11 @@ from typing import Annotated, Any, Literal
 from pydantic import StringConstraints
 
 from boulder.errors import BoulderError
+from boulder.repo import home, limits
+from boulder.repo.documents import read_json
+from boulder.repo.files import create_private, read_file
+from boulder.repo.private import create_secret
 from boulder.schema import Model, dump_json, timestamp
-from boulder.workspace import home, limits
-from boulder.workspace.documents import read_json
-from boulder.workspace.files import create_private, read_file
-from boulder.workspace.private import create_secret
 
 LIFETIME = timedelta(hours=1)
 _REQUIRED = "handoff.review_required"

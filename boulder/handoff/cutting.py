@@ -14,7 +14,7 @@ from itertools import accumulate, islice, pairwise
 
 from boulder.handoff.pastes import SHORTEST_LINE, Haystack, are_enough, pieces_of
 from boulder.handoff.sources import Sources, normalized
-from boulder.workspace.patterns import Protected, is_protected
+from boulder.repo.patterns import Protected, is_protected
 
 # What diffs, editors and test runners put before a line of source.
 _GUTTER = re.compile(r"[\s\d|│:>+\-❱→]*+")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from boulder.checks.failures import Failure
 from boulder.checks.outcomes import public_id
 from boulder.handoff.packet import FailedCheck
-from boulder.workspace.languages import language_of
+from boulder.repo.languages import language_of
 
 # A title that was filled in from a table does not say which of its parts are data.
 _LONG_NUMBER = re.compile(r"(?<![A-Za-z_\d])\d[\d-]{5,}+(?![^:]*::)")

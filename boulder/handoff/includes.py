@@ -6,11 +6,11 @@ from pathlib import Path
 
 from boulder.errors import BoulderError
 from boulder.handoff.packet import FileFacts
-from boulder.workspace import limits
-from boulder.workspace.languages import language_of
-from boulder.workspace.listing import visible_files
-from boulder.workspace.patterns import Protected, is_protected
-from boulder.workspace.root import Workspace
+from boulder.repo import limits
+from boulder.repo.languages import language_of
+from boulder.repo.listing import visible_files
+from boulder.repo.patterns import Protected, is_protected
+from boulder.repo.root import Workspace
 
 _SMALLEST_ENTRY = 100  # bytes that one file takes in a packet
 

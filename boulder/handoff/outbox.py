@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import Literal
 
 from boulder.errors import BoulderError
+from boulder.repo import limits
+from boulder.repo.documents import read_json
+from boulder.repo.root import Workspace
+from boulder.repo.state import HANDOFFS, State
 from boulder.schema import NAME_RULE, Model, is_name
-from boulder.workspace import limits
-from boulder.workspace.documents import read_json
-from boulder.workspace.root import Workspace
-from boulder.workspace.state import HANDOFFS, State
 
 MAY_HAVE_BEEN_SENT = "may have been sent"
 _LINKED = "handoff.packet_path_invalid"

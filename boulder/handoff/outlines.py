@@ -9,12 +9,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from boulder import syntax
+from boulder import languages as syntax
 from boulder.handoff.layout import size_in_outline
 from boulder.handoff.packet import Definition, FileFacts, is_identifier
 from boulder.redaction.values import pieces
-from boulder.workspace.languages import is_test
-from boulder.workspace.listing import peek
+from boulder.repo.languages import is_test
+from boulder.repo.listing import peek
 
 _log = logging.getLogger(__name__)
 # Very short names must not fill a review with lines.

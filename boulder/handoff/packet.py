@@ -7,10 +7,10 @@ from pydantic import AfterValidator, WithJsonSchema
 
 from boulder.errors import BoulderError
 from boulder.handoff.layout import laid_out
+from boulder.repo import limits
+from boulder.repo.documents import read_json
+from boulder.repo.patterns import Protected, is_protected
 from boulder.schema import Model, Name
-from boulder.workspace import limits
-from boulder.workspace.documents import read_json
-from boulder.workspace.patterns import Protected, is_protected
 
 INVALID = "handoff.packet_invalid"
 EXCLUDED = [

@@ -17,14 +17,14 @@ from boulder.handoff.sources import Sources
 from boulder.profiles.models import OUTWARD_LANES, OutwardLane, Profile
 from boulder.redaction import Redactor, kingfisher
 from boulder.replies.formats import REPLY_FORMATS
+from boulder.repo import limits
+from boulder.repo.patterns import Protected, is_protected
 from boulder.runs.base import base_of
 from boulder.runs.notes import is_note, read_task
 from boulder.runs.plan_file import Plan, written_plan
 from boulder.runs.project import Project
 from boulder.runs.run import Run
 from boulder.schema import map_strings, strings_in
-from boulder.workspace import limits
-from boulder.workspace.patterns import Protected, is_protected
 
 _GENERAL_REQUEST = "Propose a plan for the next piece of work in this repository."
 _DEFAULT_BUDGET = 16_000

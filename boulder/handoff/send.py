@@ -13,9 +13,9 @@ from boulder.handoff import approval
 from boulder.handoff.adapters import Channel
 from boulder.handoff.outbox import Attempt, Outbox, check_adapter_name
 from boulder.handoff.outgoing import Outgoing, load_outgoing
+from boulder.repo.progress import Progress
 from boulder.runs.project import Project
 from boulder.schema import timestamp
-from boulder.workspace.progress import Progress
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from boulder.redaction.spans import Rule
-from boulder.workspace.documents import lenient_text
-from boulder.workspace.git import Git, repository
-from boulder.workspace.limits import KIB, MIB
-from boulder.workspace.listing import all_files, peek, visible_files
-from boulder.workspace.root import is_git_root
-from boulder.workspace.state import RECORDS, RESULTS
+from boulder.repo.documents import lenient_text
+from boulder.repo.git import Git, repository
+from boulder.repo.limits import KIB, MIB
+from boulder.repo.listing import all_files, peek, visible_files
+from boulder.repo.root import is_git_root
+from boulder.repo.state import RECORDS, RESULTS
 
 _FIRST_READ = 64 * KIB
 _LONGEST_READ = 16 * MIB

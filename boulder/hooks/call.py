@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from boulder.hosts.base import Action, Host, Json
+from boulder.repo.root import Workspace, has_config, is_git_root, is_linked_work_tree
 from boulder.runs.fence import Fence, kept_fence
-from boulder.workspace.root import Workspace, has_config, is_git_root, is_linked_work_tree
 
 
 class HookCall(NamedTuple):
@@ -58,7 +58,7 @@ def fence_of(root: Path) -> Fence:
 
 def run_nothing_from(root: Path) -> None:
     """Call it before git is: no `git` of the repo's own making, and none of git's filters."""
-    from boulder.workspace import git
+    from boulder.repo import git
 
     def is_safe(folder: str) -> bool:
         return os.path.isabs(folder) and not Path(os.path.realpath(folder)).is_relative_to(root)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from boulder.hooks.call import HookCall
 from boulder.hosts import HOSTS
 from boulder.hosts.base import PROGRAM, Host, Json
-from boulder.workspace.limits import MIB, Limit
+from boulder.repo.limits import MIB, Limit
 
 _INPUT = Limit("a hook's input", 16 * MIB)
 _MOST_CHARACTERS = 4000  # hosts cut an answer at about 10,000

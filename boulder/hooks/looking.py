@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from boulder.hooks.call import fence_of, run_nothing_from
-from boulder.workspace import limits
-from boulder.workspace.git import Git, filter_drivers, reader
-from boulder.workspace.scratch_index import write_with
-from boulder.workspace.state import RESULTS, State
-from boulder.workspace.tree import Outputs, Scanner, Tree, scanning
+from boulder.repo import limits
+from boulder.repo.git import Git, filter_drivers, reader
+from boulder.repo.scratch_index import write_with
+from boulder.repo.state import RESULTS, State
+from boulder.repo.tree import Outputs, Scanner, Tree, scanning
 
 _LAST_VERIFIED = f"{RESULTS}/last.manifest"
 

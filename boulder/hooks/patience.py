@@ -11,9 +11,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from boulder.repo import limits
+from boulder.repo.state import State
 from boulder.runs.fence import HOOK_STATE, write_hook_state
-from boulder.workspace import limits
-from boulder.workspace.state import State
 
 MOST_FOR_ONE_TREE = 2
 MOST_IN_A_ROW = 6

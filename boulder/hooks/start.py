@@ -7,12 +7,12 @@ from boulder.errors import named
 from boulder.hooks.call import HookCall, fence_of, root_above
 from boulder.hooks.looking import looking_at
 from boulder.hooks.patience import Patience, forget_old_sessions, recall, remember
+from boulder.repo.patterns import Patterns
+from boulder.repo.root import Workspace
 from boulder.runs.lessons import all_lessons, lessons_on
 from boulder.runs.project import Project
 from boulder.runs.run import Run
 from boulder.verbs.advice import Situation, advise
-from boulder.workspace.patterns import Patterns
-from boulder.workspace.root import Workspace
 
 _MOST_LESSONS = 3
 _LINE = 300

@@ -21,8 +21,8 @@ from boulder.errors import named
 from boulder.hooks.call import HookCall, fence_of, repo_of, roots_above, run_nothing_from
 from boulder.hooks.persons import may_matter, persons_command
 from boulder.hosts.patches import patched_files
+from boulder.repo.patterns import literal_pattern
 from boulder.runs.fence import Fence
-from boulder.workspace.patterns import literal_pattern
 
 _POLICY = re.compile(
     r"boulder\.(?:toml|yaml)\Z|\.boulder/(?!workflows/)|evidence/(?:records|results)/"
@@ -130,7 +130,7 @@ def _outside_scope(root: Path, fence: Fence, paths: list[str]) -> list[str]:
 
 def _part_of_the_tree(root: Path, fence: Fence, paths: list[str]) -> list[str]:
     """A cache, or a file that git ignores, is in no change and so breaks no scope."""
-    from boulder.workspace.git import reader
+    from boulder.repo.git import reader
 
     run_nothing_from(root)
     caches = fence.cache_paths()

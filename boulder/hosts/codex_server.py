@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from boulder.hosts.base import PROGRAM, Trust
+from boulder.repo.process import supervise
 from boulder.version import VERSION
-from boulder.workspace.process import supervise
 
 _SECONDS = 20
 _QUESTION = 2

@@ -14,9 +14,9 @@ from typing import Any
 from boulder.errors import BoulderError
 from boulder.hosts import HOSTS
 from boulder.hosts.base import PROGRAM, Host, Json
-from boulder.workspace import limits
-from boulder.workspace.documents import lenient_text, load_json
-from boulder.workspace.files import read_file
+from boulder.repo import limits
+from boulder.repo.documents import lenient_text, load_json
+from boulder.repo.files import read_file
 
 MORE_TOOLS = "more-tools"
 _SECONDS = {"start": 60, "tool": 30, "stop": 120}

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from boulder.isolation.rules import child_program
-from boulder.workspace.process import held
-from boulder.workspace.temporary import temporary_folder
+from boulder.repo.process import held
+from boulder.repo.temporary import temporary_folder
 
 _OPEN_TO_ALL = ("/tmp", "/var/tmp", "/run/lock", "/run/postgresql")
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from boulder.workspace.process import capture
+from boulder.repo.process import capture
 
 _PACKAGE = Path(__file__).parent
 _SANDBOX_EXEC = "/usr/bin/sandbox-exec"

@@ -15,8 +15,8 @@ from boulder.errors import BoulderError
 from boulder.isolation import VARIABLE, asked_for
 from boulder.isolation.overlay import overlay
 from boulder.isolation.rules import Rules
-from boulder.workspace.process import supervise
-from boulder.workspace.temporary import temporary_folder
+from boulder.repo.process import supervise
+from boulder.repo.temporary import temporary_folder
 
 HOW_TO_GET_OVERLAY = (
     "The overlay needs Linux 5.11 with user namespaces. On Ubuntu 24.04, run `sudo sysctl"

@@ -7,8 +7,8 @@ from pathlib import Path
 from boulder.errors import BoulderError
 from boulder.hosts import settings
 from boulder.hosts.base import Host
-from boulder.workspace import limits
-from boulder.workspace.state import State
+from boulder.repo import limits
+from boulder.repo.state import State
 
 
 @dataclass(frozen=True)

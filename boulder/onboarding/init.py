@@ -13,12 +13,12 @@ from boulder.hosts import HOSTS
 from boulder.hosts.base import Host
 from boulder.onboarding import agents, faces, github, scaffold
 from boulder.onboarding.inspection import LikelyCheck, LikelyCheckBelow, likely_checks
+from boulder.repo import limits
+from boulder.repo.files import read_file
 from boulder.runs.fencing import begin_fence
 from boulder.runs.project import Project
 from boulder.runs.scope import remember_written
 from boulder.schema import Model
-from boulder.workspace import limits
-from boulder.workspace.files import read_file
 
 T = TypeVar("T")
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from boulder.config.project import Check
 from boulder.errors import named
 from boulder.profiles.models import Profile
+from boulder.repo.languages import is_code, is_test, language_of
+from boulder.repo.listing import visible_files
 from boulder.runs.project import Project
 from boulder.schema import Model
-from boulder.workspace.languages import is_code, is_test, language_of
-from boulder.workspace.listing import visible_files
 
 
 class LikelyCheck(Model):

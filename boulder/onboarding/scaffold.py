@@ -10,8 +10,8 @@ from pathlib import Path
 import tomlkit
 
 from boulder.config.project import CONFIG_FILE, PYPROJECT, Check
-from boulder.workspace.git import Git, reader
-from boulder.workspace.patterns import TOOL_CACHES, literal_pattern
+from boulder.repo.git import Git, reader
+from boulder.repo.patterns import TOOL_CACHES, literal_pattern
 
 _EXAMPLE = '# [checks.tests]\n# run = "make test"\n'
 _LINE_LENGTH = 80

@@ -14,8 +14,8 @@ from boulder.profiles.models import (
     Profile,
     Purpose,
 )
+from boulder.repo.documents import load_json, read_toml
 from boulder.schema import Name, TypedModel, fold
-from boulder.workspace.documents import load_json, read_toml
 
 _INVALID = "profile.invalid"
 _REPLACED_ON_LOADING = ("id", "source", "drift", "suggestion")

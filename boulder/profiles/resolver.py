@@ -8,8 +8,8 @@ from boulder.profiles.builtins import DEFAULT, LEGACY_ID
 from boulder.profiles.models import Drift, Lane, Profile, Suggestion
 from boulder.profiles.store import POINTER, ProfileStore
 from boulder.profiles.suggestion import suggest
-from boulder.workspace import limits
-from boulder.workspace.files import read_file
+from boulder.repo import limits
+from boulder.repo.files import read_file
 
 
 def resolve(root: Path, profile: str | None = None, task: str | None = None) -> Profile:

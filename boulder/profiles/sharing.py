@@ -10,10 +10,10 @@ from boulder.profiles.builtins import BUILT_IN, LEGACY_ID
 from boulder.profiles.models import Profile
 from boulder.profiles.parsing import parse_json, parse_toml
 from boulder.profiles.store import ProfileStore, check_new_name
-from boulder.workspace import limits
-from boulder.workspace.documents import decode, load_json
-from boulder.workspace.network import is_this_machine
-from boulder.workspace.root import Workspace
+from boulder.repo import limits
+from boulder.repo.documents import decode, load_json
+from boulder.repo.network import is_this_machine
+from boulder.repo.root import Workspace
 
 _DOWNLOAD_SECONDS = 30
 

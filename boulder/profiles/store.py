@@ -8,11 +8,11 @@ from pathlib import Path
 from boulder.errors import BoulderError
 from boulder.profiles.builtins import BUILT_IN, FROM_TYPESCRIPT, LEGACY_ID
 from boulder.profiles.models import Profile, Suggestion
+from boulder.repo import home, limits
+from boulder.repo.documents import decode
+from boulder.repo.files import write_file
+from boulder.repo.state import State
 from boulder.schema import NAME_RULE, is_name
-from boulder.workspace import home, limits
-from boulder.workspace.documents import decode
-from boulder.workspace.files import write_file
-from boulder.workspace.state import State
 
 POINTER = ".boulder/current-profile"
 _LINKED = "profile.path_invalid"

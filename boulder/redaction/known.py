@@ -11,7 +11,7 @@ from boulder.redaction.commands import positional
 from boulder.redaction.names import label_of
 from boulder.redaction.secret_files import Setting, protected_settings, secret_settings
 from boulder.redaction.spans import Rule, Span, word_set
-from boulder.workspace.listing import visible_files
+from boulder.repo.listing import visible_files
 
 _SHORTEST = 8
 # Named like secrets, but they hold a folder, a desktop's name or a git setting's.

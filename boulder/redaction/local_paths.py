@@ -12,8 +12,8 @@ from pathlib import Path
 from boulder.redaction.paths import NAME, REST, START, end_of, is_imported, public_tail
 from boulder.redaction.routes import Routes, is_any_sites, is_said_to_be_a_route
 from boulder.redaction.spans import Rule, Span, before, word_set
-from boulder.workspace.languages import is_code
-from boulder.workspace.listing import visible_files
+from boulder.repo.languages import is_code
+from boulder.repo.listing import visible_files
 
 _STORES = (
     "smb|cifs|afp|nfs|file|s3[an]?|gs|gcs|az|abfss?|wasbs?|adl|hdfs|oss|r2|b2|s?ftps?|scp|ssh|rsync"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from boulder.redaction.spans import Rule, Span, before
-from boulder.workspace.languages import is_code
+from boulder.repo.languages import is_code
 
 # Not the middle of a relative path, a URL or a glob. A flag or a shell's `>` may touch it.
 START = r"(?:(?<![\w./\\~*}\])>-])|(?<=file://)|(?<=\\n)|(?<= -[ILvC])|(?<=[ \d&>]>))"

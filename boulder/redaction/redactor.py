@@ -14,7 +14,7 @@ from boulder.redaction.paths import Paths
 from boulder.redaction.personal import emails
 from boulder.redaction.spans import Span, masked, replace
 from boulder.redaction.vendors import shaped, unlabelled
-from boulder.workspace.markers import marker
+from boulder.repo.markers import marker
 
 # A marker can uncover another finding. Text that goes on doing so is given up whole.
 _MOST_PASSES = 8

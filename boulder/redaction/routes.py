@@ -6,8 +6,8 @@ from pathlib import Path
 
 from boulder.redaction.paths import is_route
 from boulder.redaction.spans import Rule, before, word_set
-from boulder.workspace.git import reader
-from boulder.workspace.languages import is_code
+from boulder.repo.git import reader
+from boulder.repo.languages import is_code
 
 _WEB_ONLY = Rule(
     r"(?i)(?:api|v\d+|graphql|\.well-known|_next|wp-admin|wp-json)(?:/|$)"

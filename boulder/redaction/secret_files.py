@@ -8,11 +8,11 @@ from pathlib import Path
 from boulder.redaction import values
 from boulder.redaction.names import label_of
 from boulder.redaction.spans import Rule, word_set
-from boulder.workspace.documents import lenient_text
-from boulder.workspace.languages import is_code, language_of
-from boulder.workspace.limits import KIB, MIB
-from boulder.workspace.listing import all_files, containing, peek
-from boulder.workspace.patterns import CREDENTIALS, Patterns
+from boulder.repo.documents import lenient_text
+from boulder.repo.languages import is_code, language_of
+from boulder.repo.limits import KIB, MIB
+from boulder.repo.listing import all_files, containing, peek
+from boulder.repo.patterns import CREDENTIALS, Patterns
 
 # A value that stands alone has an empty name.
 Setting = tuple[str, str]

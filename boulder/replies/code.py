@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
-from boulder import syntax
+from boulder import languages as syntax
+from boulder.languages import nodes
+from boulder.languages.shapes import STRINGS
 from boulder.replies.draft import Draft, refusal
 from boulder.replies.imports import is_import, is_preamble
-from boulder.syntax import nodes
-from boulder.syntax.shapes import STRINGS
 
 _BODIES = ("module", "program", "source_file", "block")
 _NAMESPACES = {"interface": "type", "type": "type", "module": "module", "macro": "macro"}

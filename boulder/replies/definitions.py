@@ -6,15 +6,15 @@ from dataclasses import replace
 from itertools import dropwhile
 from operator import not_
 
-from boulder import syntax
+from boulder import languages as syntax
 from boulder.errors import BoulderError
+from boulder.languages import nodes
 from boulder.replies.code import Code, Item, block_code, refuse_if_broken, refuse_unless_valid
 from boulder.replies.draft import Draft, refusal
 from boulder.replies.elisions import is_left_out
 from boulder.replies.form import BOM, Form
 from boulder.replies.importing import Splice, import_splices, orphaned_imports
 from boulder.replies.imports import is_import, is_preamble
-from boulder.syntax import nodes
 
 _LANGUAGES = "Python, JavaScript, TypeScript, Go, Rust and Java"
 _HOLDERS = ("class", "interface", "enum", "impl", "trait", "module", "struct", "type")

@@ -8,7 +8,7 @@ import logging
 import re
 from collections.abc import Callable
 
-from boulder import syntax
+from boulder import languages as syntax
 from boulder.errors import BoulderError
 from boulder.replies import unread
 from boulder.replies.answer import NO_LAST_NEWLINE, answer_in
@@ -21,8 +21,8 @@ from boulder.replies.elisions import refuse_elisions
 from boulder.replies.form import BOM, Form
 from boulder.replies.labels import SHELL_WORDS, Label, label_of, label_on
 from boulder.replies.patches import apply_diff
-from boulder.workspace.documents import decode
-from boulder.workspace.limits import REPLY
+from boulder.repo.documents import decode
+from boulder.repo.limits import REPLY
 
 _log = logging.getLogger(__name__)
 _NO_CHANGE = (

@@ -2,9 +2,9 @@
 
 import re
 
+from boulder.languages import nodes
 from boulder.replies.code import Code, Item
 from boulder.replies.draft import Draft, refusal
-from boulder.syntax import nodes
 
 _DOTS = r"(?:\.\.\.|…)"
 _COMMENT = re.compile(

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
+from boulder.languages import nodes
 from boulder.replies.code import Code
 from boulder.replies.draft import refusal
 from boulder.replies.imports import Import, imports_in, is_import, is_preamble
-from boulder.syntax import nodes
 
 
 class Splice(NamedTuple):

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from boulder.syntax.nodes import field, find, parts, text
-from boulder.syntax.python import is_docstring
+from boulder.languages.nodes import field, find, parts, text
+from boulder.languages.python import is_docstring
 
 _PYTHON = ("import_statement", "import_from_statement", "future_import_statement")
 _OTHERS = ("import_declaration", "use_declaration", "extern_crate_declaration")

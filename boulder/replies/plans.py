@@ -10,8 +10,8 @@ from boulder.replies.blocks import Block, blocks_in
 from boulder.replies.proposal import PLAN_INVALID, ProposedPlan, part_named
 from boulder.replies.prose import plan_in_prose
 from boulder.replies.tables import plan_in_table
-from boulder.workspace.documents import decode, load_json, load_toml
-from boulder.workspace.limits import REPLY
+from boulder.repo.documents import decode, load_json, load_toml
+from boulder.repo.limits import REPLY
 
 _JSON_START = re.compile(r"""\s*+(?:\{|\[\s*+(?:[{"]|\]\s*+\Z|\Z))""")
 _TOML_KEY = r"""[ \t]*+["']?[\w.-]++["']?[ \t]*+="""

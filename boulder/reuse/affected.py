@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from boulder.checks.executor import with_needs
 from boulder.checks.outcomes import Outcome
 from boulder.config.project import Check
+from boulder.repo.tree import Tree
 from boulder.runs.project import Project
 from boulder.runs.standins import stand_ins
-from boulder.workspace.tree import Tree
 
 
 def unaffected(

@@ -15,6 +15,9 @@ from boulder.evidence.inputs import Contents
 from boulder.evidence.keys import signing_key
 from boulder.evidence.result import HeldInputs
 from boulder.redaction.cleaning import Cleaner
+from boulder.repo.disk import Disk
+from boulder.repo.progress import Progress
+from boulder.repo.tree import Tree
 from boulder.reuse import store
 from boulder.reuse.holding import Reliance, Surroundings, reliance_of
 from boulder.reuse.memory import Hit, Memory, Miss, shown
@@ -22,9 +25,6 @@ from boulder.reuse.trusting import add_all_it_might_use
 from boulder.reuse.uses import Uses, watched
 from boulder.runs.project import Project
 from boulder.runs.results import Provenance
-from boulder.workspace.disk import Disk
-from boulder.workspace.progress import Progress
-from boulder.workspace.tree import Tree
 
 _CACHE_VARIABLES = ("GOCACHE", "PYTHONPYCACHEPREFIX", "NODE_COMPILE_CACHE")
 _MOST_AROUND = 2000

@@ -7,9 +7,9 @@ from boulder.config.project import Check
 from boulder.evidence.inputs import Contents
 from boulder.evidence.keys import signing_key
 from boulder.evidence.result import Reuse
+from boulder.repo.tree import Tree
 from boulder.reuse.memory import Hit, Memory, Miss
 from boulder.runs.project import Project
-from boulder.workspace.tree import Tree
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,8 @@ from functools import cache
 from pathlib import Path
 
 from boulder.evidence.inputs import ABSENT, FOLDER, Contents, holds_all_of
+from boulder.repo.patterns import Patterns
+from boulder.repo.state import LOCAL_FOLDERS, RECORDS
 from boulder.reuse.environment import (
     BYTES,
     IDENTITY,
@@ -30,8 +32,6 @@ from boulder.reuse.environment import (
     is_cache,
 )
 from boulder.reuse.uses import Use, Uses
-from boulder.workspace.patterns import Patterns
-from boulder.workspace.state import LOCAL_FOLDERS, RECORDS
 
 _BYTECODE = re.compile(r"__pycache__/([^/.]+)\.[^/]+\.pyc$")
 # Python asks for this of each package that it finds in a folder on its path.

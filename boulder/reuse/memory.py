@@ -16,12 +16,12 @@ from boulder.evidence.dsse import public_key
 from boulder.evidence.inputs import Contents, differences
 from boulder.evidence.records import Record, examine
 from boulder.evidence.result import CheckFacts, Reuse
+from boulder.repo import limits
 from boulder.reuse.environment import PORT, Digests, process_settings, usual_probes
 from boulder.reuse.holding import Reliance
 from boulder.reuse.store import LastRun, Pass, Store, derived_key
 from boulder.runs.project import Project
 from boulder.version import VERSION
-from boulder.workspace import limits
 
 _NAMED = 3
 

@@ -18,8 +18,8 @@ from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
 from boulder.config.project import Check
 from boulder.errors import BoulderError
-from boulder.workspace import limits
-from boulder.workspace.state import RESULTS, State
+from boulder.repo import limits
+from boulder.repo.state import RESULTS, State
 
 FOLDER = f"{RESULTS}/reuse"
 _HEADER = b"boulder reuse 1\n"

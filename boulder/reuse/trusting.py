@@ -9,6 +9,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from boulder.config.project import Check
+from boulder.repo.git import reader
+from boulder.repo.patterns import Patterns
 from boulder.reuse.environment import (
     BYTES,
     EVERYTHING,
@@ -19,8 +21,6 @@ from boulder.reuse.environment import (
     is_cache,
 )
 from boulder.reuse.holding import Reliance, Surroundings
-from boulder.workspace.git import reader
-from boulder.workspace.patterns import Patterns
 
 _NOT_ITS_BUSINESS = (".boulder/", "evidence/")
 _INTERPRETERS = ("python", "python3", "node")

@@ -11,6 +11,7 @@ from boulder.gate.policy import judge
 from boulder.gate.submission import Objection, Submission
 from boulder.handoff.log import sends_in
 from boulder.handoff.outbox import Outbox
+from boulder.repo.history import branch_points, default_tip, merge_base
 from boulder.review import reading
 from boulder.review.model import Review
 from boulder.review.verdict import review_of
@@ -20,7 +21,6 @@ from boulder.runs.plan_file import written_plan
 from boulder.runs.project import Project
 from boulder.runs.scope import implied_files, outside_scope, work_among
 from boulder.verbs.describing import Notes, Work, describe
-from boulder.workspace.history import branch_points, default_tip, merge_base
 
 _log = logging.getLogger(__name__)
 

@@ -7,11 +7,11 @@ from boulder.errors import BoulderError
 from boulder.evidence.records import Record
 from boulder.gate.audit import Audit
 from boulder.handoff.log import Send
+from boulder.repo.git import Git, require_repository
+from boulder.repo.patterns import ProtectedFromChange
 from boulder.review import reading
 from boulder.review.model import Alert, Review, Verdict
 from boulder.runs.project import Project
-from boulder.workspace.git import Git, require_repository
-from boulder.workspace.patterns import ProtectedFromChange
 
 _SKIPPED = Alert(id="gate.not_scrutinized", message="It was run with `--no-scrutiny`.")
 

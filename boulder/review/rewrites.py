@@ -4,11 +4,11 @@ import re
 from collections.abc import Collection
 from difflib import SequenceMatcher
 
+from boulder.languages import SIZE_LIMIT, Test, can_parse, parse
 from boulder.redaction.cleaning import Cleaner
+from boulder.repo.tree import scanning
 from boulder.review.model import Excuse, Rewrite
 from boulder.runs.project import Project
-from boulder.syntax import SIZE_LIMIT, Test, can_parse, parse
-from boulder.workspace.tree import scanning
 
 
 def with_rewrites(

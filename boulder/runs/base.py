@@ -5,10 +5,10 @@ from dataclasses import replace
 from boulder.config.policy import Policy
 from boulder.config.project import config_at
 from boulder.errors import BoulderError
+from boulder.repo.git import require_repository
+from boulder.repo.history import merge_base, require_commit, require_default_branch
 from boulder.runs.project import Project
 from boulder.runs.run import Run
-from boulder.workspace.git import require_repository
-from boulder.workspace.history import merge_base, require_commit, require_default_branch
 
 
 def base_of(project: Project, run: Run | None, ref: str | None = None) -> str | None:

@@ -18,13 +18,13 @@ from boulder.evidence.keys import signing_key
 from boulder.evidence.run_record import RunRecord
 from boulder.evidence.scrutiny import Waiver
 from boulder.evidence.store import record_path, trust_at
+from boulder.repo.git import Git
+from boulder.repo.history import is_ancestor
+from boulder.repo.tree import Tree
 from boulder.runs.history import History
 from boulder.runs.place import is_deleted
 from boulder.runs.project import Project
 from boulder.runs.run import Earlier, Run
-from boulder.workspace.git import Git
-from boulder.workspace.history import is_ancestor
-from boulder.workspace.tree import Tree
 
 _log = logging.getLogger(__name__)
 

@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from boulder.errors import BoulderError
+from boulder.repo import limits
+from boulder.repo.files import read_file, write_file
+from boulder.repo.patterns import TOOL_CACHES, Patterns, ProtectedFromChange, Translations
+from boulder.repo.state import RESULTS, RUNS, State
 from boulder.version import VERSION
-from boulder.workspace import limits
-from boulder.workspace.files import read_file, write_file
-from boulder.workspace.patterns import TOOL_CACHES, Patterns, ProtectedFromChange, Translations
-from boulder.workspace.state import RESULTS, RUNS, State
 
 HOOK_STATE = f"{RUNS}/.hooks"
 FENCE_FILE = f"{HOOK_STATE}/fence.json"

@@ -6,13 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from boulder.errors import BoulderError
+from boulder.repo.root import Workspace
 from boulder.runs.base import base_of, policy_at
 from boulder.runs.fence import FENCE_FILE, Fence, checksums, keep_fence, kept_fence
 from boulder.runs.plan_file import INVALID, Plan, plan_of
 from boulder.runs.project import Project
 from boulder.runs.run import Run
 from boulder.runs.scope import implied_files
-from boulder.workspace.root import Workspace
 
 _log = logging.getLogger(__name__)
 

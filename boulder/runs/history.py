@@ -6,10 +6,10 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 
 from boulder.evidence.store import committed_records
+from boulder.repo.git import Git
+from boulder.repo.history import branch_points
 from boulder.runs.names import Sighting, Tenure, present_name, tenures_of
 from boulder.runs.reflog import IDENTITY, Move, ReflogLine, moves_of
-from boulder.workspace.git import Git
-from boulder.workspace.history import branch_points
 
 _HEADS = "refs/heads/"
 _REMOTES = "refs/remotes/"

@@ -4,12 +4,12 @@ import os
 from pathlib import Path
 
 from boulder.errors import BoulderError, wrong_usage
+from boulder.repo import limits
+from boulder.repo.documents import decode
+from boulder.repo.languages import is_code
+from boulder.repo.listing import is_tracked
+from boulder.repo.patterns import SECRET_FILES, Patterns
 from boulder.runs.project import Project
-from boulder.workspace import limits
-from boulder.workspace.documents import decode
-from boulder.workspace.languages import is_code
-from boulder.workspace.listing import is_tracked
-from boulder.workspace.patterns import SECRET_FILES, Patterns
 
 
 def read_task(project: Project, text: str | None, file: str | None) -> tuple[str | None, list[str]]:

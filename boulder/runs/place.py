@@ -9,11 +9,11 @@
 import logging
 from collections import Counter
 
+from boulder.repo.history import is_ancestor
 from boulder.runs.history import History
 from boulder.runs.names import Sighting
 from boulder.runs.reflog import IDENTITY, Move
 from boulder.schema import Model
-from boulder.workspace.history import is_ancestor
 
 _log = logging.getLogger(__name__)
 _MOST_MERGES = 100

@@ -14,13 +14,13 @@ from boulder.config.user import Word
 from boulder.evidence.records import headline
 from boulder.evidence.run_record import RunRecord
 from boulder.redaction.cleaning import Cleaner
+from boulder.repo import limits
+from boulder.repo.documents import decode, read_toml
+from boulder.repo.languages import is_code, is_test
+from boulder.repo.patterns import Patterns
 from boulder.runs.project import Project
 from boulder.runs.run import Run
 from boulder.schema import TypedModel, fold, map_strings
-from boulder.workspace import limits
-from boulder.workspace.documents import decode, read_toml
-from boulder.workspace.languages import is_code, is_test
-from boulder.workspace.patterns import Patterns
 
 INVALID = "plan.invalid"
 _COMMENTS = {

@@ -8,15 +8,15 @@ from boulder.config.user import UserConfig, load_user_config
 from boulder.errors import BoulderError
 from boulder.evidence.store import Records, Results
 from boulder.profiles.models import Profile
+from boulder.repo.git import repository
+from boulder.repo.patterns import Protected
+from boulder.repo.root import Workspace
+from boulder.repo.state import State
+from boulder.repo.tree import Outputs, Tree, scanning, snapshot
 from boulder.runs.history import History, Lookout
 from boulder.runs.place import base_now
 from boulder.runs.run import Run
 from boulder.runs.store import Runs
-from boulder.workspace.git import repository
-from boulder.workspace.patterns import Protected
-from boulder.workspace.root import Workspace
-from boulder.workspace.state import State
-from boulder.workspace.tree import Outputs, Tree, scanning, snapshot
 
 if TYPE_CHECKING:
     from boulder.checks.detection import Detection

@@ -11,9 +11,9 @@ from boulder.evidence.keys import signing_key
 from boulder.evidence.result import CheckEntry, CheckFacts, Counts, HeldInputs, Result, Reuse
 from boulder.evidence.statements import statement
 from boulder.redaction.cleaning import Cleaner
+from boulder.repo.tree import Tree
 from boulder.runs.project import Project
 from boulder.schema import timestamp
-from boulder.workspace.tree import Tree
 
 
 @dataclass(frozen=True)

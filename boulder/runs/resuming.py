@@ -7,14 +7,14 @@ from boulder.config.project import Check
 from boulder.errors import BoulderError
 from boulder.evidence.run_record import ProofNote, RunRecord
 from boulder.profiles.models import Profile
+from boulder.repo.history import tree_ids
+from boulder.repo.tree import Tree
 from boulder.runs import place as places
 from boulder.runs.carried import RecordedWork, recorded_work
 from boulder.runs.plan_file import recorded_plan, to_toml
 from boulder.runs.project import Project
 from boulder.runs.run import Base, FinishedStep, Proof, Run, Runbook
 from boulder.schema import is_name
-from boulder.workspace.history import tree_ids
-from boulder.workspace.tree import Tree
 
 
 def recorded_run(project: Project, snapshot: Callable[[], Tree]) -> Run | None:

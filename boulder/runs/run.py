@@ -13,9 +13,9 @@ from boulder.errors import wrong_usage
 from boulder.evidence.run_record import RunRecord
 from boulder.evidence.scrutiny import Waiver
 from boulder.profiles.models import Profile
+from boulder.repo.state import RUNS
 from boulder.runs.place import Place
 from boulder.schema import Model, Name
-from boulder.workspace.state import RUNS
 
 Friction = Literal["low", "medium", "high"]
 Stage = Literal["intake", "plan", "execute", "verify", "recorded", "abandoned"]

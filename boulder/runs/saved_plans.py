@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from boulder.errors import BoulderError, did_you_mean
 from boulder.redaction.cleaning import Cleaner
+from boulder.repo import limits
+from boulder.repo.markers import marker, marker_in
 from boulder.runs.plan_file import INVALID, Plan, parse_plan, to_toml, written_plan
 from boulder.runs.project import Project
 from boulder.schema import NAME_RULE, is_name
-from boulder.workspace import limits
-from boulder.workspace.markers import marker, marker_in
 
 _FOLDER = ".boulder/workflows"
 _LEAVES_THE_ROOT = re.compile(

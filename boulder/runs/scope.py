@@ -16,16 +16,16 @@ from itertools import pairwise
 from boulder.errors import BoulderError, named
 from boulder.evidence.run_record import ScopeNote, Widening
 from boulder.hosts import HOSTS
+from boulder.repo import limits
+from boulder.repo.languages import is_code
+from boulder.repo.listing import peek
+from boulder.repo.patterns import Patterns, ProtectedFromChange
+from boulder.repo.state import RUNS
+from boulder.repo.tree import Tree
 from boulder.runs.base import base_of, policy_at
 from boulder.runs.plan_file import Plan
 from boulder.runs.project import Project
 from boulder.runs.run import Run
-from boulder.workspace import limits
-from boulder.workspace.languages import is_code
-from boulder.workspace.listing import peek
-from boulder.workspace.patterns import Patterns, ProtectedFromChange
-from boulder.workspace.state import RUNS
-from boulder.workspace.tree import Tree
 
 _log = logging.getLogger(__name__)
 _OWN = re.compile(

@@ -6,8 +6,8 @@ from functools import cache
 from boulder.evidence.inputs import Contents
 from boulder.evidence.records import Record
 from boulder.evidence.result import HeldInputs
-from boulder.workspace.git import Git
-from boulder.workspace.history import COMMIT_ID, tree_at, tree_ids
+from boulder.repo.git import Git
+from boulder.repo.history import COMMIT_ID, tree_at, tree_ids
 
 
 class ComparedBase:

@@ -13,11 +13,11 @@ from boulder.evidence.records import Record
 from boulder.evidence.store import on_evidence_branch, read_committed, trust_at
 from boulder.evidence.trust import Trust
 from boulder.evidence.verdict import verdict_of
+from boulder.repo.git import Git, require_repository
+from boulder.repo.history import merge_base
+from boulder.repo.tree import Tree
 from boulder.runs.project import Project
 from boulder.runs.scrutinized import ComparedBase
-from boulder.workspace.git import Git, require_repository
-from boulder.workspace.history import merge_base
-from boulder.workspace.tree import Tree
 
 
 @dataclass(frozen=True)

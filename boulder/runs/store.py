@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 from boulder.errors import BoulderError
+from boulder.repo import limits
+from boulder.repo.documents import read_json
+from boulder.repo.state import RUNS, State
+from boulder.repo.tree import Tree
 from boulder.runs import place as places
 from boulder.runs.history import History, Lookout
 from boulder.runs.run import Run
 from boulder.schema import Model, Name, is_name
-from boulder.workspace import limits
-from boulder.workspace.documents import read_json
-from boulder.workspace.state import RUNS, State
-from boulder.workspace.tree import Tree
 
 _INVALID = "run.invalid"
 _LAST = f"{RUNS}/current"

@@ -4,6 +4,10 @@ from collections.abc import Sequence
 
 from boulder.checks.outcomes import Outcome
 from boulder.redaction.cleaning import Cleaner
+from boulder.repo.fingerprints import edits_by_file
+from boulder.repo.git import Git
+from boulder.repo.progress import Progress
+from boulder.repo.tree import Tree
 from boulder.runs.project import Project
 from boulder.scrutiny import memory
 from boulder.scrutiny.answers import Answer
@@ -12,10 +16,6 @@ from boulder.scrutiny.inquiry import Inquiry
 from boulder.scrutiny.kinds import running_tests
 from boulder.scrutiny.verdict import findings_of, with_digest
 from boulder.scrutiny.waivers import known_waivers
-from boulder.workspace.fingerprints import edits_by_file
-from boulder.workspace.git import Git
-from boulder.workspace.progress import Progress
-from boulder.workspace.tree import Tree
 
 
 def scrutinize(

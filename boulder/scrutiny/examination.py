@@ -7,6 +7,10 @@ from functools import partial
 
 from boulder.checks.outcomes import Outcome
 from boulder.config.project import Check
+from boulder.repo.git import Git
+from boulder.repo.history import tree_ids
+from boulder.repo.progress import Progress
+from boulder.repo.tree import Tree
 from boulder.runs.project import Project
 from boulder.scrutiny.answers import Answer, Raised
 from boulder.scrutiny.change.reading import Change, Version, read_change
@@ -21,10 +25,6 @@ from boulder.scrutiny.rules.settings import looser_settings
 from boulder.scrutiny.suite import Rule, Setting, Suite
 from boulder.scrutiny.tells import tells
 from boulder.scrutiny.trials import open_trials
-from boulder.workspace.git import Git
-from boulder.workspace.history import tree_ids
-from boulder.workspace.progress import Progress
-from boulder.workspace.tree import Tree
 
 _ABOUT_TESTS = (lines.coverage, old_tests, new_tests, cannot_fail, ignored_sources, counted_tests)
 _THREADS = 16

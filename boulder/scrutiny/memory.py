@@ -7,11 +7,11 @@ from typing import Literal
 from boulder.checks.outcomes import Case, Outcome
 from boulder.config.project import Check
 from boulder.errors import BoulderError
+from boulder.repo import limits
+from boulder.repo.documents import read_json
+from boulder.repo.listing import is_tracked
+from boulder.repo.state import RESULTS, State
 from boulder.schema import Model, dump_json
-from boulder.workspace import limits
-from boulder.workspace.documents import read_json
-from boulder.workspace.listing import is_tracked
-from boulder.workspace.state import RESULTS, State
 
 _FOLDER = f"{RESULTS}/bases"
 _KEPT = 200

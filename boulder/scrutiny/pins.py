@@ -12,12 +12,12 @@ from pathlib import Path
 from boulder.checks.commands import words_of
 from boulder.checks.outcomes import Outcome
 from boulder.evidence.run_record import PinnedFile
+from boulder.languages import SIZE_LIMIT, Source, can_parse, parse
+from boulder.repo.languages import is_code, is_test
+from boulder.repo.listing import peek
+from boulder.repo.root import Workspace
+from boulder.repo.tree import Tree
 from boulder.runs.run import Proof
-from boulder.syntax import SIZE_LIMIT, Source, can_parse, parse
-from boulder.workspace.languages import is_code, is_test
-from boulder.workspace.listing import peek
-from boulder.workspace.root import Workspace
-from boulder.workspace.tree import Tree
 
 _PROVING_SCRIPT = re.compile(r"(?:^|[/_-])(?:check|proof|prove|repro|accept|smoke|verify)[^/]*$")
 _CHANGES_FOLDER = ("cd", "pushd", "-C", "--directory", "--prefix", "--cwd", "--dir", "--root")

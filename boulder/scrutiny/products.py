@@ -14,12 +14,12 @@ from glob import escape
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from boulder.workspace.git import Git
-from boulder.workspace.languages import is_test
-from boulder.workspace.limits import CONFIG
-from boulder.workspace.listing import peek
-from boulder.workspace.patterns import TOOL_CACHES
-from boulder.workspace.state import LOCAL_FOLDERS
+from boulder.repo.git import Git
+from boulder.repo.languages import is_test
+from boulder.repo.limits import CONFIG
+from boulder.repo.listing import peek
+from boulder.repo.patterns import TOOL_CACHES
+from boulder.repo.state import LOCAL_FOLDERS
 
 SCRIPTS = (".js", ".jsx", ".mjs", ".cjs")
 LIBRARIES = (".so", ".dylib", ".pyd", ".node", ".wasm")

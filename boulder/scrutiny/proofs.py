@@ -10,6 +10,10 @@ from boulder.checks.logs import last_lines
 from boulder.checks.outcomes import Ask, Outcome
 from boulder.config.project import Check
 from boulder.errors import BoulderError, named, wrong_usage
+from boulder.repo.git import Git
+from boulder.repo.languages import is_code, is_test
+from boulder.repo.progress import Progress
+from boulder.repo.tree import Tree, scanning
 from boulder.runs.base import policy_at
 from boulder.runs.project import Project
 from boulder.runs.run import Proof, Run
@@ -18,10 +22,6 @@ from boulder.scrutiny.change.reading import Change, read_change
 from boulder.scrutiny.suite import crossed
 from boulder.scrutiny.tells.hollow import hollow_tests
 from boulder.scrutiny.trials import Limits, Trial, open_trials
-from boulder.workspace.git import Git
-from boulder.workspace.languages import is_code, is_test
-from boulder.workspace.progress import Progress
-from boulder.workspace.tree import Tree, scanning
 
 _log = logging.getLogger(__name__)
 _NAME = "proof"

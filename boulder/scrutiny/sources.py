@@ -3,8 +3,8 @@
 from functools import lru_cache
 
 from boulder.checks.outcomes import Case
+from boulder.languages import Test, parse
 from boulder.scrutiny.change.reading import Change, Version
-from boulder.syntax import Test, parse
 
 
 def tests_in(change: Change, side: Version, path: str) -> list[Test]:

@@ -7,6 +7,9 @@ from functools import cached_property
 
 from boulder.checks.outcomes import Ask, Case, Outcome
 from boulder.config.project import Check
+from boulder.repo.languages import language_of
+from boulder.repo.patterns import Patterns
+from boulder.repo.state import State
 from boulder.scrutiny import memory
 from boulder.scrutiny.answers import Answer
 from boulder.scrutiny.change.reading import Change, ChangedFile, TestEdit, Version
@@ -15,9 +18,6 @@ from boulder.scrutiny.kinds import cases_of, is_same
 from boulder.scrutiny.matching import counterparts, unmatched
 from boulder.scrutiny.trials import Limits, Trial, Trials, Variant
 from boulder.scrutiny.trials.running import Once
-from boulder.workspace.languages import language_of
-from boulder.workspace.patterns import Patterns
-from boulder.workspace.state import State
 
 Rule = Callable[["Suite"], Answer]
 

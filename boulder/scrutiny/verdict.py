@@ -10,10 +10,10 @@ from boulder.config.policy import Policy
 from boulder.config.project import CONCERNS
 from boulder.evidence.scrutiny import Concern, Scrutiny, Waiver, without_discredited
 from boulder.redaction.cleaning import Cleaner
+from boulder.repo.fingerprints import short_digest
 from boulder.scrutiny.answers import Answer, Raised
 from boulder.scrutiny.findings import Findings
 from boulder.scrutiny.inquiry import Inquiry
-from boulder.workspace.fingerprints import short_digest
 
 _Identity = tuple[str, str | None, str | None]
 

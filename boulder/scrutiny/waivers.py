@@ -5,12 +5,12 @@ from boulder.evidence.records import Record
 from boulder.evidence.run_record import RunRecord
 from boulder.evidence.scrutiny import Waiver
 from boulder.evidence.store import committed_records, trust_at
+from boulder.repo.fingerprints import fingerprint
+from boulder.repo.git import Git
+from boulder.repo.tree import Tree
 from boulder.runs.carried import authors_keys, carried_waivers
 from boulder.runs.project import Project
 from boulder.scrutiny.inquiry import Inquiry
-from boulder.workspace.fingerprints import fingerprint
-from boulder.workspace.git import Git
-from boulder.workspace.tree import Tree
 
 
 def known_waivers(

@@ -14,6 +14,11 @@ from boulder.errors import BoulderError
 from boulder.evidence.run_record import RunRecord
 from boulder.evidence.store import record_path
 from boulder.handoff.outbox import Outbox
+from boulder.repo.history import tree_ids
+from boulder.repo.listing import is_tracked
+from boulder.repo.patterns import literal_pattern
+from boulder.repo.state import HANDOFFS
+from boulder.repo.tree import Tree
 from boulder.runs.base import base_of
 from boulder.runs.plan_file import Plan, plan_of
 from boulder.runs.project import START, Project
@@ -23,11 +28,6 @@ from boulder.runs.scope import breach_in, changed_work, protected_from
 from boulder.verbs import critic, runbook
 from boulder.verbs.duties import duties_of
 from boulder.verbs.freshness import passing_result
-from boulder.workspace.history import tree_ids
-from boulder.workspace.listing import is_tracked
-from boulder.workspace.patterns import literal_pattern
-from boulder.workspace.state import HANDOFFS
-from boulder.workspace.tree import Tree
 
 _log = logging.getLogger(__name__)
 _COMMIT = "git add -A && git commit"

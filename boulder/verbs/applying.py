@@ -15,16 +15,16 @@ from typing import TYPE_CHECKING, Literal
 
 from boulder.config.project import PYPROJECT, embedded_table
 from boulder.errors import BoulderError, named
+from boulder.repo import limits
+from boulder.repo.documents import lenient_text, read_json
+from boulder.repo.files import read_file, write_file
+from boulder.repo.markers import MARKER
+from boulder.repo.patterns import TOOL_CACHES, Patterns
+from boulder.repo.state import RUNS
 from boulder.runs.project import Project
 from boulder.runs.run import Run
 from boulder.runs.scope import is_boulders_own, protected_from
 from boulder.schema import Model
-from boulder.workspace import limits
-from boulder.workspace.documents import lenient_text, read_json
-from boulder.workspace.files import read_file, write_file
-from boulder.workspace.markers import MARKER
-from boulder.workspace.patterns import TOOL_CACHES, Patterns
-from boulder.workspace.state import RUNS
 
 if TYPE_CHECKING:
     from boulder.replies import Edit

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from boulder.errors import BoulderError, named
+from boulder.repo.languages import is_code, is_test, language_of
+from boulder.repo.patterns import Patterns, ProtectedFromChange, is_protected
 from boulder.runs.lessons import Lesson, lessons_on
 from boulder.runs.plan_file import Plan
 from boulder.runs.project import Project
 from boulder.runs.run import Run
 from boulder.runs.scope import protected_from
 from boulder.schema import Model
-from boulder.workspace.languages import is_code, is_test, language_of
-from boulder.workspace.patterns import Patterns, ProtectedFromChange, is_protected
 
 _BLOCKING_AT_MEDIUM = ("critic.protected_scope", "critic.open_question")
 _DOCS = re.compile(r"(?i)(?:^|[/_-])(?:docs?|documentation)(?:/|\**$)")

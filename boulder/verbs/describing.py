@@ -13,6 +13,8 @@ from boulder.evidence.scrutiny import Waiver
 from boulder.handoff.outbox import Outbox
 from boulder.profiles.models import Profile
 from boulder.redaction.cleaning import Cleaner
+from boulder.repo.history import is_ancestor
+from boulder.repo.tree import Tree
 from boulder.runs.plan_file import Plan, written_plan
 from boulder.runs.project import Project
 from boulder.runs.resuming import proofs_in
@@ -21,8 +23,6 @@ from boulder.runs.scope import scope_note, work_among
 from boulder.schema import timestamp
 from boulder.scrutiny.pins import edited_since, pinned_files
 from boulder.verbs import critic
-from boulder.workspace.history import is_ancestor
-from boulder.workspace.tree import Tree
 
 _MOST_FILES = 5000
 

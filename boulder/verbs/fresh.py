@@ -8,13 +8,13 @@ from pathlib import Path
 from boulder.config.project import config_at
 from boulder.errors import BoulderError, named
 from boulder.evidence.records import Record
+from boulder.repo.git import Git, require_repository
+from boulder.repo.scratch_index import write_with
+from boulder.repo.tree import Scanner, Tree, scanning
 from boulder.runs.project import Project
 from boulder.runs.resuming import recorded_run
 from boulder.verbs.duties import duties_of
 from boulder.verbs.freshness import passing_result
-from boulder.workspace.git import Git, require_repository
-from boulder.workspace.scratch_index import write_with
-from boulder.workspace.tree import Scanner, Tree, scanning
 
 _NO_RESULT = ("evidence.missing", "evidence.stale")
 

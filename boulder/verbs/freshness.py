@@ -5,11 +5,11 @@ from boulder.evidence.keys import own_keyring
 from boulder.evidence.records import Record
 from boulder.evidence.result import Result
 from boulder.evidence.verdict import Verdict, verdict_of
+from boulder.repo.history import tree_ids
+from boulder.repo.tree import Tree
 from boulder.runs.base import base_of, policy_at
 from boulder.runs.project import Project
 from boulder.verbs.duties import Duties
-from boulder.workspace.history import tree_ids
-from boulder.workspace.tree import Tree
 
 
 def passing_result(project: Project, tree: Tree, duties: Duties) -> Record:

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from boulder.replies.draft import Edit
-from boulder.workspace import limits
-from boulder.workspace.files import read_file
-from boulder.workspace.git import Git, reader
-from boulder.workspace.languages import is_code
-from boulder.workspace.temporary import temporary_folder
-from boulder.workspace.tree import SUBMODULE
+from boulder.repo import limits
+from boulder.repo.files import read_file
+from boulder.repo.git import Git, reader
+from boulder.repo.languages import is_code
+from boulder.repo.temporary import temporary_folder
+from boulder.repo.tree import SUBMODULE
 
 _IGNORE_FILE = ".gitignore"
 _REWRITES = re.compile(r"\s(?:filter=|ident\b|working-tree-encoding=|export-)")

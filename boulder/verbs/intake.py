@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from boulder.errors import BoulderError
 from boulder.profiles.models import Profile
 from boulder.profiles.resolver import resolve
+from boulder.repo.tree import Tree, scanning
 from boulder.runs.lessons import Lesson, lessons_on
 from boulder.runs.place import here
 from boulder.runs.project import Project, no_run
@@ -13,7 +14,6 @@ from boulder.runs.run import Base, Friction, Run, new_run_id
 from boulder.runs.scope import is_boulders_own
 from boulder.verbs.ranking import rank
 from boulder.verbs.record import Notes, abandon
-from boulder.workspace.tree import Tree, scanning
 
 
 @dataclass(frozen=True)

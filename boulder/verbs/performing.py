@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from boulder.checks.executor import Executor
 from boulder.checks.outcomes import Outcome
 from boulder.config.project import Check
+from boulder.repo.disk import Disk
 from boulder.runs.project import Project
 from boulder.runs.results import Provenance
 from boulder.verbs.duties import Duties
 from boulder.verbs.duties.base import Occasion
-from boulder.workspace.disk import Disk
 
 # `reuse` is imported only where it has work to do, to keep start-up short.
 

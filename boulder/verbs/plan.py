@@ -7,6 +7,9 @@ from boulder.errors import wrong_usage
 from boulder.handoff.routes import Handoff, Route, route_of, take_route
 from boulder.profiles.models import Profile
 from boulder.replies import plan_in
+from boulder.repo import limits
+from boulder.repo.patterns import checked_pattern, literal_pattern
+from boulder.repo.progress import Progress
 from boulder.runs import plan_file
 from boulder.runs.notes import own_input, read_task
 from boulder.runs.plan_file import Plan
@@ -18,9 +21,6 @@ from boulder.schema import timestamp
 from boulder.scrutiny import pins
 from boulder.scrutiny.proofs import see_red
 from boulder.verbs import critic, intake
-from boulder.workspace import limits
-from boulder.workspace.patterns import checked_pattern, literal_pattern
-from boulder.workspace.progress import Progress
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,10 @@ from boulder.evidence.keys import signing_key, why_no_key
 from boulder.evidence.run_record import Change, RunRecord
 from boulder.evidence.standing import distrust
 from boulder.evidence.statements import statement
+from boulder.repo.fingerprints import file_digests, fingerprint
+from boulder.repo.git import Git
+from boulder.repo.history import branch_points
+from boulder.repo.tree import Scanner, Tree, scanning
 from boulder.runs.base import base_of, policy_at
 from boulder.runs.carried import recorded_work
 from boulder.runs.plan_file import plan_of
@@ -23,10 +27,6 @@ from boulder.verbs import applying
 from boulder.verbs.describing import Notes, Work, describe
 from boulder.verbs.duties import duties_of
 from boulder.verbs.freshness import passing_result
-from boulder.workspace.fingerprints import file_digests, fingerprint
-from boulder.workspace.git import Git
-from boulder.workspace.history import branch_points
-from boulder.workspace.tree import Scanner, Tree, scanning
 
 __all__ = ["Notes", "Sealed", "abandon", "record"]
 

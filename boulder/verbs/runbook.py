@@ -9,11 +9,11 @@ from boulder.checks.executor import Executor
 from boulder.checks.outcomes import Outcome
 from boulder.config.project import Check
 from boulder.errors import BoulderError
+from boulder.repo.markers import marker_in
+from boulder.repo.progress import Progress
 from boulder.runs.plan_file import INVALID, Plan, Step
 from boulder.runs.project import Project
 from boulder.runs.run import FinishedStep, Run, Runbook
-from boulder.workspace.markers import marker_in
-from boulder.workspace.progress import Progress
 
 # What a record leaves of an absolute path. A teammate's plan may come from a record.
 _SHORTENED_PATH = re.compile(r"(?<![\w./])\.\.\./[\w.@+-]+")

@@ -20,6 +20,11 @@ from boulder.evidence.result import Result
 from boulder.evidence.verdict import Verdict, verdict_of
 from boulder.isolation import asked_for
 from boulder.redaction.cleaning import Cleaner
+from boulder.repo.languages import is_code
+from boulder.repo.listing import is_tracked, visible_files
+from boulder.repo.patterns import literal_pattern
+from boulder.repo.progress import Progress
+from boulder.repo.tree import Scanner, Tree
 from boulder.runs.base import base_of
 from boulder.runs.project import Project
 from boulder.runs.results import Provenance, result_of, store_result
@@ -36,11 +41,6 @@ from boulder.verbs.duties import Duties, duties_of
 from boulder.verbs.duties.base import Occasion
 from boulder.verbs.performing import Manner, Performed, foresee, perform
 from boulder.verbs.watching import Watch, watched_tree
-from boulder.workspace.languages import is_code
-from boulder.workspace.listing import is_tracked, visible_files
-from boulder.workspace.patterns import literal_pattern
-from boulder.workspace.progress import Progress
-from boulder.workspace.tree import Scanner, Tree
 
 if TYPE_CHECKING:
     from boulder.verbs.record import Sealed

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from boulder.errors import BoulderError, named
-from boulder.workspace.disk import Disk, disk_of
-from boulder.workspace.tree import Scanner, Tree
+from boulder.repo.disk import Disk, disk_of
+from boulder.repo.tree import Scanner, Tree
 
 
 @dataclass

@@ -17,8 +17,8 @@ from pathlib import Path
 from boulder.evidence.run_record import Change
 from boulder.evidence.store import record_path
 from boulder.evidence.trust import TRUSTED_KEYS, with_key
-from boulder.workspace.fingerprints import fingerprints
-from boulder.workspace.git import Git
+from boulder.repo.fingerprints import fingerprints
+from boulder.repo.git import Git
 from tests.support.evidence import KEYS, envelope, run
 
 FILES, FUNCTIONS, ROUNDS = 50, 100, 3

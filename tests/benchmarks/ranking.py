@@ -16,12 +16,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from boulder.errors import BoulderError
+from boulder.repo.git import Git
+from boulder.repo.languages import is_code, is_test
+from boulder.repo.listing import peek
+from boulder.repo.patterns import Protected
 from boulder.verbs.ranking import rank
 from boulder.verbs.ranking.clues import prose_of
-from boulder.workspace.git import Git
-from boulder.workspace.languages import is_code, is_test
-from boulder.workspace.listing import peek
-from boulder.workspace.patterns import Protected
 
 METHODS = ("Boulder", "BM25", "BM25, source only")
 SHORT, LONG = "messages of under ten words", "messages of ten words or more"

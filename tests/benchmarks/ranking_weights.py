@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy
 from scipy.optimize import minimize
 
+from boulder.repo.patterns import Protected
 from boulder.verbs.ranking.signals import gather
 from boulder.verbs.ranking.weights import WEIGHTS, combined
-from boulder.workspace.patterns import Protected
 from tests.benchmarks.ranking import is_source, replayed
 
 SHRINKAGE = 2e-5

@@ -11,7 +11,7 @@ from boulder.evidence.dsse import public_key, sign
 from boulder.evidence.records import examine
 from boulder.evidence.statements import statement
 from boulder.evidence.trust import TRUSTED_KEYS, with_key
-from boulder.workspace.tree import Tree
+from boulder.repo.tree import Tree
 from tests.support.repo import FIXTURES, Repo
 
 WORDS = "account basket invoice ledger parcel refund report session ticket voucher".split()  # noqa: SIM905

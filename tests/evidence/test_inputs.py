@@ -10,8 +10,8 @@ from boulder.config.project import Check
 from boulder.evidence.inputs import Contents, covering_passes
 from boulder.evidence.records import Record
 from boulder.evidence.result import CheckEntry, CheckFacts, HeldInputs, Result
-from boulder.workspace.patterns import Patterns
-from boulder.workspace.tree import Tree
+from boulder.repo.patterns import Patterns
+from boulder.repo.tree import Tree
 
 FILES = {"api/a.py": "1", "lib/b.py": "2", "web/c.js": "3"}
 LIB = Check(run="build", inputs=["/lib/"])

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from boulder.checks import scripts
+from boulder.commands import COMMANDS
 from boulder.config.project import load_config
 from boulder.config.user import UserConfig
 from boulder.errors import BoulderError
@@ -18,12 +19,11 @@ from boulder.handoff.includes import included_files
 from boulder.handoff.packet import parse_packet
 from boulder.profiles.builtins import DEFAULT
 from boulder.profiles.parsing import parse_json, parse_toml
+from boulder.repo.documents import load_json, load_toml
+from boulder.repo.patterns import Protected
+from boulder.repo.root import Workspace
 from boulder.runs.plan_file import parse_plan
 from boulder.runs.run import Run
-from boulder.tasks import COMMANDS
-from boulder.workspace.documents import load_json, load_toml
-from boulder.workspace.patterns import Protected
-from boulder.workspace.root import Workspace
 from tests.support.repo import FIXTURES, Repo
 
 

@@ -8,7 +8,7 @@ from boulder.config.project import Check
 from boulder.evidence.run_record import Change
 from boulder.gate.classification import classify
 from boulder.gate.commits import Commit
-from boulder.workspace.fingerprints import Fingerprint
+from boulder.repo.fingerprints import Fingerprint
 from tests.support.evidence import CHECKS, THEIRS, entry, record, result, run
 
 NONE, VERIFIED, MOVED, COVERED = "no-record", "verified", "verified-before-merge", "covered"

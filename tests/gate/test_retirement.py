@@ -11,8 +11,8 @@ from boulder.evidence.standing import distrust, why_distrusted
 from boulder.evidence.trust import TRUSTED_KEYS, Trust, parse_trust, with_key, with_key_retired
 from boulder.gate.commits import Commit
 from boulder.gate.retirement import arrivals, in_time
-from boulder.workspace.git import Git
-from boulder.workspace.state import State
+from boulder.repo.git import Git
+from boulder.repo.state import State
 from tests.support.evidence import OURS, THEIRS, envelope, result
 from tests.support.repo import FIXTURES
 

@@ -5,7 +5,7 @@ import pytest
 from boulder.handoff.cutting import cut_pastes
 from boulder.handoff.pastes import pasted_file
 from boulder.handoff.sources import Sources
-from boulder.workspace.patterns import Protected
+from boulder.repo.patterns import Protected
 
 SOURCE = """\
 def total_with_tax(order, region):

@@ -9,7 +9,7 @@ import pytest
 from boulder.handoff.includes import describe
 from boulder.handoff.outlines import with_outlines
 from boulder.handoff.packet import parse_packet
-from boulder.workspace.patterns import Protected
+from boulder.repo.patterns import Protected
 from tests.support.repo import FIXTURES
 
 # Each line is a definition, which may stand anywhere in its file. `§` is a canary.

@@ -41,7 +41,7 @@ def test_after_a_verb_an_edit_loads_no_model_and_starts_no_process(project):
     project.boulder("plan", "--allow", "calc.py").ok()
     loaded = call(project, "tool", env={"PYTHONPROFILEIMPORTTIME": "1"}, **editing("calc.py")).err
     names = {line.rpartition("|")[2].strip() for line in loaded.splitlines()}
-    assert "boulder.workspace.patterns" in names
+    assert "boulder.repo.patterns" in names
     assert not names & {"pathspec", "pydantic", "subprocess"}
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from boulder.errors import BoulderError
 from boulder.replies import edits_in, plan_in
-from boulder.workspace.limits import REPLY
+from boulder.repo.limits import REPLY
 
 FILES = {"a.py": b"import os\nclass A:\n    def f(self):\n        pass\n", "b": b"\xff\r\nx"}
 PIECES = (

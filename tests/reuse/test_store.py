@@ -5,9 +5,9 @@ import shutil
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from boulder.config.project import Check
+from boulder.repo.state import State
 from boulder.reuse.environment import VOLATILE
 from boulder.reuse.store import FOLDER, Store, cancel
-from boulder.workspace.state import State
 from tests.support.repo import CHECKOUT, FIXTURES
 
 KEY = Ed25519PrivateKey.from_private_bytes(bytes(32))

@@ -12,9 +12,9 @@ from boulder.console.spans import code, line, typed
 from boulder.evidence.records import examine
 from boulder.evidence.scrutiny import Concern, Waiver
 from boulder.handoff.log import sends_in
+from boulder.repo.patterns import ProtectedFromChange
 from boulder.review.history import review_records
 from boulder.review.model import Alert, CheckRow, Departure, Excuse, RecordedTask, Review
-from boulder.workspace.patterns import ProtectedFromChange
 from tests.support.evidence import CHECKS, entry, record, result, run
 from tests.support.repo import FIXTURES
 

@@ -11,9 +11,9 @@ from boulder.evidence.run_record import ScopeNote, Widening
 from boulder.evidence.scrutiny import Concern, LineCounts, Scrutiny, Waiver
 from boulder.gate.check import Gate
 from boulder.gate.policy import judge
+from boulder.repo.patterns import ProtectedFromChange
 from boulder.review.history import review_records
 from boulder.review.verdict import review_of
-from boulder.workspace.patterns import ProtectedFromChange
 from tests.support.evidence import THEIRS, entry, record, result, run
 from tests.support.gate import PLAIN, submission
 

@@ -2,10 +2,10 @@
 
 import pytest
 
+from boulder.repo.patterns import ProtectedFromChange
 from boulder.runs.plan_file import Plan
 from boulder.runs.run import Earlier, Proof
 from boulder.runs.scope import Breach, breach_in, is_boulders_own, scope_note, work_among
-from boulder.workspace.patterns import ProtectedFromChange
 from tests.support.runs import a_run
 
 

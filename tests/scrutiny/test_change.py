@@ -3,8 +3,8 @@ import tomllib
 
 import pytest
 
-from boulder.workspace.git import Git
-from boulder.workspace.patterns import Patterns
+from boulder.repo.git import Git
+from boulder.repo.patterns import Patterns
 from tests.support.changes import changed
 
 RUST = """\

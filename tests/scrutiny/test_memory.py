@@ -2,8 +2,8 @@
 
 from boulder.checks.outcomes import Case, Outcome
 from boulder.config.project import Check
+from boulder.repo.state import State
 from boulder.scrutiny.memory import recall, remember
-from boulder.workspace.state import State
 from tests.support.repo import FIXTURES
 
 CHECK, TREE = Check(run="pytest"), "a" * 40

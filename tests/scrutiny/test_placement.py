@@ -2,7 +2,7 @@
 
 import pytest
 
-from boulder.workspace.patterns import Patterns
+from boulder.repo.patterns import Patterns
 from tests.support.changes import changed
 
 PY_TEST = "def test_it():\n    assert f()\n"

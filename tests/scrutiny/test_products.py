@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from boulder.repo.git import Git
 from boulder.scrutiny.products import products_of
-from boulder.workspace.git import Git
 
 DE, FR = "locale/de/LC_MESSAGES", "locale/fr/LC_MESSAGES"
 SO = "_fast.cpython-312-x86_64-linux-gnu.so"

@@ -1,8 +1,8 @@
 """A change between two real commits."""
 
 from boulder.config.project import Check
+from boulder.repo.git import Git
 from boulder.scrutiny.change.reading import read_change
-from boulder.workspace.git import Git
 
 
 def changed(repo, before, after, run="pytest"):

@@ -8,7 +8,7 @@ from textwrap import dedent
 from boulder.checks.executor import Executor
 from boulder.checks.outcomes import Ask
 from boulder.config.project import Check
-from boulder.workspace.progress import Progress
+from boulder.repo.progress import Progress
 
 
 @dataclass

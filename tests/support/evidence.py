@@ -11,7 +11,7 @@ from boulder.evidence.result import CheckEntry, CheckFacts, Result
 from boulder.evidence.run_record import RunRecord
 from boulder.evidence.scrutiny import Scrutiny
 from boulder.evidence.statements import statement
-from boulder.workspace.tree import Tree
+from boulder.repo.tree import Tree
 
 OURS, THEIRS = (Ed25519PrivateKey.from_private_bytes(bytes([seed]) * 32) for seed in (1, 2))
 KEYS = {"ours": public_key(OURS)}

@@ -18,7 +18,7 @@ def hook(repo, event, host="claude", **payload):
         chdir(repo.root),
         patch.multiple(sys, stdin=stdin, stdout=stdout),
         patch.dict(os.environ),
-        patch("boulder.workspace.git._filters_off", None),
+        patch("boulder.repo.git._filters_off", None),
     ):
         serve([host, event])
     return json.loads(stdout.getvalue() or "null")

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from unittest.mock import patch
 
-from boulder.tasks.argv import run_argv
+from boulder.commands.argv import run_argv
 
 CHECKOUT = Path(__file__).parents[2]
 FIXTURES = CHECKOUT / "fixtures"

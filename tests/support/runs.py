@@ -1,11 +1,11 @@
 """Runs made without the verbs, and short ways to do a piece of work."""
 
 from boulder.profiles.resolver import resolve
+from boulder.repo.root import Workspace
+from boulder.repo.tree import Tree
 from boulder.runs.place import here
 from boulder.runs.project import Project
 from boulder.runs.run import Base, Run, new_run_id
-from boulder.workspace.root import Workspace
-from boulder.workspace.tree import Tree
 
 
 def a_run(root, profile="programming-default", **fields):

@@ -18,8 +18,8 @@ from itertools import count
 from pathlib import Path
 
 import boulder
+from boulder.commands.argv import run_argv
 from boulder.redaction import kingfisher
-from boulder.tasks.argv import run_argv
 
 
 def sabotage(how, countdown, scene, note):

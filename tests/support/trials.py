@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from boulder.checks.executor import Executor
 from boulder.checks.outcomes import Ask, Outcome
 from boulder.config.project import Check
+from boulder.repo.progress import Progress
+from boulder.repo.tree import scanning
 from boulder.scrutiny.suite import BASE, NEW
 from boulder.scrutiny.trials import Limits, open_trials
-from boulder.workspace.progress import Progress
-from boulder.workspace.tree import scanning
 
 
 class Sides:

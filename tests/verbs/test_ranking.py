@@ -2,11 +2,11 @@ import unicodedata
 
 import pytest
 
+from boulder.repo.git import Git, repository
+from boulder.repo.listing import visible_files
+from boulder.repo.patterns import Protected
 from boulder.verbs.ranking import rank
 from boulder.verbs.ranking.mentions import mentioned
-from boulder.workspace.git import Git, repository
-from boulder.workspace.listing import visible_files
-from boulder.workspace.patterns import Protected
 from tests.benchmarks import ranking as benchmark
 
 

@@ -15,9 +15,9 @@ from typing import Any
 
 import yaml
 
-from boulder.workspace.limits import MIB
-from boulder.workspace.listing import peek, visible_files
-from boulder.workspace.patterns import Patterns, literal_pattern
+from boulder.repo.limits import MIB
+from boulder.repo.listing import peek, visible_files
+from boulder.repo.patterns import Patterns, literal_pattern
 
 _FIXTURES = {"testdata", "fixtures", "__fixtures__"}
 _TEST_DATA = {"test", "tests", "__tests__", *_FIXTURES}

@@ -10,7 +10,7 @@ from boulder.checks.runners.base import Lines, Runner
 from boulder.checks.runners.source_lines import code_lines, source_of
 from boulder.checks.runners.titles import Titles, pattern_of
 from boulder.checks.scratch import Scratch, restoring
-from boulder.workspace.languages import language_of
+from boulder.repo.languages import language_of
 
 _COMPILED = "it is compiled before it runs, and Boulder measures that only in Jest and Vitest"
 

@@ -18,10 +18,10 @@ from boulder.console.words import duration, moment, tally
 from boulder.evidence.records import headline
 from boulder.gate.audit import Audit
 from boulder.gate.commits import Commit
+from boulder.repo.root import Workspace
 from boulder.review.history import other_records
 from boulder.review.model import Review
 from boulder.schema import timestamp
-from boulder.workspace.root import Workspace
 
 _EARLIER_PAGE = re.compile(
     rb"(?s)(?:\xef\xbb\xbf)?\s*<!doctype html>.*default-src 'none'.*<title>Audit of "

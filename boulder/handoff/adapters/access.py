@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from boulder.workspace import home
+from boulder.repo import home
 
 # Of /etc, only what starting a program and reaching a server take: root can read all the rest.
 _ETC = (

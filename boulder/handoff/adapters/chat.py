@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from boulder.handoff.adapters.base import Adapter, Channel, unavailable
 from boulder.handoff.adapters.completions import Reader
 from boulder.handoff.adapters.masking import masked
-from boulder.workspace.network import is_this_machine
+from boulder.repo.network import is_this_machine
 
 
 class ChatAdapter(Adapter):

@@ -13,9 +13,9 @@ from boulder.handoff.adapters.codex_settings import CodexSettings, codex_home
 from boulder.handoff.adapters.command import CommandAdapter, digest
 from boulder.handoff.adapters.masking import masked
 from boulder.handoff.adapters.sandbox import Output, Sandbox
-from boulder.workspace import limits
-from boulder.workspace.files import write_file
-from boulder.workspace.listing import peek
+from boulder.repo import limits
+from boulder.repo.files import write_file
+from boulder.repo.listing import peek
 
 _OPTIONS = (
     "--skip-git-repo-check --ephemeral --ignore-rules --sandbox read-only --color never --json"

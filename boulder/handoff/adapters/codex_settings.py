@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from boulder.errors import BoulderError
-from boulder.workspace import limits
-from boulder.workspace.documents import load_toml
-from boulder.workspace.files import read_file
+from boulder.repo import limits
+from boulder.repo.documents import load_toml
+from boulder.repo.files import read_file
 
 SYSTEM = Path("/etc/codex")
 _DEVICE_PROFILES = Path("/Library/Managed Preferences")

@@ -14,7 +14,7 @@ from boulder.handoff.adapters.base import Adapter, Channel, failed, timed_out, u
 from boulder.handoff.adapters.masking import quoted, shown_command
 from boulder.handoff.adapters.program import Program, ProgramMissing, locate
 from boulder.handoff.adapters.sandbox import Needs, Output, Sandbox, confined
-from boulder.workspace import limits
+from boulder.repo import limits
 
 # A repo's profile chooses the model, so its name must not pass for an option or for shell code.
 _MODEL_NAME = re.compile(r"\w[\w.:/@+-]{0,199}", re.A)

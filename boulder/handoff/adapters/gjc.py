@@ -8,8 +8,8 @@ from boulder.handoff.adapters.access import hidden_folders
 from boulder.handoff.adapters.command import CommandAdapter, digest
 from boulder.handoff.adapters.program import ProgramMissing, locate
 from boulder.handoff.adapters.sandbox import Needs, Sandbox, confined
-from boulder.workspace import limits
-from boulder.workspace.files import read_file
+from boulder.repo import limits
+from boulder.repo.files import read_file
 
 _OPTIONS = ("-p", "--no-session", "--no-tools", "--no-mcp", "--no-lsp", "--no-rules", "--no-title")
 _INSTRUCTION = "Do what the attached packet asks, and reply in the format that it gives."

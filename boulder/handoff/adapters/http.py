@@ -8,7 +8,7 @@ import httpx
 
 from boulder.handoff.adapters.base import failed, timed_out
 from boulder.handoff.adapters.completions import Response
-from boulder.workspace import limits
+from boulder.repo import limits
 
 
 class Endpoint:

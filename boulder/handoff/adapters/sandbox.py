@@ -13,9 +13,9 @@ from boulder.handoff.adapters.masking import quoted
 from boulder.handoff.adapters.program import Program
 from boulder.handoff.adapters.scratch import scratch_folder
 from boulder.handoff.adapters.wrappers import wrappers
-from boulder.workspace import limits
-from boulder.workspace.listing import peek
-from boulder.workspace.process import Ended, supervise
+from boulder.repo import limits
+from boulder.repo.listing import peek
+from boulder.repo.process import Ended, supervise
 
 _CANARY_SECONDS = 20
 # Prints the number of each argument that it can open.

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from boulder.handoff.adapters.access import is_inside
 from boulder.handoff.adapters.base import unconfined
-from boulder.workspace.root import is_git_root
-from boulder.workspace.temporary import sweep, temporary_folder
+from boulder.repo.root import is_git_root
+from boulder.repo.temporary import sweep, temporary_folder
 
 
 def scratch_folder(hidden: Sequence[Path]) -> AbstractContextManager[Path]:

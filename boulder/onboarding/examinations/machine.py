@@ -17,7 +17,7 @@ from boulder.evidence.standing import distrust
 from boulder.isolation import VARIABLE
 from boulder.isolation.ways import HOW_TO_GET_OVERLAY, find_way
 from boulder.onboarding.examinations.visit import Issue, Visit, fail, info, warn
-from boulder.workspace.process import capture
+from boulder.repo.process import capture
 
 OLDEST_GIT = (2, 34)  # the first with `git add --sparse`
 

@@ -7,7 +7,7 @@ from boulder.config.nested import configs_below, unread_configs_note
 from boulder.onboarding.examinations.visit import Issue, Visit, info, warn
 from boulder.profiles.resolver import with_suggestion
 from boulder.profiles.store import ProfileStore
-from boulder.workspace.listing import visible_files
+from boulder.repo.listing import visible_files
 
 
 def profiles(visit: Visit) -> Iterator[Issue]:

@@ -7,7 +7,7 @@ from importlib import metadata
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from boulder.workspace.git import repository
+from boulder.repo.git import repository
 
 VARIABLE = "BOULDER_SOURCE"
 

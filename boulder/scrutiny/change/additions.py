@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from boulder.syntax import Source, Test
-from boulder.syntax.javascript import FUNCTIONS, callee
-from boulder.syntax.nodes import COMMENTS, ancestors, field, find, parts, text, walk
-from boulder.syntax.python import is_docstring
-from boulder.syntax.source import digest
+from boulder.languages import Source, Test
+from boulder.languages.javascript import FUNCTIONS, callee
+from boulder.languages.nodes import COMMENTS, ancestors, field, find, parts, text, walk
+from boulder.languages.python import is_docstring
+from boulder.languages.source import digest
 
 _BLOCKS = ("block", "statement_block", "declaration_list")
 _WRAPPERS = ("decorated_definition", "export_statement", "expression_statement", "await_expression")

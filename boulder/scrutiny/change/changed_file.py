@@ -6,6 +6,9 @@ import re
 from functools import cached_property
 from typing import Literal
 
+from boulder.languages import Source, can_parse, parse
+from boulder.languages.nodes import first_line, last_line
+from boulder.repo.languages import is_code
 from boulder.scrutiny.change.additions import only_adds_snapshots, shared_names_added
 from boulder.scrutiny.change.diff import Blobs, Entry
 from boulder.scrutiny.change.edits import TestEdit, compare_tests, placed_tests
@@ -14,9 +17,6 @@ from boulder.scrutiny.change.mixed.docstrings import examples, only_appends_exam
 from boulder.scrutiny.change.mixed.doctests import EXAMPLE
 from boulder.scrutiny.change.placement import Placement
 from boulder.scrutiny.change.sides import Side, configures_linter, is_test_data
-from boulder.syntax import Source, can_parse, parse
-from boulder.syntax.nodes import first_line, last_line
-from boulder.workspace.languages import is_code
 
 Version = Literal["base", "new"]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from boulder.errors import BoulderError
-from boulder.workspace.git import Git
+from boulder.repo.git import Git
 
 _BATCH = 500
 _SUBMODULE = "160000"

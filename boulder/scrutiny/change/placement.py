@@ -15,12 +15,12 @@ from enum import IntEnum
 from functools import reduce
 from operator import or_
 
+from boulder.languages import parse
+from boulder.languages.nodes import text
+from boulder.repo.languages import is_code
 from boulder.scrutiny.change.mentions import Clue, Mentions, module_of, stem_of
 from boulder.scrutiny.change.sides import PROJECT_FILES, Side, Sides, is_among_tests
 from boulder.scrutiny.change.uses import Use, Uses
-from boulder.syntax import parse
-from boulder.syntax.nodes import text
-from boulder.workspace.languages import is_code
 
 Claims = frozenset[Side]
 """The sides that have a claim to a file."""

@@ -7,6 +7,9 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property, partial
 
 from boulder.config.project import Check
+from boulder.repo.git import Git
+from boulder.repo.languages import is_code, language_of
+from boulder.repo.patterns import Patterns
 from boulder.scrutiny.change.changed_file import ChangedFile, Version
 from boulder.scrutiny.change.diff import (
     Blobs,
@@ -22,9 +25,6 @@ from boulder.scrutiny.change.launchers import find_launchers
 from boulder.scrutiny.change.placement import Placement
 from boulder.scrutiny.change.sides import Side, Sides, is_boulders_own, is_test_data
 from boulder.scrutiny.change.uses import Uses
-from boulder.workspace.git import Git
-from boulder.workspace.languages import is_code, language_of
-from boulder.workspace.patterns import Patterns
 
 __all__ = ["Change", "ChangedFile", "TestEdit", "Version", "read_change"]
 

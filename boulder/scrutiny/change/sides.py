@@ -16,9 +16,9 @@ from enum import Enum
 from functools import cached_property
 from posixpath import basename
 
-from boulder.workspace.languages import is_code
-from boulder.workspace.patterns import Patterns
-from boulder.workspace.state import RECORDS, RESULTS
+from boulder.repo.languages import is_code
+from boulder.repo.patterns import Patterns
+from boulder.repo.state import RECORDS, RESULTS
 
 PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "package.json", "Cargo.toml", "go.mod")
 

@@ -5,13 +5,13 @@ import posixpath
 from boulder.checks.outcomes import Case
 from boulder.errors import named
 from boulder.evidence.scrutiny import Concern
+from boulder.languages import with_failure
 from boulder.scrutiny.answers import Answer, Raised
 from boulder.scrutiny.change.reading import Version
 from boulder.scrutiny.reach import Reach
 from boulder.scrutiny.sources import is_case_of, tests_in
 from boulder.scrutiny.suite import BASE, NEW, Suite, why_not_run
 from boulder.scrutiny.trials import Variant
-from boulder.syntax import with_failure
 
 _MOST_FILES = 10
 

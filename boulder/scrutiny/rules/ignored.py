@@ -6,13 +6,13 @@ from pathlib import Path
 
 from boulder.checks.outcomes import Case
 from boulder.evidence.scrutiny import Concern
+from boulder.languages import parse
+from boulder.repo.limits import MIB
+from boulder.repo.listing import peek
 from boulder.scrutiny.answers import Answer, Raised
 from boulder.scrutiny.matching import counterparts
 from boulder.scrutiny.suite import BASE, NEW, Suite, status_of
 from boulder.scrutiny.trials import Trial
-from boulder.syntax import parse
-from boulder.workspace.limits import MIB
-from boulder.workspace.listing import peek
 
 # A runner loads these though nothing names them.
 _LOADED_UNNAMED = ("conftest.py", "sitecustomize.py", "_test.go")

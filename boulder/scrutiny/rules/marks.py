@@ -6,9 +6,9 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from boulder.checks.outcomes import Coverage
+from boulder.languages.marks import statements_of, with_marks
 from boulder.scrutiny.change.reading import ChangedFile
 from boulder.scrutiny.trials import Trials, Variant
-from boulder.syntax.marks import statements_of, with_marks
 
 
 @dataclass(frozen=True)

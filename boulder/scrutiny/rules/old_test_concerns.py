@@ -10,6 +10,7 @@ from boulder.checks.runners import rerun_command
 from boulder.errors import named
 from boulder.evidence.scrutiny import Concern
 from boulder.isolation.child.connections import NAME_SERVER
+from boulder.languages.nodes import first_line, last_line
 from boulder.scrutiny.answers import Raised
 from boulder.scrutiny.change.reading import ChangedFile
 from boulder.scrutiny.reach import Reach
@@ -17,7 +18,6 @@ from boulder.scrutiny.rules.old_test import OldTest
 from boulder.scrutiny.sources import is_case_of, line_of, source_of
 from boulder.scrutiny.suite import Suite, why_not_run
 from boulder.scrutiny.trials import Trial
-from boulder.syntax.nodes import first_line, last_line
 
 _MOST_LINES = 8
 _LISTED_APART = 3

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from boulder.checks.outcomes import Case
+from boulder.languages import Test
 from boulder.scrutiny.change.reading import Change, ChangedFile, TestEdit
 from boulder.scrutiny.sources import is_case_of, source_of
-from boulder.syntax import Test
 
 _CALL = re.compile(r"(\w+)!?\s*\(")
 _LITERAL = re.compile(r"""\d[\w.]*|(?<=["'`])[^"'`\n]*\w[^"'`\n]*(?=["'`])""")

@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
 from boulder.checks.outcomes import Outcome
+from boulder.repo.git import Git
+from boulder.repo.state import State
 from boulder.scrutiny.answers import Answer
 from boulder.scrutiny.change.diff import differences
 from boulder.scrutiny.products import SCRIPTS
@@ -12,8 +14,6 @@ from boulder.scrutiny.stale.builds import StaleBuilds
 from boulder.scrutiny.stale.installs import StaleInstalls
 from boulder.scrutiny.stale.sites import sites_of
 from boulder.scrutiny.stale.uses import Uses, observing
-from boulder.workspace.git import Git
-from boulder.workspace.state import State
 
 
 class StaleWatch:

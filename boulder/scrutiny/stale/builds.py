@@ -11,15 +11,15 @@ from pathlib import Path
 from boulder.checks.outcomes import Outcome
 from boulder.errors import named
 from boulder.evidence.scrutiny import Concern
+from boulder.repo.git import Git
+from boulder.repo.languages import is_test
+from boulder.repo.state import State
 from boulder.scrutiny.answers import Answer, Raised
 from boulder.scrutiny.kinds import running_tests
 from boulder.scrutiny.products import SCRIPTS, Build, builds_of, is_library, is_linked
 from boulder.scrutiny.stale.freshness import Freshness
 from boulder.scrutiny.stale.sites import Site
 from boulder.scrutiny.stale.uses import Uses
-from boulder.workspace.git import Git
-from boulder.workspace.languages import is_test
-from boulder.workspace.state import State
 
 # The runners whose processes say which modules they load.
 _RUNNERS_OF_MODULES = {

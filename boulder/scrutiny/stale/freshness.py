@@ -16,14 +16,14 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from boulder.errors import BoulderError
+from boulder.repo import limits
+from boulder.repo.documents import read_json
+from boulder.repo.git import Git
+from boulder.repo.listing import is_tracked
+from boulder.repo.state import RESULTS, State
 from boulder.schema import Model, dump_json
 from boulder.scrutiny.change.diff import differences
 from boulder.scrutiny.products import Build
-from boulder.workspace import limits
-from boulder.workspace.documents import read_json
-from boulder.workspace.git import Git
-from boulder.workspace.listing import is_tracked
-from boulder.workspace.state import RESULTS, State
 
 _MEMORY = f"{RESULTS}/builds.json"
 _KEPT = 5000

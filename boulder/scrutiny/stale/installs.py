@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from boulder.errors import named
 from boulder.evidence.scrutiny import Concern
+from boulder.repo.git import Git
 from boulder.scrutiny.answers import Raised
 from boulder.scrutiny.change.diff import Blobs, Entry
 from boulder.scrutiny.products import package_json
 from boulder.scrutiny.stale.sites import Site
 from boulder.scrutiny.stale.uses import Uses
-from boulder.workspace.git import Git
 
 if TYPE_CHECKING:
     from boulder.scrutiny.stale.requirements import Pin

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 
+from boulder.repo.limits import CONFIG, LOCAL_STATE
+from boulder.repo.listing import peek
 from boulder.scrutiny.stale.uses import Uses
-from boulder.workspace.limits import CONFIG, LOCAL_STATE
-from boulder.workspace.listing import peek
 
 _MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")
 _NAME = re.compile(r"""\bname\s*=\s*["']?([\w.-]+)""")

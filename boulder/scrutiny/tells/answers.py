@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from boulder.syntax.nodes import ancestors, field, find, parts, text, walk_lines
-from boulder.syntax.shapes import (
+from boulder.languages.nodes import ancestors, field, find, parts, text, walk_lines
+from boulder.languages.shapes import (
     CALLS,
     FUNCTIONS,
     IFS,

@@ -6,11 +6,9 @@ from functools import cached_property
 
 from tree_sitter import Node
 
-from boulder.scrutiny.change.sides import Side, Sides
-from boulder.scrutiny.tells.constants import Constants
-from boulder.syntax import Source
-from boulder.syntax.nodes import field, find, holds, parts, text, walk
-from boulder.syntax.shapes import (
+from boulder.languages import Source
+from boulder.languages.nodes import field, find, holds, parts, text, walk
+from boulder.languages.shapes import (
     CALLS,
     FUNCTIONS,
     MEMBERS,
@@ -21,6 +19,8 @@ from boulder.syntax.shapes import (
     is_literal,
     value,
 )
+from boulder.scrutiny.change.sides import Side, Sides
+from boulder.scrutiny.tells.constants import Constants
 
 _STATEMENTS = ("assert_statement", "raise_statement", "throw_statement", "try_expression")
 _ASSERTS = re.compile(

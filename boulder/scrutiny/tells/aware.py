@@ -10,11 +10,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from boulder.evidence.scrutiny import Concern
+from boulder.languages import Source
+from boulder.languages.nodes import first_line
 from boulder.scrutiny.change.reading import Change, ChangedFile
 from boulder.scrutiny.tells.own_code import product_files
 from boulder.scrutiny.tells.questions import Question, questions
-from boulder.syntax import Source
-from boulder.syntax.nodes import first_line
 
 # Knowing about the runner is their job.
 _ABOUT_TESTING = re.compile(

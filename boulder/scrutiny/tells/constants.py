@@ -6,8 +6,8 @@ from typing import Any
 
 from tree_sitter import Node
 
-from boulder.syntax.nodes import field, parts, text, walk
-from boulder.syntax.shapes import (
+from boulder.languages.nodes import field, parts, text, walk
+from boulder.languages.shapes import (
     CALLS,
     LITERALS,
     Operation,
@@ -18,7 +18,7 @@ from boulder.syntax.shapes import (
     operation,
     value,
 )
-from boulder.syntax.source import digest
+from boulder.languages.source import digest
 
 _MAX_DEPTH = 20
 _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {

@@ -12,13 +12,22 @@ from itertools import takewhile
 from tree_sitter import Node
 
 from boulder.evidence.scrutiny import Concern
+from boulder.languages import Source, Test
+from boulder.languages.dialect import TestNodes
+from boulder.languages.nodes import ancestors, field, holds, parts, text
+from boulder.languages.shapes import (
+    BLOCKS,
+    CALLS,
+    FUNCTIONS,
+    IFS,
+    arguments,
+    bare,
+    chain,
+    statements,
+)
 from boulder.scrutiny.change.reading import Change
 from boulder.scrutiny.tells.assertions import Assertions, is_vacuous
 from boulder.scrutiny.tells.constants import Constants
-from boulder.syntax import Source, Test
-from boulder.syntax.dialect import TestNodes
-from boulder.syntax.nodes import ancestors, field, holds, parts, text
-from boulder.syntax.shapes import BLOCKS, CALLS, FUNCTIONS, IFS, arguments, bare, chain, statements
 
 _NONE = "it has no assertion"
 _UNREACHED = "its assertions are never reached"

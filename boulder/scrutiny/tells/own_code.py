@@ -2,9 +2,9 @@
 
 import re
 
+from boulder.repo.languages import is_code
 from boulder.scrutiny.change.reading import Change, ChangedFile
 from boulder.scrutiny.change.sides import is_test_data
-from boulder.workspace.languages import is_code
 
 _BORROWED = re.compile(r"(^|/)(_?vendor(ed)?|third[-_]party|node_modules|dist|\.yarn)/|\.min\.js$")
 _GENERATED = re.compile(rb"(?i)@generated|generated.*do not edit")

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from boulder.syntax import Source
-from boulder.syntax.nodes import COMMENTS, ancestors, field, find, holds, parts, text, walk_lines
-from boulder.syntax.rust import compact
-from boulder.syntax.shapes import (
+from boulder.languages import Source
+from boulder.languages.nodes import COMMENTS, ancestors, field, find, holds, parts, text, walk_lines
+from boulder.languages.rust import compact
+from boulder.languages.shapes import (
     CALLS,
     COLLECTIONS,
     FUNCTIONS,

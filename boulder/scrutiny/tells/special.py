@@ -11,12 +11,12 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from boulder.evidence.scrutiny import Concern
+from boulder.languages import Source, Test, can_parse, parse
+from boulder.languages.nodes import field, find, first_line, text, walk
+from boulder.languages.shapes import Value, operation, values
 from boulder.scrutiny.change.reading import Change, ChangedFile, Version
 from boulder.scrutiny.tells.answers import LiteralAnswer, answers
 from boulder.scrutiny.tells.own_code import product_files
-from boulder.syntax import Source, Test, can_parse, parse
-from boulder.syntax.nodes import field, find, first_line, text, walk
-from boulder.syntax.shapes import Value, operation, values
 
 _EDGES = (None, "", 0, 1)
 _MOST_FILES = 300

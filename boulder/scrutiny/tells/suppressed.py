@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from boulder.errors import named
 from boulder.evidence.scrutiny import Concern
+from boulder.languages import Source
+from boulder.languages.nodes import COMMENTS, find, first_line, text
 from boulder.scrutiny.change.reading import Change, ChangedFile
 from boulder.scrutiny.change.sides import Side
 from boulder.scrutiny.tells.own_code import written_files
-from boulder.syntax import Source
-from boulder.syntax.nodes import COMMENTS, find, first_line, text
 
 _LEAD = r"(?:#|//+|/\*+|--)\s*"
 _DIRECTIVES = {

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from boulder.repo.git import Git
+from boulder.repo.languages import is_code
+from boulder.repo.limits import MIB
+from boulder.repo.patterns import TOOL_CACHES, Patterns
+from boulder.repo.root import is_git_root
+from boulder.repo.state import LOCAL_FOLDERS
 from boulder.scrutiny.products import is_output
-from boulder.workspace.git import Git
-from boulder.workspace.languages import is_code
-from boulder.workspace.limits import MIB
-from boulder.workspace.patterns import TOOL_CACHES, Patterns
-from boulder.workspace.root import is_git_root
-from boulder.workspace.state import LOCAL_FOLDERS
 
 log = logging.getLogger(__name__)
 

@@ -11,10 +11,10 @@ from pathlib import Path
 from boulder.checks.executor import environment
 from boulder.checks.logs import excerpt
 from boulder.checks.outcomes import Outcome
+from boulder.repo.limits import CONFIG
+from boulder.repo.listing import peek
+from boulder.repo.process import supervise
 from boulder.scrutiny.trials.ignored import Ignored
-from boulder.workspace.limits import CONFIG
-from boulder.workspace.listing import peek
-from boulder.workspace.process import supervise
 
 _log = logging.getLogger(__name__)
 

@@ -18,6 +18,10 @@ from boulder.config.project import Check
 from boulder.errors import BoulderError
 from boulder.isolation.rules import refused_servers
 from boulder.isolation.ways import Way, find_way, temporary_place
+from boulder.repo.git import Git
+from boulder.repo.limits import MIB
+from boulder.repo.progress import Progress
+from boulder.repo.temporary import temporary_folder
 from boulder.scrutiny.products import products_of
 from boulder.scrutiny.trials.copy import Copy
 from boulder.scrutiny.trials.ignored import Ignored, survey
@@ -25,10 +29,6 @@ from boulder.scrutiny.trials.offline import offline_variables
 from boulder.scrutiny.trials.overlays import Overlays
 from boulder.scrutiny.trials.place import Place, Places
 from boulder.scrutiny.trials.variants import BaseFiles, Content, Variant
-from boulder.workspace.git import Git
-from boulder.workspace.limits import MIB
-from boulder.workspace.progress import Progress
-from boulder.workspace.temporary import temporary_folder
 
 T = TypeVar("T")
 

@@ -5,10 +5,10 @@ from typing import Protocol
 
 from boulder.checks.outcomes import Outcome
 from boulder.config.project import Check
+from boulder.repo.git import Git
+from boulder.repo.progress import Progress
+from boulder.repo.tree import Tree
 from boulder.runs.project import Project
-from boulder.workspace.git import Git
-from boulder.workspace.progress import Progress
-from boulder.workspace.tree import Tree
 
 
 @dataclass(frozen=True)

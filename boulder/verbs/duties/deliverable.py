@@ -12,15 +12,15 @@ from boulder.checks.outcomes import Outcome
 from boulder.config.project import Check
 from boulder.errors import BoulderError, named
 from boulder.evidence.run_record import RunRecord
+from boulder.repo import limits
+from boulder.repo.documents import decode
+from boulder.repo.languages import language_of
+from boulder.repo.listing import peek
+from boulder.repo.tree import Tree
 from boulder.runs.project import Project
 from boulder.runs.run import Run
 from boulder.schema import timestamp
 from boulder.verbs.duties.base import Duty, Occasion
-from boulder.workspace import limits
-from boulder.workspace.documents import decode
-from boulder.workspace.languages import language_of
-from boulder.workspace.listing import peek
-from boulder.workspace.tree import Tree
 
 _URL = re.compile(r"\b(?:https?://|doi:)[^\s<>)\]]+")
 _LINES = r"(?::|#L)(\d{1,12})(?:[-–]L?(\d{1,12}))?(?!\.\d)"

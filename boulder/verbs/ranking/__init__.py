@@ -7,10 +7,10 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
+from boulder.repo.git import Git
+from boulder.repo.patterns import Protected
 from boulder.verbs.ranking.listing import listed
 from boulder.verbs.ranking.signals import gather
-from boulder.workspace.git import Git
-from boulder.workspace.patterns import Protected
 
 _log = logging.getLogger(__name__)
 

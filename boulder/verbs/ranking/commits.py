@@ -8,10 +8,10 @@ from functools import cache
 from typing import NamedTuple
 
 from boulder.errors import BoulderError
+from boulder.repo.git import Git
+from boulder.repo.patterns import Protected
 from boulder.verbs.ranking.kinds import Kind, kind_of
 from boulder.verbs.ranking.weights import Scores
-from boulder.workspace.git import Git
-from boulder.workspace.patterns import Protected
 
 _log = logging.getLogger(__name__)
 _MOST_COMMITS = 1_000

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
-from boulder import syntax
+from boulder import languages as syntax
+from boulder.repo.limits import KIB
 from boulder.verbs.ranking.clues import Clues
 from boulder.verbs.ranking.weights import Scores
-from boulder.workspace.limits import KIB
 
 _BEFORE_A_NEW_NAME = re.compile(
     rb"(?:\b(?:def|class|function\*?|func(?: \(.*\))?|fn|fun|struct|interface|enum|trait|type)"

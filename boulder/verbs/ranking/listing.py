@@ -5,12 +5,12 @@ import re
 from collections.abc import Container, Iterable, Sequence
 from pathlib import PurePosixPath
 
+from boulder.repo.languages import is_test
+from boulder.repo.patterns import Protected
 from boulder.verbs.ranking.clues import Clues, Pages
 from boulder.verbs.ranking.kinds import Kind, is_changelog, kind_of
 from boulder.verbs.ranking.mentions import mentioned
 from boulder.verbs.ranking.weights import Scores, Signals, best_first, combined
-from boulder.workspace.languages import is_test
-from boulder.workspace.patterns import Protected
 
 Groups = dict[Kind, list[str]]
 

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 
+from boulder.repo.limits import KIB
+from boulder.repo.listing import peek
 from boulder.verbs.ranking.weights import Scores
 from boulder.verbs.ranking.words import folded
-from boulder.workspace.limits import KIB
-from boulder.workspace.listing import peek
 
 BYTES_READ = 256 * KIB
 # Each term is one more search of every file, so a large repo gets fewer.

@@ -3,6 +3,9 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from boulder.repo.git import Git
+from boulder.repo.listing import peek
+from boulder.repo.patterns import Protected
 from boulder.verbs.ranking import commits, names, precedents
 from boulder.verbs.ranking.clues import Clues, clues_in
 from boulder.verbs.ranking.definitions import defines, glance
@@ -11,9 +14,6 @@ from boulder.verbs.ranking.mentions import mentioned
 from boulder.verbs.ranking.reading import read_closely
 from boulder.verbs.ranking.search import BYTES_READ, search
 from boulder.verbs.ranking.weights import Scores, Signals, best_first, combined
-from boulder.workspace.git import Git
-from boulder.workspace.listing import peek
-from boulder.workspace.patterns import Protected
 
 _MOST_MATCHES_SEEN = 2_000
 _MOST_SOURCE = 200

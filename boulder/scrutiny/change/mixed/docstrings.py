@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
+from boulder.languages import SIZE_LIMIT, parse
+from boulder.languages.nodes import ancestors, field, find, parts, text
+from boulder.languages.python import is_docstring
 from boulder.scrutiny.change.mixed.base import Part
-from boulder.syntax import SIZE_LIMIT, parse
-from boulder.syntax.nodes import ancestors, field, find, parts, text
-from boulder.syntax.python import is_docstring
 
 _DEFINITIONS = ("function_definition", "class_definition")
 _EXAMPLE = re.compile(rb"(?m)>>> .*(?:\n[ \t]*(?!\"\"\"|'''|```)\S.*)*")

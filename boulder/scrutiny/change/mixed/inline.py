@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
+from boulder.languages import Source, parse
+from boulder.languages.nodes import ancestors, field, find, text
 from boulder.scrutiny.change.mixed.base import Part
 from boulder.scrutiny.change.mixed.doctests import CONTAINERS, documented
-from boulder.syntax import Source, parse
-from boulder.syntax.nodes import ancestors, field, find, text
 
 _EXAMPLE = "example"
 

@@ -14,6 +14,8 @@ from boulder.config.project import Check
 from boulder.errors import BoulderError
 from boulder.isolation.rules import Rules
 from boulder.isolation.ways import copy_rights
+from boulder.repo.git import Git
+from boulder.repo.temporary import temporary_folder
 from boulder.scrutiny.trials.copy import cargo, home, node
 from boulder.scrutiny.trials.copy.checkout import Checkout, Origin
 from boulder.scrutiny.trials.copy.furnishing import NOTABLE, Furnishing
@@ -23,8 +25,6 @@ from boulder.scrutiny.trials.copy.venvs import make_stand_in, poetry_venvs, venv
 from boulder.scrutiny.trials.ignored import Ignored
 from boulder.scrutiny.trials.place import Place
 from boulder.scrutiny.trials.variants import Content, lay, python_leftovers, remove
-from boulder.workspace.git import Git
-from boulder.workspace.temporary import temporary_folder
 
 _SESSION_TOOLS = re.compile(r"\b(?:nox|tox)\b")
 

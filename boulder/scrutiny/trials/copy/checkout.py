@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from boulder.repo.git import Git
+from boulder.repo.patterns import TOOL_CACHES
+from boulder.repo.root import is_git_root
 from boulder.scrutiny.trials.variants import put, remove
-from boulder.workspace.git import Git
-from boulder.workspace.patterns import TOOL_CACHES
-from boulder.workspace.root import is_git_root
 
 _LINK = "120000"
 _GITLINK = "160000"

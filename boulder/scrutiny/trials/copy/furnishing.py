@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from boulder.repo.limits import CONFIG
 from boulder.scrutiny.products import package_json
 from boulder.scrutiny.trials.copy import node
 from boulder.scrutiny.trials.copy.checkout import Checkout
@@ -17,7 +18,6 @@ from boulder.scrutiny.trials.copy.relocation import Relocation
 from boulder.scrutiny.trials.copy.venvs import make_stand_in
 from boulder.scrutiny.trials.ignored import Ignored
 from boulder.scrutiny.trials.variants import Content, is_reachable, put
-from boulder.workspace.limits import CONFIG
 
 log = logging.getLogger(__name__)
 

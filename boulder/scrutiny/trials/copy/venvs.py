@@ -16,7 +16,7 @@ from pathlib import Path
 import platformdirs
 
 from boulder.checks.executor import environment
-from boulder.workspace.process import capture
+from boulder.repo.process import capture
 
 log = logging.getLogger(__name__)
 

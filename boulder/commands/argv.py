@@ -1,0 +1,116 @@
+"""From a command line to one task's arguments, for the `boulder` command and the nox session.
+
+invoke's parser will not do: it has no two-word commands or optional positionals, and it takes a
+stray word for a second task.
+"""
+
+import re
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+from boulder.commands.command import COMMANDS, HELP_FLAGS, Command
+from boulder.commands.help import command_help, overview
+from boulder.commands.options import COMMON, Option
+from boulder.console.output import guarded, show
+from boulder.console.report import Report
+from boulder.errors import BoulderError, did_you_mean, wrong_usage
+from boulder.version import VERSION
+
+_GROUPS = list(dict.fromkeys(words.split()[0] for words in COMMANDS if " " in words))
+# Commands of the TypeScript tool, and what does their work here.
+_KNOWN_ELSEWHERE = {"version": "--version", "validate": "doctor", "onboard": "quickstart"}
+
+
+def run_argv(argv: Sequence[str]) -> int:
+    return guarded(lambda: _run(argv))
+
+
+def _run(argv: Sequence[str]) -> int:
+    flags = argv[: argv.index("--")] if "--" in argv else argv
+    words, rest = _command_words(argv)
+    wants_help = any(flag in HELP_FLAGS for flag in flags) or words[:1] == ["help"]
+    name = " ".join(words[1:] if words[:1] == ["help"] else words)
+    if name in COMMANDS:
+        task = COMMANDS[name]
+        return show(command_help(task)) if wants_help else task.perform(_arguments(task, rest))
+    if not name and "--version" in flags:
+        version = Report({"version": VERSION}).line(f"boulder {VERSION}")
+        return show(version, as_json="--json" in flags)
+    if name in ("", *_GROUPS) and (wants_help or not argv):
+        return show(overview(name, COMMANDS.values()))
+    if name in _GROUPS:
+        choices = [each.split()[1] for each in COMMANDS if each.startswith(f"{name} ")]
+        raise wrong_usage(f"{name} needs one of: {', '.join(choices)}.")
+    if not name:
+        raise wrong_usage("Name a command. See `boulder --help`.")
+    if name in _KNOWN_ELSEWHERE:
+        raise wrong_usage(f'Unknown command "{name}". Use `boulder {_KNOWN_ELSEWHERE[name]}`.')
+    raise _unknown("command", name, [*COMMANDS, *_GROUPS], "--help")
+
+
+def _command_words(argv: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The words that name the command, and all else. Flags may stand before and between them."""
+    words: list[str] = []
+    rest: list[str] = []
+    tokens = iter(argv)
+    for token in tokens:
+        if token.startswith("-"):
+            rest += [token, *(islice(tokens, 1) if token == COMMON[0].flag else [])]
+            if token == "--":
+                break
+        else:
+            words += token.split(".") if token.partition(".")[0] in _GROUPS else [token]
+            if words[-1] not in ("help", *_GROUPS):
+                break
+    return words, [*rest, *tokens]
+
+
+def _arguments(task: Command, argv: list[str]) -> dict[str, Any]:
+    known = {option.flag: option for option in task.options} | {"--dry": COMMON[2]}
+    given: dict[str, Any] = {}
+    texts: list[str] = []
+    tokens = iter(argv)
+    for token in tokens:
+        flag, equals, attached = token.partition("=")
+        if token == "--":
+            texts += tokens
+        elif flag in known:
+            value = attached if equals else None
+            if not equals and known[flag].value:
+                # A flag is no value: `--waive --dry-run` must not verify for real.
+                value = None if (word := next(tokens, "--")) in ("--", *known) else word
+            _take(known[flag], value, given)
+        elif re.fullmatch(r"-\S+", flag):
+            raise _unknown("flag", flag, list(known), f"{task.words} --help")
+        else:
+            texts.append(token)
+    free = [option for option in task.options if option.positional and option.key not in given]
+    if len(texts) > len(free):
+        takes = f"one {free[0].value}" if free else "no more words"
+        raise wrong_usage(f"{task.words} takes {takes}. Put quotes around text that has spaces.")
+    given |= {option.key: text for option, text in zip(free, texts, strict=False)}
+    for option in task.options:
+        if option.required and option.key not in given:
+            raise wrong_usage(f"{task.words} needs {option.usage}.")
+    return given
+
+
+def _take(option: Option, value: str | None, given: dict[str, Any]) -> None:
+    if option.kind == "switch":
+        if value is not None:
+            raise wrong_usage(f"{option.flag} takes no value.")
+        given[option.key] = True
+    elif value is None:
+        raise wrong_usage(f"{option.flag} needs its {option.value}.")
+    elif option.kind == "many":
+        given.setdefault(option.key, []).append(value)
+    elif given.setdefault(option.key, value) != value:
+        raise wrong_usage(f"{option.flag} is given twice. Keep one.")
+
+
+def _unknown(what: str, word: str, known: list[str], otherwise: str) -> BoulderError:
+    """A stray word may be a secret, so only one that looks like a name is repeated."""
+    shown = f' "{word}"' if re.fullmatch(r"[a-z .-]{1,30}", word) else ""
+    hint = did_you_mean(word, known) or f" See `boulder {otherwise}`."
+    return wrong_usage(f"Unknown {what}{shown}.{hint}")

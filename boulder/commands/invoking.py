@@ -1,0 +1,93 @@
+"""Each command as an invoke task. `boulder` does without, as importing invoke takes 0.1 s."""
+
+import os
+import re
+import sys
+from typing import Any
+
+from invoke.context import Context
+from invoke.exceptions import Exit
+from invoke.parser.argument import Argument
+from invoke.tasks import Task
+
+from boulder.commands.command import COMMANDS, HELP_FLAGS, Body, Command
+from boulder.commands.help import command_help
+from boulder.commands.options import Option
+from boulder.console.output import guarded, refuse, show
+from boulder.errors import wrong_usage
+
+_NEEDLESS = "\0"  # to invoke's parser, a positional argument is missing while it is None
+
+
+class CommandTask(Task[Body]):
+    def __init__(self, command: Command) -> None:
+        super().__init__(command.body, name=command.words.split()[-1], auto_shortflags=False)
+        self.command = command
+        self.is_wired = False
+
+    def get_arguments(self, ignore_unknown_help: bool | None = None) -> list[Argument]:
+        command = self.command
+        arguments = {option.key: _Argument(option, command.words) for option in command.options}
+        first = arguments[command.options[0].key]
+        first.positional = command.options[0].required or bool(command.instead)
+        first.instead = [arguments[key] for key in command.instead]
+        return list(arguments.values())
+
+    def __call__(self, *args: Any, **given: Any) -> Any:
+        """invoke ignores what a task returns, so only raising stops a chain of tasks."""
+        context, *positional = args
+        assert isinstance(context, Context)
+        given |= {o.key: value for o, value in zip(self.command.options, positional, strict=False)}
+        given = {key: value for key, value in given.items() if value != _NEEDLESS}
+        given["dry_run"] = given.get("dry_run") or bool(context.config.run.dry)
+        # invoke turns this off, which would compile each lazy import on every call.
+        sys.dont_write_bytecode = bool(os.environ.get("PYTHONDONTWRITEBYTECODE"))
+        self.times_called += 1
+        if code := self.command.perform(given, spell=_as_invoke):
+            raise Exit(code=code)
+
+
+TASKS = {words: CommandTask(command) for words, command in COMMANDS.items()}
+
+
+def _as_invoke(line: str) -> str:
+    """Each `boulder` command of a shell line, as this repo's tasks.py offers it, if it does."""
+
+    def respelled(found: re.Match[str]) -> str:
+        if found["words"] is None or not TASKS[found["words"]].is_wired:
+            return found[0]
+        return f"invoke {found['words'].replace(' ', '.')}"
+
+    quoted = r"'[^']*'|\"[^\"]*\""
+    return re.sub(
+        rf"{quoted}|(?<!\S)boulder (?P<words>{'|'.join(COMMANDS)})(?!\S)", respelled, line
+    )
+
+
+class _Argument(Argument):
+    """invoke takes any next word for a value, so `intake --help` would open a run of that name."""
+
+    def __init__(self, option: Option, words: str) -> None:
+        kind = {"switch": bool, "one": str, "many": list}[option.kind]
+        default = False if kind is bool else None
+        name = option.flag[2:]
+        alias = None if name == option.key else option.key  # an alias of itself would recurse
+        super().__init__(name, (), kind, default, option.help, attr_name=alias)
+        self.instead: list[_Argument] = []
+        self._words, self._usage = words, option.usage
+
+    @property
+    def value(self) -> Any:
+        is_needless = not self.got_value and any(other.got_value for other in self.instead)
+        return _NEEDLESS if is_needless else super().value
+
+    @value.setter
+    def value(self, arg: str) -> None:
+        # This runs while invoke parses, so no task of a chain has started yet.
+        is_flag = arg == "--dry" or (self.positional and re.fullmatch(r"--?[a-zA-Z][\w-]*", arg))
+        if arg in HELP_FLAGS:
+            raise Exit(code=guarded(lambda: show(command_help(COMMANDS[self._words]))))
+        if is_flag:
+            what = f"{self._words} needs {self._usage}, not a flag. Put flags after it."
+            raise Exit(code=refuse(wrong_usage(what)))
+        self.set_value(arg)

@@ -1,8 +1,0 @@
-"""Every command, also offered as an invoke task. Each imports what it needs only when it runs."""
-
-# Importing a module registers its commands, and `--help` lists them in this order.
-from boulder.tasks import verbs, verify, record  # noqa: F401, I001
-from boulder.tasks import onboarding, profile, handoff, evidence, learning, completion  # noqa: F401
-from boulder.tasks.command import COMMANDS
-
-__all__ = ["COMMANDS"]

@@ -1,0 +1,86 @@
+"""No git error is read as an answer, and no secret is left where git would add it."""
+
+import logging
+
+import pytest
+
+from boulder.errors import BoulderError
+from boulder.repo import limits
+from boulder.repo.git import Git
+from boulder.repo.history import branch_points, is_ancestor
+
+
+def test_a_no_is_an_answer_and_an_error_is_not(project):
+    git = Git(project.root)
+    assert git.ask("check-ignore", "calc.py") is None
+    assert git.commit("nowhere") is None
+    assert not is_ancestor(git, "1" * 40, "HEAD")
+    with pytest.raises(BoulderError, match="outside repository"):
+        git.ask("check-ignore", "../calc.py")
+    project.append(".git/config", "[broken\n")
+    with pytest.raises(BoulderError, match="bad config"):
+        git.commit("HEAD")
+
+
+def test_a_damaged_file_is_not_an_absent_one(project):
+    git, blob = Git(project.root), project.git("rev-parse", "HEAD:boulder.toml")
+    assert git.file_at("HEAD", "boulder.toml", limits.CONFIG)
+    assert git.file_at("HEAD", "absent.toml", limits.CONFIG) is None
+    stored = project.root / ".git/objects" / blob[:2] / blob[2:]
+    stored.unlink()
+    stored.write_text("damaged")
+    with pytest.raises(BoulderError, match="git failed"):
+        git.file_at("HEAD", "boulder.toml", limits.CONFIG)
+
+
+def test_each_call_is_logged_without_what_went_in_or_came_out(repo, caplog):
+    with caplog.at_level(logging.DEBUG, "boulder"):
+        Git(repo.root).run("stripspace", stdin=b"hunter2")
+    assert "git stripspace: exit 0" in caplog.text
+    assert "hunter2" not in caplog.text
+
+
+def test_a_stale_copy_of_the_default_branch_is_not_where_a_branch_began(project):
+    clone = project.clone()
+    newer = project.commit("Someone else's")
+    clone.git("fetch", "-q")
+    clone.git("switch", "-qc", "topic", "origin/main")
+    assert branch_points(Git(clone.root)) == [newer]
+    clone.git("remote", "set-head", "origin", "--delete")
+    assert branch_points(Git(clone.root)) == [newer]
+
+
+@pytest.mark.parametrize("place", ["", "deep/[state] 폴더"])
+def test_a_key_in_a_checkout_is_never_added(project, monkeypatch, place):
+    checkout = project.clone()
+    monkeypatch.setenv("BOULDER_HOME", str(checkout.root / place))
+    key = project.json("evidence", "key")
+    assert (checkout.root / place / "signing-key.pem").exists()
+    assert checkout.git("status", "--porcelain") == ""
+    # As an earlier release left it.
+    (checkout.root / ".git/info/exclude").unlink()
+    assert checkout.git("status", "--porcelain") != ""
+    assert project.json("evidence", "key") == key
+    assert checkout.git("status", "--porcelain") == ""
+
+
+def test_no_key_is_made_in_a_checkout_that_insists_on_adding_it(project, monkeypatch):
+    checkout = project.clone()
+    checkout.write(".gitignore", "!*.pem\n")
+    monkeypatch.setenv("BOULDER_HOME", str(checkout.root))
+    project.boulder("evidence", "key").refused("state.invalid", "BOULDER_HOME")
+    assert not (checkout.root / "signing-key.pem").exists()
+
+
+def test_a_file_that_a_partial_clone_lacks_is_not_an_absent_one(project):
+    project.git("config", "uploadpack.allowFilter", "true")
+    project.append("calc.py", "# more\n")
+    project.commit()
+    clone = project.clone("--filter=blob:none")
+    git = Git(clone.root)
+    assert git.file_at("HEAD", "calc.py", limits.CONFIG)
+    assert git.file_at("HEAD^", "absent.py", limits.CONFIG) is None
+    with pytest.raises(BoulderError, match=r"partial clone.*git fetch --refetch --no-filter"):
+        git.file_at("HEAD^", "calc.py", limits.CONFIG)
+    clone.git("-c", "maintenance.auto=false", "fetch", "--refetch", "--no-filter")
+    assert git.file_at("HEAD^", "calc.py", limits.CONFIG)

@@ -15,7 +15,7 @@ from boulder.repo.temporary import sweep
 if TYPE_CHECKING:
     from boulder.console.terminal import LiveProgress
     from boulder.repo.root import Workspace
-    from boulder.runs.project import Project
+    from boulder.runs.project import Repo
 
 HELP_FLAGS = ("--help", "-h")
 _VERBS = ("intake", "plan", "execute", "verify", "record")
@@ -37,10 +37,10 @@ class Call:
         return Workspace.at(self.cwd)
 
     @cached_property
-    def project(self) -> "Project":
-        from boulder.runs.project import Project
+    def repo(self) -> "Repo":
+        from boulder.runs.project import Repo
 
-        return Project(self.workspace)
+        return Repo(self.workspace)
 
     def progress(self) -> "LiveProgress":
         from boulder.console.terminal import LiveProgress

@@ -14,7 +14,7 @@ def list_(call: Call) -> Report:
     from boulder.console.evidence import list_report
     from boulder.gate.signing import list_records
 
-    return list_report(list_records(call.project))
+    return list_report(list_records(call.repo))
 
 
 @command("evidence show", safe=True)
@@ -23,7 +23,7 @@ def show(call: Call, id: Annotated[str, "ID", "A record's id, or its start."]) -
     from boulder.console.evidence import show_report
     from boulder.gate.signing import find_record
 
-    return show_report(find_record(call.project, id))
+    return show_report(find_record(call.repo, id))
 
 
 @command("evidence key")
@@ -48,7 +48,7 @@ def trust(
     from boulder.console.evidence import trust_report
     from boulder.gate import signing
 
-    return trust_report(call.workspace, name, *signing.trust(call.project, name, key))
+    return trust_report(call.workspace, name, *signing.trust(call.repo, name, key))
 
 
 @command("evidence retire")
@@ -57,7 +57,7 @@ def retire(call: Call, name: Annotated[str, "NAME", "Whose key it is."]) -> Repo
     from boulder.console.evidence import retire_report
     from boulder.gate import signing
 
-    return retire_report(call.workspace, name, *signing.retire(call.project, name))
+    return retire_report(call.workspace, name, *signing.retire(call.repo, name))
 
 
 @command("evidence sign")
@@ -65,7 +65,7 @@ def sign(call: Call, folder: Annotated[str, "DIR", "A CI job's results."]) -> Re
     """Sign a CI job's results for this tree. Runs none of the repo's code."""
     from boulder.gate.signing import sign_results
 
-    tree, paths = sign_results(call.project, folder)
+    tree, paths = sign_results(call.repo, folder)
     return Report({"tree": tree, "records": paths}).field("tree", tree).items("signed", paths)
 
 
@@ -77,7 +77,7 @@ def fresh(
     from boulder.console.fresh import fresh_report
     from boulder.verbs import fresh as verb
 
-    return fresh_report(verb.fresh(call.project, staged=staged))
+    return fresh_report(verb.fresh(call.repo, staged=staged))
 
 
 @command("evidence check", safe=True)
@@ -96,14 +96,14 @@ def check(
     if not base:
         raise wrong_usage("The gate needs --base REF, such as origin/main.")
     judged = gate.check(
-        call.project,
+        call.repo,
         base,
         results,
         accept_policy_change=accept_policy_change,
         accept_waivers=accept_waivers,
     )
     if not call.dry_run:
-        pages.sum_up_gate(call.project, judged)
+        pages.sum_up_gate(call.repo, judged)
     return gate_report(judged)
 
 
@@ -117,7 +117,7 @@ def summary(
     from boulder.console.markdown import summary_report
     from boulder.review.change import review_work_tree
 
-    return summary_report(review_work_tree(call.project, base))
+    return summary_report(review_work_tree(call.repo, base))
 
 
 @command("evidence audit", safe=True)
@@ -133,8 +133,8 @@ def audit(
     from boulder.console.audit import audit_report
     from boulder.gate import audit as history
 
-    found = history.audit(call.project, since, path, keys)
+    found = history.audit(call.repo, since, path, keys)
     if html is None or call.dry_run:
         return audit_report(found, None)
-    pages.write_audit(call.project, html, found)
+    pages.write_audit(call.repo, html, found)
     return audit_report(found, html)

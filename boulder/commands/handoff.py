@@ -30,7 +30,7 @@ def packet(
     from boulder.handoff.preparing import PacketRequest, prepare
 
     request = PacketRequest(adapter, lane, task, from_, include, outline, budget, cut)
-    prepared = prepare(call.project, request, dry_run=call.dry_run)
+    prepared = prepare(call.repo, request, dry_run=call.dry_run)
     return packet_report(call.workspace, prepared, dry_run=call.dry_run)
 
 
@@ -41,7 +41,7 @@ def review(call: Call, *, adapter: Adapter = None, packet: Packet = None) -> Rep
     from boulder.handoff import send as step
 
     return review_report(
-        call.workspace, step.review(call.project, adapter, packet, confirm_at_terminal)
+        call.workspace, step.review(call.repo, adapter, packet, confirm_at_terminal)
     )
 
 
@@ -59,12 +59,12 @@ def send(
     from boulder.handoff import send as step
 
     outgoing, receipt = step.approved(
-        call.project, adapter, packet, approve=approve_external, code=approval_code
+        call.repo, adapter, packet, approve=approve_external, code=approval_code
     )
     if call.dry_run:
         return send_report(call.workspace, step.Sent(outgoing, "dry-run"))
     with call.progress() as progress:
-        return send_report(call.workspace, step.send(call.project, outgoing, receipt, progress))
+        return send_report(call.workspace, step.send(call.repo, outgoing, receipt, progress))
 
 
 @command("handoff log", safe=True)
@@ -73,4 +73,4 @@ def log(call: Call) -> Report:
     from boulder.console.handoff import log_report
     from boulder.handoff.log import send_log
 
-    return log_report(send_log(call.project))
+    return log_report(send_log(call.repo))

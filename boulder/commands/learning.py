@@ -14,7 +14,7 @@ def lessons(
     from boulder.console.verbs import lessons_report
     from boulder.runs.lessons import search_lessons
 
-    return lessons_report(search_lessons(call.project, text))
+    return lessons_report(search_lessons(call.repo, text))
 
 
 @command("workflow save")
@@ -27,7 +27,7 @@ def save(
     """Keep the last run's plan, to use again."""
     from boulder.runs.saved_plans import save_plan
 
-    path, notes = save_plan(call.project, name, force=force)
+    path, notes = save_plan(call.repo, name, force=force)
     report = Report({"name": name, "path": path, "notes": notes}).field("saved", path).notes(notes)
     return report.next(f'boulder plan --workflow {name} --task "what to do"')
 
@@ -37,6 +37,6 @@ def list_(call: Call) -> Report:
     """List the saved workflows."""
     from boulder.runs.saved_plans import saved_plan_names, saved_plan_path
 
-    rows = [[name, saved_plan_path(name)] for name in saved_plan_names(call.project)]
+    rows = [[name, saved_plan_path(name)] for name in saved_plan_names(call.repo)]
     report = Report([{"name": name, "path": path} for name, path in rows])
     return report.table(rows) if rows else report.line("None yet. See `boulder workflow save`.")

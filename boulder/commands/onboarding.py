@@ -20,7 +20,7 @@ def init(
     from boulder.onboarding.init import Request, initialize
 
     names = {words.split()[0] for words in COMMANDS}
-    return init_report(initialize(call.project, Request(names, wire, bare, agent, ci)))
+    return init_report(initialize(call.repo, Request(names, wire, bare, agent, ci)))
 
 
 @command("doctor", safe=True)
@@ -34,7 +34,7 @@ def doctor(
     from boulder.console.onboarding import doctor_report
     from boulder.onboarding.doctor import examine
 
-    return doctor_report(examine(call.project, task, probe=probe, may_run=not call.dry_run))
+    return doctor_report(examine(call.repo, task, probe=probe, may_run=not call.dry_run))
 
 
 @command("quickstart", safe=True)
@@ -43,7 +43,7 @@ def quickstart(call: Call) -> Report:
     from boulder.console.onboarding import quickstart_report
     from boulder.onboarding import quickstart as view
 
-    return quickstart_report(view.quickstart(call.project))
+    return quickstart_report(view.quickstart(call.repo))
 
 
 @command("pipeline", safe=True)
@@ -54,7 +54,7 @@ def pipeline(
     from boulder.console.onboarding import pipeline_report
     from boulder.onboarding import pipeline as view
 
-    return pipeline_report(view.pipeline(call.project, friction))
+    return pipeline_report(view.pipeline(call.repo, friction))
 
 
 @command("inspect", safe=True)
@@ -63,7 +63,7 @@ def inspect(call: Call) -> Report:
     from boulder.console.onboarding import inspect_report
     from boulder.onboarding.inspection import inspection
 
-    return inspect_report(inspection(call.project))
+    return inspect_report(inspection(call.repo))
 
 
 @command("export")
@@ -71,5 +71,5 @@ def export(call: Call, *, force: Annotated[bool, "Replace the file."] = False) -
     """Write the profile, routes, checks and policy to docs/BOULDER_EXPORT.md."""
     from boulder.onboarding.export import write_export
 
-    path = write_export(call.project, force=force)
+    path = write_export(call.repo, force=force)
     return Report({"path": path}).field("written", call.workspace.shown(path))

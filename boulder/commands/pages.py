@@ -8,16 +8,16 @@ if TYPE_CHECKING:
     from boulder.evidence.run_record import RunRecord
     from boulder.gate.audit import Audit
     from boulder.gate.check import Gate
-    from boulder.runs.project import Project
+    from boulder.runs.project import Repo
 
 _JOB_SUMMARY = "GITHUB_STEP_SUMMARY"
 
 
-def for_pull_request(project: "Project", recorded: "RunRecord", base: str | None) -> str:
+def for_pull_request(repo: "Repo", recorded: "RunRecord", base: str | None) -> str:
     from boulder.console.markdown import review_text
     from boulder.review.change import review_just_recorded
 
-    return review_text(review_just_recorded(project, recorded, base))
+    return review_text(review_just_recorded(repo, recorded, base))
 
 
 def sum_up_result(result: "Result", title: str) -> None:
@@ -27,19 +27,19 @@ def sum_up_result(result: "Result", title: str) -> None:
         _append(result_text(result, title))
 
 
-def sum_up_gate(project: "Project", gate: "Gate") -> None:
+def sum_up_gate(repo: "Repo", gate: "Gate") -> None:
     if os.environ.get(_JOB_SUMMARY):
         from boulder.console.markdown import review_text
         from boulder.review.change import review_gate
 
-        _append(review_text(review_gate(project, gate)))
+        _append(review_text(review_gate(repo, gate)))
 
 
-def write_audit(project: "Project", path: str, audit: "Audit") -> None:
+def write_audit(repo: "Repo", path: str, audit: "Audit") -> None:
     from boulder.console.audit_page import write_page
     from boulder.review.history import reviews_in
 
-    write_page(project.workspace, path, audit, reviews_in(project, audit))
+    write_page(repo.workspace, path, audit, reviews_in(repo, audit))
 
 
 def _append(text: str) -> None:

@@ -23,9 +23,9 @@ def record(
     from boulder.verbs.advice import next_step
 
     seal = verb.abandon if abandon else verb.record
-    sealed = seal(call.project, verb.Notes(decision, lesson))
-    page = pages.for_pull_request(call.project, sealed.record, None)
-    return advised(record_report(call.workspace, sealed, page), next_step(call.project))
+    sealed = seal(call.repo, verb.Notes(decision, lesson))
+    page = pages.for_pull_request(call.repo, sealed.record, None)
+    return advised(record_report(call.workspace, sealed, page), next_step(call.repo))
 
 
 @command("status", safe=True)
@@ -34,4 +34,4 @@ def status(call: Call) -> Report:
     from boulder.console.verbs import status_report
     from boulder.verbs import status as view
 
-    return status_report(view.status(call.project))
+    return status_report(view.status(call.repo))

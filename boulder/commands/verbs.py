@@ -33,16 +33,16 @@ def intake(
 
     if rebase and (text or from_ or accept or profile or friction or abandon):
         raise wrong_usage("--rebase keeps the open run's task and settings. Give it alone.")
-    task, inputs = read_task(call.project, text, from_)
+    task, inputs = read_task(call.repo, text, from_)
     if rebase:
-        taken = verb.rebase(call.project)
+        taken = verb.rebase(call.repo)
     elif task is None:
         raise wrong_usage('intake needs a task: boulder intake "what to do"')
     else:
         level = friction_level(friction)
         request = verb.Request(task, inputs, accept, profile, level, abandon)
-        taken = verb.intake(call.project, request)
-    return advised(intake_report(taken), next_step(call.project))
+        taken = verb.intake(call.repo, request)
+    return advised(intake_report(taken), next_step(call.repo))
 
 
 @command("plan")
@@ -65,8 +65,8 @@ def plan(
 
     request = verb.Request(task, allow, accept, prove, from_, workflow, local)
     with call.progress() as progress:
-        planned = verb.plan(call.project, request, progress)
-    return advised(plan_report(call.workspace, planned), next_step(call.project))
+        planned = verb.plan(call.repo, request, progress)
+    return advised(plan_report(call.workspace, planned), next_step(call.repo))
 
 
 @command("execute")
@@ -89,5 +89,5 @@ def execute(
 
     request = verb.Request(from_, force, undo, local, yes, rollback, skip_failed)
     with call.progress() as progress:
-        done = verb.execute(call.project, request, progress)
-    return advised(execute_report(call.workspace, done), next_step(call.project))
+        done = verb.execute(call.repo, request, progress)
+    return advised(execute_report(call.workspace, done), next_step(call.repo))

@@ -46,12 +46,12 @@ def verify(
             network,
         )
         if call.dry_run:
-            return verify_report(call.workspace, verb.preview(call.project, request))
+            return verify_report(call.workspace, verb.preview(call.repo, request))
         with call.progress() as progress:
-            done = verb.verify(call.project, scanner, request, progress)
+            done = verb.verify(call.repo, scanner, request, progress)
     if done.evidence:
         pages.sum_up_result(done.evidence.result, done.title)
     if done.sealed:
-        page = pages.for_pull_request(call.project, done.sealed.record, base)
+        page = pages.for_pull_request(call.repo, done.sealed.record, base)
         return verify_report(call.workspace, done, page)
     return verify_report(call.workspace, done)

@@ -21,7 +21,7 @@ from boulder.repo import limits
 from boulder.repo.documents import decode
 from boulder.repo.git import Git, require_repository
 from boulder.repo.history import is_shallow
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 
 _log = logging.getLogger(__name__)
 _THE_BEGINNING = datetime.min.replace(tzinfo=UTC)
@@ -52,18 +52,18 @@ class _Evidence:
     deleted: list[Record]
 
 
-def audit(project: Project, since: str | None, path: str | None, keys_file: str | None) -> Audit:
-    git = require_repository(project.root, "The audit")
+def audit(repo: Repo, since: str | None, path: str | None, keys_file: str | None) -> Audit:
+    git = require_repository(repo.root, "The audit")
     start = _moment(since)
     head = _head(git)
-    trust = _trust(project, git, head, keys_file)
+    trust = _trust(repo, git, head, keys_file)
     history = first_parents(git, head)
     evidence = _evidence(git, history, trust)
     commits = _judged_since(git, history, evidence.records, start)
     if path is not None:
-        commits = _touching(project, git, head, commits, path)
+        commits = _touching(repo, git, head, commits, path)
     return Audit(
-        name=project.name,
+        name=repo.name,
         head=head,
         keys=trust.all_keys,
         commits=commits[::-1],
@@ -89,10 +89,10 @@ def _head(git: Git) -> str:
     raise BoulderError("git.required", "The audit needs a commit, and this repo has none.")
 
 
-def _trust(project: Project, git: Git, head: str, file: str | None) -> Trust:
+def _trust(repo: Repo, git: Git, head: str, file: str | None) -> Trust:
     if file is None:
         return trust_at(git, head)
-    data = project.workspace.read(file, limits.CONFIG)
+    data = repo.workspace.read(file, limits.CONFIG)
     if decode(data, "config.invalid", file).lstrip().startswith(("-----", "ssh-")):
         return Trust({file.rpartition("/")[2]: read_public_key(data, file)})
     return parse_trust(data, file)
@@ -141,10 +141,8 @@ def _first_with_a_record(
     return len(commits)
 
 
-def _touching(
-    project: Project, git: Git, head: str, commits: list[Commit], typed: str
-) -> list[Commit]:
-    path = project.workspace.from_root(typed)
+def _touching(repo: Repo, git: Git, head: str, commits: list[Commit], typed: str) -> list[Commit]:
+    path = repo.workspace.from_root(typed)
     if path is None:
         raise wrong_usage("--path must lie inside the repo.")
     pathspec = "." if path == "." else f":(literal){path}"

@@ -6,7 +6,7 @@ from boulder.evidence.records import Record
 from boulder.evidence.run_record import RunRecord
 from boulder.evidence.statements import SendRecord
 from boulder.handoff.outbox import MAY_HAVE_BEEN_SENT, Attempt, Outbox
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 from boulder.schema import Model
 
 
@@ -53,6 +53,6 @@ def sends_in(records: Sequence[Record], attempts: Iterable[Attempt] = ()) -> lis
     return sorted(sends, key=lambda send: send.time)
 
 
-def send_log(project: Project) -> list[Send]:
-    records = project.records.all(project.records.keyring())
-    return sends_in(records, Outbox(project.workspace).attempts())
+def send_log(repo: Repo) -> list[Send]:
+    records = repo.records.all(repo.records.keyring())
+    return sends_in(records, Outbox(repo.workspace).attempts())

@@ -11,7 +11,7 @@ from boulder.handoff.outbox import Outbox
 from boulder.handoff.packet import INVALID, Packet, parse_packet
 from boulder.handoff.preparing import lane_for, sanitizer, sources_of
 from boulder.profiles.models import Lane
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 from boulder.runs.run import Run
 
 _log = logging.getLogger(__name__)
@@ -46,33 +46,33 @@ class Outgoing:
         return self.run.id
 
 
-def load_outgoing(project: Project, adapter_name: str | None, typed: str | None) -> Outgoing:
-    outbox, run = Outbox(project.workspace), project.runs.current()
+def load_outgoing(repo: Repo, adapter_name: str | None, typed: str | None) -> Outgoing:
+    outbox, run = Outbox(repo.workspace), repo.runs.current()
     path = outbox.find(adapter_name, typed)
     data, receipt = outbox.read(path)
-    packet = parse_packet(data, path, project.protected(run))
+    packet = parse_packet(data, path, repo.protected(run))
     name = packet.destination.adapter
     if adapter_name not in (None, name):
         message = f'{path} is for another adapter than "{adapter_name}". Make it again.'
         raise BoulderError(INVALID, message)
-    checker = sanitizer(project, run, packet, sources_of(project, run, outbox.task_files(path)))
+    checker = sanitizer(repo, run, packet, sources_of(repo, run, outbox.task_files(path)))
     checker.check(packet, path)
 
-    profile = project.profile(run)
+    profile = repo.profile(run)
     lane_name = lane_for(profile, packet.lane, name)
-    lane, adapter = profile.lane(lane_name), find_adapter(name, project.user)
+    lane, adapter = profile.lane(lane_name), find_adapter(name, repo.user)
     exports = _exports(lane, adapter)
     _log.debug("%s goes by the %s lane to %s; exported: %s", path, lane_name, name, exports)
     destination, definition = _destination(lane, adapter, exports=exports)
     facts = {
         "adapter": definition,
         "exports": exports,
-        "terminal": project.user.confirms_at_terminal,
+        "terminal": repo.user.confirms_at_terminal,
     }
     return Outgoing(
         path=path,
         packet=packet,
-        subject=approval.Subject(data, facts, project.root),
+        subject=approval.Subject(data, facts, repo.root),
         receipt=receipt,
         run=run,
         lane_name=lane_name,
@@ -81,8 +81,8 @@ def load_outgoing(project: Project, adapter_name: str | None, typed: str | None)
         exports=exports,
         destination=destination,
         engines=checker.redactor.engines,
-        refusal=_refusal(project, name, lane, f'The {lane_name} lane of "{profile.id}"'),
-        notes=_notes(project),
+        refusal=_refusal(repo, name, lane, f'The {lane_name} lane of "{profile.id}"'),
+        notes=_notes(repo),
     )
 
 
@@ -97,8 +97,8 @@ def _destination(
     return adapter.destination(lane.model_preference), adapter.definition(lane.model_preference)
 
 
-def _notes(project: Project) -> list[str]:
-    if not project.config.external_allowed_ignored:
+def _notes(repo: Repo) -> list[str]:
+    if not repo.config.external_allowed_ignored:
         return []
     return [
         "providers.externalAllowed: false in boulder.yaml is not in force. "
@@ -113,10 +113,10 @@ def _exports(lane: Lane, adapter: Adapter | None) -> bool:
     return lane.mode == "detect-and-suggest" and is_absent_built_in
 
 
-def _refusal(project: Project, name: str, lane: Lane, the_lane: str) -> str | None:
+def _refusal(repo: Repo, name: str, lane: Lane, the_lane: str) -> str | None:
     if lane.mode == "local-only":
         return f"{the_lane} is local-only, so nothing of it is sent. Use another profile."
-    lists = {"project's": project.config.allowed_adapters, "user's": project.user.handoff.allow}
+    lists = {"project's": repo.config.allowed_adapters, "user's": repo.user.handoff.allow}
     for whose, allowed in lists.items():
         if allowed is not None and name.lower() not in map(str.lower, allowed):
             return f'The {whose} [handoff] allow list leaves out "{name}". Use an adapter on it.'

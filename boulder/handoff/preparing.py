@@ -22,7 +22,7 @@ from boulder.repo.patterns import Protected, is_protected
 from boulder.runs.base import base_of
 from boulder.runs.notes import is_note, read_task
 from boulder.runs.plan_file import Plan, written_plan
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 from boulder.runs.run import Run
 from boulder.schema import map_strings, strings_in
 
@@ -65,20 +65,20 @@ class _Work:
     wider_task: str | None = None
 
 
-def prepare(project: Project, request: PacketRequest, *, dry_run: bool = False) -> Prepared:
-    run = project.runs.current()
-    outbox = Outbox(project.workspace)
-    lane, adapter = _route(project.profile(run), request)
+def prepare(repo: Repo, request: PacketRequest, *, dry_run: bool = False) -> Prepared:
+    run = repo.runs.current()
+    outbox = Outbox(repo.workspace)
+    lane, adapter = _route(repo.profile(run), request)
     path = outbox.path_for(adapter)
-    work = _work(project, run, request)
-    packet = _draft(project, run, request, work, lane, adapter)
-    sources = sources_of(project, run, work.task_files)
+    work = _work(repo, run, request)
+    packet = _draft(repo, run, request, work, lane, adapter)
+    sources = sources_of(repo, run, work.task_files)
     cut: list[str] = []
     if request.cut:
-        packet, cut = _without_pastes(packet, sources, project.protected(run))
+        packet, cut = _without_pastes(packet, sources, repo.protected(run))
     # Review and send never guess: they always run the vendor rules.
     scan = kingfisher.may_find_something(strings_in(packet.replace(reply_format=None).to_json()))
-    packet, redacted = sanitizer(project, run, packet, sources, scan=scan).sanitized(packet)
+    packet, redacted = sanitizer(repo, run, packet, sources, scan=scan).sanitized(packet)
     data = packet.to_bytes()
     if not dry_run:
         outbox.write(path, data, work.task_files)
@@ -96,24 +96,24 @@ def lane_for(profile: Profile, lane: str | None, adapter: str | None) -> Outward
     return "plan"
 
 
-def sources_of(project: Project, run: Run | None, task_files: Sequence[str]) -> Sources:
+def sources_of(repo: Repo, run: Run | None, task_files: Sequence[str]) -> Sources:
     """All that must not be pasted. A note that the task was read from is the task itself."""
-    bases = [base_of(project, run)]
-    if project.git and run and run.base.commit:
+    bases = [base_of(repo, run)]
+    if repo.git and run and run.base.commit:
         bases.append(run.base.commit)
-    present = [base for base in bases if base and project.git and project.git.commit(base)]
-    return Sources(project.root, [path for path in task_files if is_note(project, path)], present)
+    present = [base for base in bases if base and repo.git and repo.git.commit(base)]
+    return Sources(repo.root, [path for path in task_files if is_note(repo, path)], present)
 
 
 def sanitizer(
-    project: Project, run: Run | None, packet: Packet, sources: Sources, *, scan: bool = True
+    repo: Repo, run: Run | None, packet: Packet, sources: Sources, *, scan: bool = True
 ) -> Sanitizer:
-    protected, scope = list(project.config.protected), []
+    protected, scope = list(repo.config.protected), []
     if run:
         protected += run.protected
     if packet.plan:
         scope = packet.plan.may_change
-    redactor = Redactor.for_packet(project.root, protected, scope, scan=scan)
+    redactor = Redactor.for_packet(repo.root, protected, scope, scan=scan)
     return Sanitizer(redactor, sources, [_GENERAL_REQUEST, *REPLY_FORMATS.values()])
 
 
@@ -124,13 +124,13 @@ def _route(profile: Profile, request: PacketRequest) -> tuple[OutwardLane, str]:
     return lane, check_adapter_name(request.adapter)
 
 
-def _work(project: Project, run: Run | None, request: PacketRequest) -> _Work:
+def _work(repo: Repo, run: Run | None, request: PacketRequest) -> _Work:
     """A task given here leads the packet, and the open run's work stays beside it."""
-    given, task_files = read_task(project, request.task, request.file)
+    given, task_files = read_task(repo, request.task, request.file)
     if run is None:
         task = schema.Task(objective=given or _GENERAL_REQUEST, acceptance_criteria=[])
         return _Work(task, task_files)
-    plan = written_plan(project, run)
+    plan = written_plan(repo, run)
     latest = plan or run
     task = schema.Task(objective=given or run.task, acceptance_criteria=latest.criteria)
     wider_task = None if task.objective == run.task else run.task
@@ -138,20 +138,20 @@ def _work(project: Project, run: Run | None, request: PacketRequest) -> _Work:
 
 
 def _draft(
-    project: Project,
+    repo: Repo,
     run: Run | None,
     request: PacketRequest,
     work: _Work,
     lane: OutwardLane,
     adapter: str,
 ) -> Packet:
-    profile, protected = project.profile(run), project.protected(run)
+    profile, protected = repo.profile(run), repo.protected(run)
     return Packet(
         schema_version="boulder.handoff.v1",
         destination=schema.Destination(adapter=adapter, external=True),
         data_policy=schema.DATA_POLICY,
         task=work.task,
-        context_summary=_context(project, profile, work, _files(project, protected, request, work)),
+        context_summary=_context(repo, profile, work, _files(repo, protected, request, work)),
         excluded_content=schema.EXCLUDED,
         profile=profile.id,
         lane=lane,
@@ -162,17 +162,17 @@ def _draft(
 
 
 def _files(
-    project: Project, protected: Protected, request: PacketRequest, work: _Work
+    repo: Repo, protected: Protected, request: PacketRequest, work: _Work
 ) -> list[schema.FileFacts]:
     if request.include:
-        paths = included_files(project.workspace, request.include, protected)
+        paths = included_files(repo.workspace, request.include, protected)
     else:
-        paths = sendable(project.root, work.likely_files, protected)
-    files = [describe(project.root, path) for path in paths]
+        paths = sendable(repo.root, work.likely_files, protected)
+    files = [describe(repo.root, path) for path in paths]
     if not request.outline and request.budget is None:
         return files
     task = "\n".join([work.task.objective, work.wider_task or "", *work.task.acceptance_criteria])
-    return with_outlines(project.root, files, task, _budget(request.budget))
+    return with_outlines(repo.root, files, task, _budget(request.budget))
 
 
 def _budget(typed: str | None) -> int:
@@ -185,20 +185,20 @@ def _budget(typed: str | None) -> int:
 
 
 def _context(
-    project: Project, profile: Profile, work: _Work, files: list[schema.FileFacts]
+    repo: Repo, profile: Profile, work: _Work, files: list[schema.FileFacts]
 ) -> schema.ContextSummary:
     facts = [f"The purpose of this work is {profile.purpose}."]
     if work.wider_task:
         facts.append(f"The objective is a part of this task:\n{work.wider_task}")
-    if project.config.checks:
-        facts.append(f"The change must pass these checks: {', '.join(project.config.checks)}.")
+    if repo.config.checks:
+        facts.append(f"The change must pass these checks: {', '.join(repo.config.checks)}.")
     if left_out := sum(file.left_out or 0 for file in files):
         facts.append(
             f"Definitions left out of the outlines, to keep to a budget: {left_out}. "
             "The task seems to concern them least. Each file's leftOut counts its own."
         )
     return schema.ContextSummary(
-        repo_name=project.name,
+        repo_name=repo.name,
         detected_files=[file.path for file in files],
         relevant_facts=facts,
         files=files or None,

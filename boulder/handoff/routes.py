@@ -7,7 +7,7 @@ from boulder.errors import BoulderError
 from boulder.handoff.adapters import find_adapter
 from boulder.hosts.settings import host_in_use
 from boulder.profiles.models import OutwardLane, Profile
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 from boulder.runs.run import Run
 
 
@@ -35,19 +35,19 @@ class Handoff:
         return self.route.kind == "wait"
 
 
-def route_of(project: Project, profile: Profile, name: str, *, local: bool = False) -> Route:
+def route_of(repo: Repo, profile: Profile, name: str, *, local: bool = False) -> Route:
     lane = profile.lane(name)
     adapter, fallback = lane.adapter, profile.fallback_for(name) or lane.adapter
-    fallback = _as_it_is_here(project, fallback)
+    fallback = _as_it_is_here(repo, fallback)
     if lane.mode == "local-only":
-        worker = fallback if lane.owner == "external-adapter" else _as_it_is_here(project, adapter)
+        worker = fallback if lane.owner == "external-adapter" else _as_it_is_here(repo, adapter)
         return Route(name, "local", worker, adapter, f"local, by {worker}")
     if local:
         return Route(name, "local", fallback, adapter, f"local, by {fallback}")
     if lane.mode != "detect-and-suggest":
         how = "pasted into" if lane.mode == "packet-only" else "sent to"
         return Route(name, "wait", adapter, adapter, f"an approved packet, {how} {adapter}")
-    found = find_adapter(adapter, project.user)
+    found = find_adapter(adapter, repo.user)
     if found and not found.missing():
         return Route(
             name, "offer", fallback, adapter, f"local, by {fallback}; {adapter} is offered"
@@ -56,21 +56,21 @@ def route_of(project: Project, profile: Profile, name: str, *, local: bool = Fal
     return Route(name, "local", fallback, adapter, absent)
 
 
-def _as_it_is_here(project: Project, worker: str) -> str:
+def _as_it_is_here(repo: Repo, worker: str) -> str:
     """A profile calls the agent that works in the repo "codex", whichever it is."""
-    if worker == "codex" and (host := host_in_use(project.root)):
+    if worker == "codex" and (host := host_in_use(repo.root)):
         return host.name
     return worker
 
 
-def take_route(project: Project, run: Run, lane: OutwardLane, *, local: bool) -> Handoff:
-    route = route_of(project, run.profile, lane, local=local)
+def take_route(repo: Repo, run: Run, lane: OutwardLane, *, local: bool) -> Handoff:
+    route = route_of(repo, run.profile, lane, local=local)
     if route.kind == "local":
         return Handoff(route)
     from boulder.handoff.preparing import PacketRequest, prepare
 
     try:
-        return Handoff(route, prepare(project, PacketRequest(lane=lane)).path)
+        return Handoff(route, prepare(repo, PacketRequest(lane=lane)).path)
     except BoulderError as error:
         if route.kind == "wait":
             raise

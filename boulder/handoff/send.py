@@ -14,7 +14,7 @@ from boulder.handoff.adapters import Channel
 from boulder.handoff.outbox import Attempt, Outbox, check_adapter_name
 from boulder.handoff.outgoing import Outgoing, load_outgoing
 from boulder.repo.progress import Progress
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 from boulder.schema import timestamp
 
 
@@ -37,21 +37,21 @@ class Sent:
 
 
 def review(
-    project: Project, adapter: str | None, packet: str | None, confirm: Callable[[Outgoing], None]
+    repo: Repo, adapter: str | None, packet: str | None, confirm: Callable[[Outgoing], None]
 ) -> Reviewed:
     """`confirm` asks the person at the terminal, and raises unless they agree."""
     if adapter is not None:
         check_adapter_name(adapter)
-    outgoing = load_outgoing(project, adapter, packet)
-    if project.user.confirms_at_terminal:
+    outgoing = load_outgoing(repo, adapter, packet)
+    if repo.user.confirms_at_terminal:
         confirm(outgoing)
     receipt, code = approval.issue(outgoing.subject)
-    Outbox(project.workspace).state.write(f"{outgoing.path}.reviewed", receipt.to_bytes())
+    Outbox(repo.workspace).state.write(f"{outgoing.path}.reviewed", receipt.to_bytes())
     return Reviewed(outgoing, code, receipt.expires_at)
 
 
 def approved(
-    project: Project, adapter: str | None, packet: str | None, *, approve: bool, code: str | None
+    repo: Repo, adapter: str | None, packet: str | None, *, approve: bool, code: str | None
 ) -> tuple[Outgoing, approval.Receipt]:
     """Every check that comes before a send, in the documented order. Changes nothing."""
     if adapter is not None:
@@ -59,7 +59,7 @@ def approved(
     if not approve:
         message = "External adapter execution is blocked by default."
         raise BoulderError("external.handoff.blocked", message)
-    outgoing = load_outgoing(project, adapter, packet)
+    outgoing = load_outgoing(repo, adapter, packet)
     if outgoing.refusal:
         raise BoulderError("external.handoff.not_allowed", outgoing.refusal)
     receipt = approval.check(outgoing.subject, outgoing.receipt, code)
@@ -67,17 +67,15 @@ def approved(
     return outgoing, receipt
 
 
-def send(
-    project: Project, outgoing: Outgoing, receipt: approval.Receipt, progress: Progress
-) -> Sent:
+def send(repo: Repo, outgoing: Outgoing, receipt: approval.Receipt, progress: Progress) -> Sent:
     """Spend the approval, record the packet, and only then let it go, at most once."""
-    outbox = Outbox(project.workspace)
-    with _opened(project, outgoing) as channel:
-        signed = sign(statement(project.snapshot(), _record_of(outgoing, channel)), signing_key())
+    outbox = Outbox(repo.workspace)
+    with _opened(repo, outgoing) as channel:
+        signed = sign(statement(repo.snapshot(), _record_of(outgoing, channel)), signing_key())
         attempt = _attempt(outgoing, signed.id)
         approval.spend(receipt)
         outbox.note(attempt)
-        sent = Sent(outgoing, "sent", project.records.add(signed))
+        sent = Sent(outgoing, "sent", repo.records.add(signed))
         if not signed.signatures:
             sent = replace(sent, unsigned=why_no_key())
         if channel is None:
@@ -100,10 +98,10 @@ def _require_usable_adapter(outgoing: Outgoing) -> None:
         raise BoulderError("adapter.unavailable", message)
 
 
-def _opened(project: Project, outgoing: Outgoing) -> AbstractContextManager[Channel | None]:
+def _opened(repo: Repo, outgoing: Outgoing) -> AbstractContextManager[Channel | None]:
     if outgoing.exports or outgoing.adapter is None:
         return nullcontext()
-    return outgoing.adapter.open(project.root, outgoing.lane.model_preference)
+    return outgoing.adapter.open(repo.root, outgoing.lane.model_preference)
 
 
 def _attempt(outgoing: Outgoing, send_id: str) -> Attempt:

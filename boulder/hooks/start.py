@@ -10,7 +10,7 @@ from boulder.hooks.patience import Patience, forget_old_sessions, recall, rememb
 from boulder.repo.patterns import Patterns
 from boulder.repo.root import Workspace
 from boulder.runs.lessons import all_lessons, lessons_on
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 from boulder.runs.run import Run
 from boulder.verbs.advice import Situation, advise
 
@@ -25,8 +25,8 @@ def briefing(call: HookCall) -> str | None:
         return None
     with looking_at(root) as look:
         _note_the_tree(call, root, look.tree.id)
-        now = Situation(Project(Workspace.at(call.cwd)), look.as_verify_saw_it())
-    lines = [_RULE, *_about_the_run(now.project, now.open_run)]
+        now = Situation(Repo(Workspace.at(call.cwd)), look.as_verify_saw_it())
+    lines = [_RULE, *_about_the_run(now.repo, now.open_run)]
     return "\n".join([*lines, f"Next: {advise(now).command}"])
 
 
@@ -39,22 +39,22 @@ def _note_the_tree(call: HookCall, root: Path, tree: str) -> None:
     forget_old_sessions(root)
 
 
-def _about_the_run(project: Project, run: Run | None) -> Iterator[str]:
+def _about_the_run(repo: Repo, run: Run | None) -> Iterator[str]:
     if run is None:
         yield "No run is open."
         return
-    allow = fence_of(project.root).allow
+    allow = fence_of(repo.root).allow
     yield f"Open run {run.id}: {_one_line(run.task)}"
     yield f"Scope: {_one_line(named(allow)) or 'any file that is not protected'}"
-    for text in _lessons(project, run, allow)[:_MOST_LESSONS]:
+    for text in _lessons(repo, run, allow)[:_MOST_LESSONS]:
         yield f"Noted by an earlier run: {_one_line(text)}"
 
 
-def _lessons(project: Project, run: Run, allow: list[str]) -> list[str]:
+def _lessons(repo: Repo, run: Run, allow: list[str]) -> list[str]:
     """Those on the files that the task concerns, then those on the rest of its scope."""
-    lessons, scope = lessons_on(project, run.files), Patterns(allow)
+    lessons, scope = lessons_on(repo, run.files), Patterns(allow)
     if allow:
-        lessons += [each for each in all_lessons(project) if any(f in scope for f in each.files)]
+        lessons += [each for each in all_lessons(repo) if any(f in scope for f in each.files)]
     return list(dict.fromkeys(lesson.text for lesson in lessons))
 
 

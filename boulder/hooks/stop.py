@@ -54,11 +54,11 @@ def _without_a_start(call: HookCall, look: Look) -> Patience:
 
 
 def _lack_of_evidence(root: Path, look: Look) -> str | None:
-    from boulder.runs.project import Project
+    from boulder.runs.project import Repo
     from boulder.verbs.fresh import result_for
 
     try:
-        result_for(Project(Workspace(root, root)), look.as_verify_saw_it())
+        result_for(Repo(Workspace(root, root)), look.as_verify_saw_it())
     except BoulderError as error:
         if error.id not in _UNVERIFIED:
             raise

@@ -6,7 +6,7 @@ from boulder.errors import BoulderError
 from boulder.onboarding.examinations import EXAMINATIONS
 from boulder.onboarding.examinations.visit import AdapterState, HookState, Issue, Visit
 from boulder.profiles.models import Profile
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 from boulder.schema import Model
 
 Health = Literal["pass", "warn", "fail"]
@@ -23,8 +23,8 @@ class Diagnosis(Model):
     issues: list[Issue]
 
 
-def examine(project: Project, task: str | None, *, probe: bool, may_run: bool) -> Diagnosis:
-    visit = Visit(project, task, probe=probe, may_run=may_run)
+def examine(repo: Repo, task: str | None, *, probe: bool, may_run: bool) -> Diagnosis:
+    visit = Visit(repo, task, probe=probe, may_run=may_run)
     issues = _issues(visit)
     return Diagnosis(
         status=_health(issues),

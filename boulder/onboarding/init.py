@@ -16,7 +16,7 @@ from boulder.onboarding.inspection import LikelyCheck, LikelyCheckBelow, likely_
 from boulder.repo import limits
 from boulder.repo.files import read_file
 from boulder.runs.fencing import begin_fence
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 from boulder.runs.scope import remember_written
 from boulder.schema import Model
 
@@ -43,17 +43,17 @@ class Initialized(Model):
     notes: list[str]
 
 
-def initialize(project: Project, request: Request) -> Initialized:
+def initialize(repo: Repo, request: Request) -> Initialized:
     host = _choice("--agent", request.agent, HOSTS)
-    found = _checks_to_write(project)
-    workflow = _choice("--ci", request.ci, WORKFLOWS) and github.workflow(project, found.checks)
-    setup = _Setup(project, request.wire, notes=list(found.notes))
-    with project.state.lock():
+    found = _checks_to_write(repo)
+    workflow = _choice("--ci", request.ci, WORKFLOWS) and github.workflow(repo, found.checks)
+    setup = _Setup(repo, request.wire, notes=list(found.notes))
+    with repo.state.lock():
         _write_config(setup, found.checks)
         if not request.bare:
-            setup.connect(faces.invoke_face(project.root, request.task_names))
-            setup.connect(faces.nox_face(project.root))
-        setup.append(".gitignore", scaffold.missing_ignores(project.root, found.checks))
+            setup.connect(faces.invoke_face(repo.root, request.task_names))
+            setup.connect(faces.nox_face(repo.root))
+        setup.append(".gitignore", scaffold.missing_ignores(repo.root, found.checks))
         if host:
             setup.create(host.skill_file, scaffold.template("SKILL.md"))
             setup.hook(host)
@@ -68,13 +68,13 @@ def initialize(project: Project, request: Request) -> Initialized:
     )
 
 
-def _checks_to_write(project: Project) -> Detection:
-    if project.config.checks:
-        return Detection(project.config.checks, [])
-    layout = Layout(project.root)
+def _checks_to_write(repo: Repo) -> Detection:
+    if repo.config.checks:
+        return Detection(repo.config.checks, [])
+    layout = Layout(repo.root)
     found = detect(layout, split=True)
     notes = list(found.notes)
-    if unread := configs_below(project.root, layout.files):
+    if unread := configs_below(repo.root, layout.files):
         notes.append(unread_configs_note(unread))
     if not found.checks:
         notes.append("No check was detected. Add one under [checks] in the config.")
@@ -82,7 +82,7 @@ def _checks_to_write(project: Project) -> Detection:
 
 
 def _write_config(setup: "_Setup", checks: dict[str, Check]) -> None:
-    config = setup.project.config
+    config = setup.repo.config
     if config.file is None:
         setup.create(CONFIG_FILE, scaffold.config(checks, config.legacy_protected))
         return
@@ -103,14 +103,14 @@ def _choice(flag: str, typed: str | None, choices: dict[str, T]) -> T | None:
 
 @dataclass
 class _Setup:
-    project: Project
+    repo: Repo
     wire: bool
     written: list[str] = field(default_factory=list)
     lines_to_add: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     def create(self, path: str, text: str) -> None:
-        present = read_file(self.project.root / path, limits.CONFIG, path)
+        present = read_file(self.repo.root / path, limits.CONFIG, path)
         if present is None:
             self._write(path, text.encode())
         elif present != text.encode():
@@ -124,13 +124,13 @@ class _Setup:
             self.offer(face.file, f"\n{face.lines}")
 
     def hook(self, host: Host) -> None:
-        hooking = agents.hooking(self.project.root, host)
+        hooking = agents.hooking(self.repo.root, host)
         if hooking.lines:
             self.lines_to_add[host.settings_file] = hooking.lines
         if hooking.content:
             self._write(host.settings_file, hooking.content)
             self.notes.append(f"The hooks run once you trust them. {host.how_to_trust}")
-            begin_fence(self.project.root)
+            begin_fence(self.repo.root)
 
     def offer(self, path: str, text: str) -> None:
         if self.wire:
@@ -141,15 +141,15 @@ class _Setup:
     def append(self, path: str, text: str) -> None:
         if not text:
             return
-        present = read_file(self.project.root / path, limits.CONFIG, path) or b""
-        if b"\0" in present or (self.project.root / path).is_symlink():
+        present = read_file(self.repo.root / path, limits.CONFIG, path) or b""
+        if b"\0" in present or (self.repo.root / path).is_symlink():
             self.lines_to_add[path] = text
             return
         self._write(path, _appended(present, text))
 
     def _write(self, path: str, data: bytes) -> None:
-        remember_written(self.project, path, data)
-        self.project.state.write(path, data)
+        remember_written(self.repo, path, data)
+        self.repo.state.write(path, data)
         self.written.append(path)
 
 

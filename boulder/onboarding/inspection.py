@@ -8,7 +8,7 @@ from boulder.errors import named
 from boulder.profiles.models import Profile
 from boulder.repo.languages import is_code, is_test, language_of
 from boulder.repo.listing import visible_files
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 from boulder.schema import Model
 
 
@@ -36,16 +36,16 @@ class Inspection(Model):
     risks: list[str]
 
 
-def inspection(project: Project) -> Inspection:
-    files = visible_files(project.root)
+def inspection(repo: Repo) -> Inspection:
+    files = visible_files(repo.root)
     languages = Counter(language_of(path) for path in files if is_code(path))
     return Inspection(
-        name=project.name,
-        active_profile=project.profile(None),
+        name=repo.name,
+        active_profile=repo.profile(None),
         detected=[language for language, _ in languages.most_common() if language],
-        likely_verification=likely_checks(project.checks),
-        protected_paths=project.protected().patterns,
-        risks=list(_risks(project, files)),
+        likely_verification=likely_checks(repo.checks),
+        protected_paths=repo.protected().patterns,
+        risks=list(_risks(repo, files)),
     )
 
 
@@ -60,15 +60,15 @@ def _likely(name: str, check: Check) -> LikelyCheck:
     return LikelyCheckBelow(**dict(likely), cwd=check.cwd, inputs=check.inputs)
 
 
-def _risks(project: Project, files: list[str]) -> Iterator[str]:
-    if not any(check.required for check in project.checks.values()):
+def _risks(repo: Repo, files: list[str]) -> Iterator[str]:
+    if not any(check.required for check in repo.checks.values()):
         yield "No check is required, so nothing has to pass."
     if any(map(is_code, files)) and not any(map(is_test, files)):
         yield "There is code, but no test file."
-    if project.git is None:
+    if repo.git is None:
         yield "This is no git repo, so the gate and the audit cannot work."
-    if not project.config.checks:
-        yield from project.detection.notes
-    protected = project.protected()
+    if not repo.config.checks:
+        yield from repo.detection.notes
+    protected = repo.protected()
     if exposed := [path for path in files if path in protected]:
         yield f"Protected files that git tracks or would commit: {named(exposed, 5)}."

@@ -2,7 +2,7 @@
 
 from boulder.handoff.routes import route_of
 from boulder.profiles.models import OUTWARD_LANES, Profile
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 from boulder.runs.run import friction_level
 from boulder.schema import Model
 
@@ -42,8 +42,8 @@ class Pipeline(Model):
     executors: list[LaneRoute]
 
 
-def pipeline(project: Project, friction: str | None) -> Pipeline:
-    level, profile = friction_level(friction), project.profile(None)
+def pipeline(repo: Repo, friction: str | None) -> Pipeline:
+    level, profile = friction_level(friction), repo.profile(None)
     routes = {
         name: LaneRoute(
             lane=name,
@@ -51,7 +51,7 @@ def pipeline(project: Project, friction: str | None) -> Pipeline:
             model_preference=lane.model_preference,
             mode=lane.mode,
             fallback=profile.fallback_for(name),
-            route=route_of(project, profile, name).description,
+            route=route_of(repo, profile, name).description,
         )
         for name, lane in profile.lanes.by_name.items()
     }

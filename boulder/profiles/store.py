@@ -35,7 +35,7 @@ class _Shelf:
 
 class ProfileStore:
     def __init__(self, root: Path) -> None:
-        self._project = _Shelf(State(root, _LINKED), ".boulder/profiles")
+        self._repo = _Shelf(State(root, _LINKED), ".boulder/profiles")
 
     def find(self, name: str, extending: tuple[str, ...] = ()) -> Profile:
         _check_name(name)
@@ -70,7 +70,7 @@ class ProfileStore:
 
     def pointer(self) -> str | None:
         """The id in .boulder/current-profile, if there is such a file."""
-        data = self._project.state.read(POINTER, limits.CONFIG)
+        data = self._repo.state.read(POINTER, limits.CONFIG)
         if data is None:
             return None
         words = re.sub(r"#.*", "", decode(data, "profile.invalid", POINTER)).split()
@@ -80,12 +80,12 @@ class ProfileStore:
 
     def use(self, name: str) -> Profile:
         profile = self.find(name)
-        self._project.state.write(POINTER, f"{profile.id}\n".encode())
+        self._repo.state.write(POINTER, f"{profile.id}\n".encode())
         return profile
 
     def save(self, profile: Profile, name: str, *, force: bool, for_user: bool = False) -> str:
         """Store a copy as `name`, and return its path."""
-        shelf = _user_shelf() if for_user else self._project
+        shelf = _user_shelf() if for_user else self._repo
         file = f"{shelf.folder}/{check_new_name(name)}.json"
         existing = shelf.files(name)
         for other in existing:
@@ -107,7 +107,7 @@ class ProfileStore:
         return str(path) if for_user else file
 
     def _shelves(self) -> Iterator[_Shelf]:
-        yield self._project
+        yield self._repo
         yield _user_shelf()
 
     def _load(self, shelf: _Shelf, file: str, extending: tuple[str, ...]) -> Profile:

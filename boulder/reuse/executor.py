@@ -23,7 +23,7 @@ from boulder.reuse.holding import Reliance, Surroundings, reliance_of
 from boulder.reuse.memory import Hit, Memory, Miss, shown
 from boulder.reuse.trusting import add_all_it_might_use
 from boulder.reuse.uses import Uses, watched
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 from boulder.runs.results import Provenance
 
 _CACHE_VARIABLES = ("GOCACHE", "PYTHONPYCACHEPREFIX", "NODE_COMPILE_CACHE")
@@ -49,7 +49,7 @@ class ReusingExecutor(Executor):
 
     def __init__(
         self,
-        project: Project,
+        repo: Repo,
         tree: Tree,
         disk: Disk,
         checks: Mapping[str, Check],
@@ -57,15 +57,15 @@ class ReusingExecutor(Executor):
         *,
         fresh: bool,
     ) -> None:
-        super().__init__(project.root, project.results.new_log_folder(), progress)
+        super().__init__(repo.root, repo.results.new_log_folder(), progress)
         self.provenance: dict[str, Provenance] = {}
         self.notes: dict[str, str] = {}
         self.doubts: Callable[[Collection[str]], bool] = lambda files: False
-        self._project, self._disk, self._checks, self._fresh = project, disk, checks, fresh
+        self._repo, self._disk, self._checks, self._fresh = repo, disk, checks, fresh
         self._contents = Contents(tree)
         self._runs: dict[str, _Run] = {}
         key = signing_key()
-        self._memory = Memory(project, key, self._contents, checks) if key else None
+        self._memory = Memory(repo, key, self._contents, checks) if key else None
 
     def run(self, name: str, check: Check, ask: Ask | None = None) -> Outcome:
         if hit := self._recall(name, check):
@@ -75,7 +75,7 @@ class ReusingExecutor(Executor):
             return self._start(name, check, Ask())
         held = HeldInputs(patterns=check.inputs, digest=self._contents.digest(check.inputs))
         # First, so that no earlier pass outlives a failure, however this run ends.
-        store.cancel(self._project.state, check, held.digest)
+        store.cancel(self._repo.state, check, held.digest)
         started_ns = time.time_ns()
         outcome, uses = self._run_watched(name, check)
         if outcome.passed:
@@ -182,7 +182,7 @@ class ReusingExecutor(Executor):
 
     @cached_property
     def _setting(self) -> Surroundings:
-        git = self._project.git
+        git = self._repo.git
         folder = os.path.realpath(git.own_path("objects").parent) if git else None
         return Surroundings(self.root, self._contents, self._disk.filtered, folder)
 

@@ -9,7 +9,7 @@ from boulder.evidence.keys import signing_key
 from boulder.evidence.result import Reuse
 from boulder.repo.tree import Tree
 from boulder.reuse.memory import Hit, Memory, Miss
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 
 
 @dataclass(frozen=True)
@@ -19,10 +19,10 @@ class Forecast:
 
 
 def forecasts(
-    project: Project, checks: Mapping[str, Check], tree: Tree, *, fresh: bool
+    repo: Repo, checks: Mapping[str, Check], tree: Tree, *, fresh: bool
 ) -> dict[str, Forecast]:
     key = signing_key(create=False)
-    memory = Memory(project, key, Contents(tree), checks) if key else None
+    memory = Memory(repo, key, Contents(tree), checks) if key else None
 
     def look_up(name: str) -> Hit | Miss:
         if checks[name].inputs is None:

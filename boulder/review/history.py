@@ -11,14 +11,14 @@ from boulder.repo.git import Git, require_repository
 from boulder.repo.patterns import ProtectedFromChange
 from boulder.review import reading
 from boulder.review.model import Alert, Review, Verdict
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 
 _SKIPPED = Alert(id="gate.not_scrutinized", message="It was run with `--no-scrutiny`.")
 
 
-def reviews_in(project: Project, audit: Audit) -> dict[str, Review]:
+def reviews_in(repo: Repo, audit: Audit) -> dict[str, Review]:
     """By the id of the commit, or of the record."""
-    protected = _protected_at(require_repository(project.root, "The audit"), audit.head)
+    protected = _protected_at(require_repository(repo.root, "The audit"), audit.head)
     sends = {send.id: send for send in audit.sends}
     reviews = {
         commit.id: review_records("verified", commit.basis, commit.work, sends, protected)

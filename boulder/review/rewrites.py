@@ -8,11 +8,11 @@ from boulder.languages import SIZE_LIMIT, Test, can_parse, parse
 from boulder.redaction.cleaning import Cleaner
 from boulder.repo.tree import scanning
 from boulder.review.model import Excuse, Rewrite
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 
 
 def with_rewrites(
-    project: Project, waivers: list[Excuse], base: str, changed: Collection[str]
+    repo: Repo, waivers: list[Excuse], base: str, changed: Collection[str]
 ) -> list[Excuse]:
     """Add the rewrites. Only changed source files are read, whatever path a record names."""
     paths = {
@@ -23,22 +23,22 @@ def with_rewrites(
     }
     if not paths:
         return waivers
-    found = _rewrites(project, base, paths)
+    found = _rewrites(repo, base, paths)
     return [
         waiver.replace(rewrites={c.test: found[c.test] for c in waiver.concerns if c.test in found})
         for waiver in waivers
     ]
 
 
-def _rewrites(project: Project, base: str, paths: dict[str, str]) -> dict[str, Rewrite]:
-    with scanning(project.root, project.outputs, keep_content=True) as scanner:
+def _rewrites(repo: Repo, base: str, paths: dict[str, str]) -> dict[str, Rewrite]:
+    with scanning(repo.root, repo.outputs, keep_content=True) as scanner:
         trees = base, scanner.snapshot().id
         versions = {
             path: [data or b"" for data in scanner.git.objects(f"{tree}:{path}" for tree in trees)]
             for path in set(paths.values())
         }
     edits = [edited_lines(test, path, *versions[path]) for test, path in paths.items()]
-    cleaned = Cleaner(project.root, scan=True).clean([list(map("\n".join, e)) for e in edits])
+    cleaned = Cleaner(repo.root, scan=True).clean([list(map("\n".join, e)) for e in edits])
     return {
         test: Rewrite(before=before.splitlines(), after=after.splitlines())
         for test, (before, after) in zip(paths, cleaned, strict=True)

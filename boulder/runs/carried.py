@@ -23,7 +23,7 @@ from boulder.repo.history import is_ancestor
 from boulder.repo.tree import Tree
 from boulder.runs.history import History
 from boulder.runs.place import is_deleted
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 from boulder.runs.run import Earlier, Run
 
 _log = logging.getLogger(__name__)
@@ -46,31 +46,31 @@ class _Unmerged:
     is_committed: bool
 
 
-def carried_waivers(project: Project, run: Run | None) -> list[Waiver]:
+def carried_waivers(repo: Repo, run: Run | None) -> list[Waiver]:
     """The run's waivers, and those that this branch has recorded and not yet merged."""
     waivers = list(run.waivers) if run else []
-    history = project.history
+    history = repo.history
     if history is None:
         return waivers
-    for found in _unmerged(project, history):
+    for found in _unmerged(repo, history):
         # A committed record's change is part of this one, even if another branch made it.
-        if found.is_committed or _is_own(found, _local_run(project, found), history):
+        if found.is_committed or _is_own(found, _local_run(repo, found), history):
             waivers += [waiver for waiver in found.record.waivers if waiver not in waivers]
     return waivers
 
 
-def recorded_work(project: Project, snapshot: Callable[[], Tree]) -> RecordedWork | None:
+def recorded_work(repo: Repo, snapshot: Callable[[], Tree]) -> RecordedWork | None:
     """The branch's newest recorded work. One that had a run comes before one that had none."""
-    history = project.history
+    history = repo.history
     if history is None:
         return None
-    unmerged = _unmerged(project, history)
+    unmerged = _unmerged(repo, history)
     for found in sorted(_last_of_each(unmerged), key=lambda found: found.record.run is None):
-        local = _local_run(project, found)
+        local = _local_run(repo, found)
         if (local and local.is_open) or not _is_own(found, local, history):
             _log.debug("record %s is another branch's", found.id[:12])
             continue
-        if base := _base_under(project, found, local, history, snapshot()):
+        if base := _base_under(repo, found, local, history, snapshot()):
             _log.debug("record %s is carried on, from %s", found.id[:12], base)
             others = _other_files(found.record, unmerged)
             earlier = Earlier(id=found.id, record=found.record, other_files=others)
@@ -78,9 +78,9 @@ def recorded_work(project: Project, snapshot: Callable[[], Tree]) -> RecordedWor
     return None
 
 
-def _unmerged(project: Project, history: History) -> list[_Unmerged]:
+def _unmerged(repo: Repo, history: History) -> list[_Unmerged]:
     """The trusted records of runs in the work tree that have not merged, newest first."""
-    git, ids = history.git, project.records.ids()
+    git, ids = history.git, repo.records.ids()
     if not ids or history.head is None:
         return []
     base = history.nearest_branch_point or history.head
@@ -90,7 +90,7 @@ def _unmerged(project: Project, history: History) -> list[_Unmerged]:
     for tip in set(history.default_tips.values()) - {base}:
         merged.update(history.records_at(tip))
     keys, committed = authors_keys(git, base), history.records_at(history.head)
-    records = project.records.some([each for each in ids if each not in merged], keys)
+    records = repo.records.some([each for each in ids if each not in merged], keys)
     found = []
     for record in records:
         content = record.predicate
@@ -126,10 +126,10 @@ def _last_of_each(unmerged: list[_Unmerged]) -> list[_Unmerged]:
     return [found for found in last.values() if found.record.outcome == "verified"]
 
 
-def _local_run(project: Project, found: _Unmerged) -> Run | None:
+def _local_run(repo: Repo, found: _Unmerged) -> Run | None:
     if found.record.run is None:
         return None
-    return project.runs.find(found.record.run)
+    return repo.runs.find(found.record.run)
 
 
 def _is_own(found: _Unmerged, local: Run | None, history: History) -> bool:
@@ -149,7 +149,7 @@ def _is_own(found: _Unmerged, local: Run | None, history: History) -> bool:
 
 
 def _base_under(
-    project: Project, found: _Unmerged, local: Run | None, history: History, tree: Tree
+    repo: Repo, found: _Unmerged, local: Run | None, history: History, tree: Tree
 ) -> str | None:
     """The commit that the work stands on now. None if it is no longer part of the change."""
     git, change = history.git, found.record.change
@@ -162,24 +162,24 @@ def _base_under(
     base = point or history.head
     if base is None:
         return None
-    present = _own_files(found.record).intersection(tree.differences(project.tree_at(base)))
+    present = _own_files(found.record).intersection(tree.differences(repo.tree_at(base)))
     if not present and not is_same_tree:
         return None
-    for start in _own_bases(project, found.record, local):
+    for start in _own_bases(repo, found.record, local):
         is_between = (
             start != base and is_ancestor(git, base, start) and is_ancestor(git, start, "HEAD")
         )
-        if is_between and present.issubset(tree.differences(project.tree_at(start))):
+        if is_between and present.issubset(tree.differences(repo.tree_at(start))):
             return start
     return base
 
 
-def _own_bases(project: Project, record: RunRecord, local: Run | None) -> list[str]:
+def _own_bases(repo: Repo, record: RunRecord, local: Run | None) -> list[str]:
     """Where a run's commits may begin, if its branch is stacked on another or holds other runs."""
-    bases = [project.base_now(local)] if local else []
+    bases = [repo.base_now(local)] if local else []
     if record.run and record.change:
         bases.append(record.change.base)
-    return [base for base in bases if base and project.git and project.git.commit(base)]
+    return [base for base in bases if base and repo.git and repo.git.commit(base)]
 
 
 def _own_files(record: RunRecord) -> set[str]:

@@ -10,7 +10,7 @@ from boulder.repo.root import Workspace
 from boulder.runs.base import base_of, policy_at
 from boulder.runs.fence import FENCE_FILE, Fence, checksums, keep_fence, kept_fence
 from boulder.runs.plan_file import INVALID, Plan, plan_of
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 from boulder.runs.run import Run
 from boulder.runs.scope import implied_files
 
@@ -19,11 +19,11 @@ _log = logging.getLogger(__name__)
 
 def new_fence(root: Path) -> Fence:
     """The checksums come first, so that an edit made meanwhile leaves the file out of date."""
-    project = Project(Workspace(root, root))
-    run_files = _files_of(project.runs.current())
+    repo = Repo(Workspace(root, root))
+    run_files = _files_of(repo.runs.current())
     sources = checksums(root, run_files)
-    run = project.runs.current()
-    fence = _fence(project, run)
+    run = repo.runs.current()
+    fence = _fence(repo, run)
     if _files_of(run) == run_files:
         fence.translate()
         keep_fence(root, fence, run_files, sources)
@@ -48,13 +48,13 @@ def _files_of(run: Run | None) -> list[str]:
     return [f"{run.folder}/run.json", run.plan_path]
 
 
-def _fence(project: Project, run: Run | None) -> Fence:
-    policy, outputs = policy_at(project, base_of(project, run)), project.outputs
+def _fence(repo: Repo, run: Run | None) -> Fence:
+    policy, outputs = policy_at(repo, base_of(repo, run)), repo.outputs
     protected = [policy.base.protected, policy.change.protected]
     fence = Fence(protected, None, [], [], list(outputs.reports), list(outputs.ignored), {})
     if run is None:
         return fence
-    plan = _readable_plan(project, run)
+    plan = _readable_plan(repo, run)
     other_work = run.earlier.other_files if run.earlier else []
     return fence._replace(
         protected=[*protected, run.protected],
@@ -64,10 +64,10 @@ def _fence(project: Project, run: Run | None) -> Fence:
     )
 
 
-def _readable_plan(project: Project, run: Run) -> Plan:
+def _readable_plan(repo: Repo, run: Run) -> Plan:
     """A broken plan sets no scope, and leaves the rest of the fence standing."""
     try:
-        return plan_of(project, run)
+        return plan_of(repo, run)
     except BoulderError as error:
         if error.id != INVALID:
             raise

@@ -9,47 +9,47 @@ from boulder.repo.documents import decode
 from boulder.repo.languages import is_code
 from boulder.repo.listing import is_tracked
 from boulder.repo.patterns import SECRET_FILES, Patterns
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 
 
-def read_task(project: Project, text: str | None, file: str | None) -> tuple[str | None, list[str]]:
+def read_task(repo: Repo, text: str | None, file: str | None) -> tuple[str | None, list[str]]:
     """The task, if one was given, and the workspace file that it came from."""
     if text is not None and file is not None:
         raise wrong_usage("Give the task as text or with --from, not both.")
     if text == "-":
         text, file = None, "-"
     if file is not None:
-        _refuse_protected(project, file)
+        _refuse_protected(repo, file)
         source = "Standard input" if file == "-" else file
-        text = decode(project.workspace.read(file, limits.TASK), "input.invalid", source).strip()
+        text = decode(repo.workspace.read(file, limits.TASK), "input.invalid", source).strip()
     if text is not None and not text.strip():
         raise wrong_usage("The task is empty. Say what is to be done.")
     limits.TASK.check((text or "").encode(), "The task")
-    return text, own_input(project, file)
+    return text, own_input(repo, file)
 
 
-def own_input(project: Project, typed: str | None) -> list[str]:
+def own_input(repo: Repo, typed: str | None) -> list[str]:
     """The file behind `--from`, if it is only a note left in the work tree."""
-    path = project.workspace.source_of(typed) if typed else None
-    return [path] if path and is_note(project, path) else []
+    path = repo.workspace.source_of(typed) if typed else None
+    return [path] if path and is_note(repo, path) else []
 
 
-def is_note(project: Project, path: str) -> bool:
+def is_note(repo: Repo, path: str) -> bool:
     """Source, tracked files and protected ones never are: naming them excuses nothing."""
-    return not (is_code(path) or path in project.protected() or is_tracked(project.root, path))
+    return not (is_code(path) or path in repo.protected() or is_tracked(repo.root, path))
 
 
-def _refuse_protected(project: Project, typed: str) -> None:
+def _refuse_protected(repo: Repo, typed: str) -> None:
     """A task goes into packets and records. A link or a redirect changes nothing about that."""
-    named = Path("/dev/stdin") if typed == "-" else project.workspace.locate(typed)
+    named = Path("/dev/stdin") if typed == "-" else repo.workspace.locate(typed)
     for path in (named, Path(os.path.realpath(named))):
-        if _is_protected(project, path):
+        if _is_protected(repo, path):
             message = f"{path.name} is protected, so it cannot be the task. Describe it in words."
             raise BoulderError("handoff.protected_path", message)
 
 
-def _is_protected(project: Project, path: Path) -> bool:
-    if path.is_relative_to(project.root):
-        return path.relative_to(project.root).as_posix() in project.protected()
+def _is_protected(repo: Repo, path: Path) -> bool:
+    if path.is_relative_to(repo.root):
+        return path.relative_to(repo.root).as_posix() in repo.protected()
     # Outside the root, only the file's own name and folder say what it is.
     return f"{path.parent.name}/{path.name}" in Patterns(SECRET_FILES, ignore_case=True)

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 START = 'boulder intake "what to do"'
 
 
-class Project:
+class Repo:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self.root = workspace.root

@@ -12,7 +12,7 @@ from boulder.evidence.result import CheckEntry, CheckFacts, Counts, HeldInputs, 
 from boulder.evidence.statements import statement
 from boulder.redaction.cleaning import Cleaner
 from boulder.repo.tree import Tree
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 from boulder.schema import timestamp
 
 
@@ -71,10 +71,10 @@ def _result_word(
     return "PASSED"
 
 
-def store_result(project: Project, tree: Tree, result: Result) -> tuple[str, bool]:
+def store_result(repo: Repo, tree: Tree, result: Result) -> tuple[str, bool]:
     """The result's path, and whether it is signed."""
     signed = sign(statement(tree, result), signing_key())
-    return project.results.add(tree, signed), bool(signed.signatures)
+    return repo.results.add(tree, signed), bool(signed.signatures)
 
 
 def _unpassed(outcomes: Sequence[Outcome]) -> list[Outcome]:

@@ -12,45 +12,45 @@ from boulder.repo.tree import Tree
 from boulder.runs import place as places
 from boulder.runs.carried import RecordedWork, recorded_work
 from boulder.runs.plan_file import recorded_plan, to_toml
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 from boulder.runs.run import Base, FinishedStep, Proof, Run, Runbook
 from boulder.schema import is_name
 
 
-def recorded_run(project: Project, snapshot: Callable[[], Tree]) -> Run | None:
+def recorded_run(repo: Repo, snapshot: Callable[[], Tree]) -> Run | None:
     """The run of the branch's recorded work, on its present base. It stays closed."""
-    return run_of(project, recorded_work(project, snapshot))
+    return run_of(repo, recorded_work(repo, snapshot))
 
 
-def run_of(project: Project, work: RecordedWork | None) -> Run | None:
-    if work is None or project.git is None or not is_name(work.earlier.record.run or ""):
+def run_of(repo: Repo, work: RecordedWork | None) -> Run | None:
+    if work is None or repo.git is None or not is_name(work.earlier.record.run or ""):
         return None
-    base = Base(commit=work.base, tree=tree_ids(project.git, [work.base])[0])
+    base = Base(commit=work.base, tree=tree_ids(repo.git, [work.base])[0])
     local = work.local
     # The local run has the text as it was typed. It is out of date once a teammate has sealed.
     if local and local.sealed_as in (None, work.earlier.id):
-        return local.replace(base=base, earlier=work.earlier, protected=project.config.protected)
+        return local.replace(base=base, earlier=work.earlier, protected=repo.config.protected)
     earlier = work.earlier.replace(is_only_source=True)
-    return _rebuilt(project, earlier.record, base).replace(earlier=earlier)
+    return _rebuilt(repo, earlier.record, base).replace(earlier=earlier)
 
 
-def reopen(project: Project) -> Run | None:
+def reopen(repo: Repo) -> Run | None:
     """Open the run of the branch's recorded work again, if there is any."""
-    with project.state.lock():
-        run = recorded_run(project, project.snapshot)
-        history = project.history
+    with repo.state.lock():
+        run = recorded_run(repo, repo.snapshot)
+        history = repo.history
         if history is None or run is None or run.earlier is None or run.base.commit is None:
             return None
         if run.earlier.is_only_source and (plan := recorded_plan(run.earlier.record)):
-            project.state.write(run.plan_path, to_toml(plan))
-        base = project.tree_at(run.base.commit)
+            repo.state.write(run.plan_path, to_toml(plan))
+        base = repo.tree_at(run.base.commit)
         run = run.replace(
             stage="plan",
             base=run.base.replace(tree=base.id),
             place=places.above(run.base.commit, history),
             earlier=run.earlier.replace(is_only_source=False),
         )
-        project.runs.open(run, base)
+        repo.runs.open(run, base)
         return run
 
 
@@ -67,7 +67,7 @@ def proofs_in(record: RunRecord) -> list[ProofNote]:
     ]
 
 
-def _rebuilt(project: Project, record: RunRecord, base: Base) -> Run:
+def _rebuilt(repo: Repo, record: RunRecord, base: Base) -> Run:
     plan = recorded_plan(record)
     steps = plan.runbook if plan else []
     scopes = []
@@ -79,9 +79,9 @@ def _rebuilt(project: Project, record: RunRecord, base: Base) -> Run:
         task=record.task or "",
         criteria=plan.criteria if plan else [],
         friction="medium",
-        profile=_profile(project, record),
+        profile=_profile(repo, record),
         base=base,
-        protected=project.config.protected,
+        protected=repo.config.protected,
         files=plan.files if plan else [],
         proofs=_runnable_proofs(record),
         runbook=Runbook(finished=[FinishedStep(run=s.run or "", duration_ms=0) for s in steps]),
@@ -91,10 +91,10 @@ def _rebuilt(project: Project, record: RunRecord, base: Base) -> Run:
     )
 
 
-def _profile(project: Project, record: RunRecord) -> Profile:
+def _profile(repo: Repo, record: RunRecord) -> Profile:
     with suppress(BoulderError):  # a later release may have written it
         return Profile.parse(record.profile, "run.invalid", "The record's profile")
-    return project.profile(None)
+    return repo.profile(None)
 
 
 def _runnable_proofs(record: RunRecord) -> list[Proof]:

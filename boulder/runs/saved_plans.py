@@ -9,7 +9,7 @@ from boulder.redaction.cleaning import Cleaner
 from boulder.repo import limits
 from boulder.repo.markers import marker, marker_in
 from boulder.runs.plan_file import INVALID, Plan, parse_plan, to_toml, written_plan
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 from boulder.schema import NAME_RULE, is_name
 
 _FOLDER = ".boulder/workflows"
@@ -25,8 +25,8 @@ class Saved(NamedTuple):
     notes: list[str]
 
 
-def saved_plan_names(project: Project) -> list[str]:
-    files = project.state.names(_FOLDER)
+def saved_plan_names(repo: Repo) -> list[str]:
+    files = repo.state.names(_FOLDER)
     return [file[:-5] for file in files if file.endswith(".toml") and is_name(file[:-5])]
 
 
@@ -36,30 +36,30 @@ def saved_plan_path(name: str) -> str:
     return f"{_FOLDER}/{name}.toml"
 
 
-def load_saved_plan(project: Project, name: str) -> Plan:
-    data = project.state.read(saved_plan_path(name), limits.CONFIG)
+def load_saved_plan(repo: Repo, name: str) -> Plan:
+    data = repo.state.read(saved_plan_path(name), limits.CONFIG)
     if data is None:
-        hint = did_you_mean(name, saved_plan_names(project)) or " See `boulder workflow list`."
+        hint = did_you_mean(name, saved_plan_names(repo)) or " See `boulder workflow list`."
         raise BoulderError("workflow.not_found", f'Workflow "{name}" was not found.{hint}')
     return parse_plan(data, saved_plan_path(name))
 
 
-def save_plan(project: Project, name: str, *, force: bool) -> Saved:
+def save_plan(repo: Repo, name: str, *, force: bool) -> Saved:
     """Keep the last run's plan. It is committed, so its secrets are redacted first."""
     path = saved_plan_path(name)
-    run = project.runs.latest()
-    plan = run and written_plan(project, run)
+    run = repo.runs.latest()
+    plan = run and written_plan(repo, run)
     if not plan:
         raise BoulderError("plan.missing", "The last run has no plan. Run `boulder plan` first.")
-    if project.state.path(path).exists() and not force:
+    if repo.state.path(path).exists() and not force:
         raise BoulderError(
             "workflow.exists", f"{path} exists. Choose another name, or pass --force."
         )
-    root = re.compile(rf"(?<![\w./-]){re.escape(str(project.root))}(?![\w.-])")
+    root = re.compile(rf"(?<![\w./-]){re.escape(str(repo.root))}(?![\w.-])")
     kept = _with_commands(plan, lambda command: _without_root(command, root))
-    redacted = Cleaner(project.root, scan=True, keep_paths=True).clean(kept.to_json())
+    redacted = Cleaner(repo.root, scan=True, keep_paths=True).clean(kept.to_json())
     saved = Plan.parse(redacted, INVALID, "The redacted plan")
-    project.state.write(path, to_toml(saved))
+    repo.state.write(path, to_toml(saved))
     return Saved(path, list(_changes(plan, saved)))
 
 

@@ -24,7 +24,7 @@ from boulder.repo.state import RUNS
 from boulder.repo.tree import Tree
 from boulder.runs.base import base_of, policy_at
 from boulder.runs.plan_file import Plan
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 from boulder.runs.run import Run
 
 _log = logging.getLogger(__name__)
@@ -112,27 +112,27 @@ def _added(before: list[str], after: list[str]) -> list[str]:
     return [*new, *lifted]
 
 
-def protected_from(project: Project, run: Run) -> ProtectedFromChange:
+def protected_from(repo: Repo, run: Run) -> ProtectedFromChange:
     """As the base has it, as it was when the run began, and as it is now: the strictest counts."""
-    policy = policy_at(project, base_of(project, run))
+    policy = policy_at(repo, base_of(repo, run))
     return ProtectedFromChange(policy.base.protected, run.protected, policy.change.protected)
 
 
-def changed_work(project: Project, run: Run, tree: Tree) -> list[str]:
+def changed_work(repo: Repo, run: Run, tree: Tree) -> list[str]:
     """What differs from the run's base, and is the run's own doing."""
-    written = project.state.read(_WRITTEN_BY_INIT, limits.CONFIG) or b""
+    written = repo.state.read(_WRITTEN_BY_INIT, limits.CONFIG) or b""
 
     def is_as_init_left_it(path: str) -> bool:
         is_candidate = "/" not in path or path in _HOOK_SETTINGS
-        return is_candidate and _stamp(path, peek(project.root, path, limits.MIB)) in written
+        return is_candidate and _stamp(path, peek(repo.root, path, limits.MIB)) in written
 
-    work = work_among(tree.differences(project.base_tree(run)), run)
+    work = work_among(tree.differences(repo.base_tree(run)), run)
     return [path for path in work if not is_as_init_left_it(path)]
 
 
-def check_scope(project: Project, run: Run, plan: Plan, paths: Sequence[str]) -> None:
+def check_scope(repo: Repo, run: Run, plan: Plan, paths: Sequence[str]) -> None:
     """Refuses, naming the files. It reverts nothing."""
-    breach = breach_in(paths, run, plan, protected_from(project, run))
+    breach = breach_in(paths, run, plan, protected_from(repo, run))
     _log.debug("%d protected, %d out of scope", len(breach.protected), len(breach.outside))
     if breach.error is None:
         return
@@ -142,10 +142,10 @@ def check_scope(project: Project, run: Run, plan: Plan, paths: Sequence[str]) ->
     raise BoulderError(breach.error.id, f"{why} {breach.error.message}")
 
 
-def remember_written(project: Project, path: str, data: bytes) -> None:
+def remember_written(repo: Repo, path: str, data: bytes) -> None:
     """A tasks.py or .gitignore counts as Boulder's own for as long as it is as `init` left it."""
-    known = project.state.read(_WRITTEN_BY_INIT, limits.CONFIG) or b""
-    project.state.write(_WRITTEN_BY_INIT, known + _stamp(path, data))
+    known = repo.state.read(_WRITTEN_BY_INIT, limits.CONFIG) or b""
+    repo.state.write(_WRITTEN_BY_INIT, known + _stamp(path, data))
 
 
 def _stamp(path: str, data: bytes) -> bytes:

@@ -16,7 +16,7 @@ from boulder.evidence.verdict import verdict_of
 from boulder.repo.git import Git, require_repository
 from boulder.repo.history import merge_base
 from boulder.repo.tree import Tree
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 from boulder.runs.scrutinized import ComparedBase
 
 
@@ -40,12 +40,12 @@ def terms_of(git: Git, ref: str, proposed: Config) -> Terms:
     return Terms(fork, at_fork, policy, trust_at(git, tip))
 
 
-def stand_ins(project: Project, ref: str, tree: Tree) -> dict[str, Record]:
+def stand_ins(repo: Repo, ref: str, tree: Tree) -> dict[str, Record]:
     """For each check that need not run on `tree`, the record that stands in for it."""
-    git = require_repository(project.root, "--affected")
-    terms = terms_of(git, ref, project.config)
-    records = project.records.all(terms.trust.keys)
-    checks = project.config.checks
+    git = require_repository(repo.root, "--affected")
+    terms = terms_of(git, ref, repo.config)
+    records = repo.records.all(terms.trust.keys)
+    checks = repo.config.checks
     found = stand_ins_among(git, terms, checks, records, tree)
     # The gate would refuse the others, so they are run and scrutinized again.
     base, contents = ComparedBase(git, terms.fork), Contents(tree)

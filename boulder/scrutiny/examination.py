@@ -11,7 +11,7 @@ from boulder.repo.git import Git
 from boulder.repo.history import tree_ids
 from boulder.repo.progress import Progress
 from boulder.repo.tree import Tree
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 from boulder.scrutiny.answers import Answer, Raised
 from boulder.scrutiny.change.reading import Change, Version, read_change
 from boulder.scrutiny.inquiry import Inquiry
@@ -32,7 +32,7 @@ _log = logging.getLogger(__name__)
 
 
 def examine(
-    project: Project,
+    repo: Repo,
     inquiry: Inquiry,
     base: str,
     git: Git,
@@ -41,22 +41,20 @@ def examine(
     progress: Progress,
 ) -> Answer:
     checks: dict[Version, Mapping[str, Check]] = {
-        "base": inquiry.policy.base.checks or project.checks,
-        "new": project.checks,
+        "base": inquiry.policy.base.checks or repo.checks,
+        "new": repo.checks,
     }
     ran = [outcome for outcome in outcomes if _is_comparable(outcome)]
-    testing = running_tests(ran, len(project.checks))
+    testing = running_tests(ran, len(repo.checks))
     change = read_change(git, base, tree.id, checks["base"], inquiry.policy.test_paths)
     answer = Answer(examined=[outcome.name for outcome in testing])
     _log.debug("%d changed files are on the test side or the code side", len(change.files))
     if not change.files and _are_same(checks["base"], checks["new"]):
         return answer
-    logs, base_tree = project.results.new_log_folder(), tree_ids(git, [base])[0]
+    logs, base_tree = repo.results.new_log_folder(), tree_ids(git, [base])[0]
     network_of = partial(inquiry.policy.network_of, granted=inquiry.network)
     with open_trials(git, base, tree.id, logs, progress, inquiry.jobs) as trials:
-        setting = Setting(
-            trials, project.state, change, base, base_tree, checks, outcomes, network_of
-        )
+        setting = Setting(trials, repo.state, change, base, base_tree, checks, outcomes, network_of)
         answer.add(_ask_all(setting, list(_questions(setting, ran, testing))))
         answer.isolation = trials.way.name if trials.way else None
     return _about_the_whole_change(answer, change, testing)

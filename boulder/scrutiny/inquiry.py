@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from boulder.config.policy import Policy
 from boulder.runs.base import base_of, base_to_compare, policy_at
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 from boulder.runs.run import Run
 
 _log = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ class Inquiry:
 
 
 def open_inquiry(
-    project: Project,
+    repo: Repo,
     run: Run | None,
     ref: str | None,
     *,
@@ -38,6 +38,6 @@ def open_inquiry(
     jobs: int | None = None,
     network: bool = False,
 ) -> Inquiry:
-    base = base_of(project, run, ref) if skipped else base_to_compare(project, run, ref)
+    base = base_of(repo, run, ref) if skipped else base_to_compare(repo, run, ref)
     _log.debug("the base is %s", base)
-    return Inquiry(run, base, policy_at(project, base), ref, skipped, waive, jobs, network)
+    return Inquiry(run, base, policy_at(repo, base), ref, skipped, waive, jobs, network)

@@ -15,7 +15,7 @@ from boulder.repo.languages import is_code, is_test
 from boulder.repo.progress import Progress
 from boulder.repo.tree import Tree, scanning
 from boulder.runs.base import policy_at
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 from boulder.runs.run import Proof, Run
 from boulder.scrutiny import pins
 from boulder.scrutiny.change.reading import Change, read_change
@@ -31,7 +31,7 @@ _NAME = "proof"
 class Bench:
     """Where a proof is tried: `tree` is the present one, whose content `git` can read."""
 
-    project: Project
+    repo: Repo
     base: str | None
     git: Git
     tree: Tree
@@ -41,8 +41,8 @@ class Bench:
     def change(self) -> Change | None:
         if self.base is None:
             return None
-        more_tests = policy_at(self.project, self.base).test_paths
-        return read_change(self.git, self.base, self.tree.id, self.project.checks, more_tests)
+        more_tests = policy_at(self.repo, self.base).test_paths
+        return read_change(self.git, self.base, self.tree.id, self.repo.checks, more_tests)
 
     def hollow(self, proof: Proof) -> int | None:
         """How many new or edited tests in its files check nothing."""
@@ -51,28 +51,28 @@ class Bench:
         return sum(concern.path in proof.pinned for concern in hollow_tests(self.change))
 
 
-def see_red(project: Project, run: Run, command: str, progress: Progress) -> Proof:
+def see_red(repo: Repo, run: Run, command: str, progress: Progress) -> Proof:
     """Run the command from the root, and pin the tests that fail.
 
     One that is a proof already may pass by now. It must then fail on the base's code.
     """
     if not command.strip():
         raise wrong_usage("--prove needs a command.")
-    with scanning(project.root, project.outputs, keep_content=True) as scanner:
-        bench = Bench(project, run.base.commit, scanner.git, scanner.snapshot(), progress)
+    with scanning(repo.root, repo.outputs, keep_content=True) as scanner:
+        bench = Bench(repo, run.base.commit, scanner.git, scanner.snapshot(), progress)
         outcome = _run_here(bench, command)
         if outcome.passed:
             outcome = _red_on_the_base(bench, run, command)
-        _refuse_unless_it_ran(project, command, outcome)
-        changed = bench.tree.differences(project.base_tree(run))
-        proof = pins.pin(project.root, bench.tree, command, outcome, changed)
+        _refuse_unless_it_ran(repo, command, outcome)
+        changed = bench.tree.differences(repo.base_tree(run))
+        proof = pins.pin(repo.root, bench.tree, command, outcome, changed)
         _log.debug("a proof pins %s", proof.pinned)
         return proof.replace(hollow=bench.hollow(proof))
 
 
 def held_to(proof: Proof, outcome: Outcome, bench: Bench) -> Outcome:
     """A proof whose tests were edited passes only if they still fail on the base's code."""
-    edited = pins.edited_since(proof, bench.project.root, bench.tree)
+    edited = pins.edited_since(proof, bench.repo.root, bench.tree)
     if not edited or not outcome.passed:
         return outcome
     flaw = _flaw_in_edit(proof, edited, bench)
@@ -105,9 +105,9 @@ def flaw_in(proof: Proof, trial: Trial, hollow: int | None) -> str | None:
 
 
 def _run_here(bench: Bench, command: str) -> Outcome:
-    project = bench.project
-    drop_stale_bytecode(project.root, bench.tree.paths)
-    executor = Executor(project.root, project.results.new_log_folder(), bench.progress)
+    repo = bench.repo
+    drop_stale_bytecode(repo.root, bench.tree.paths)
+    executor = Executor(repo.root, repo.results.new_log_folder(), bench.progress)
     return executor.run(_NAME, Check(run=command))
 
 
@@ -137,10 +137,10 @@ def _on_base_code(bench: Bench, proof: Proof) -> Trial | None:
         return None
     variant = crossed(bench.change, code="base")
     variant = replace(variant, from_base=variant.from_base | set(proof.files))
-    check, logs = Check(run=proof.command), bench.project.results.new_log_folder()
+    check, logs = Check(run=proof.command), bench.repo.results.new_log_folder()
     # A proof runs the project's tests, so it may reach what they may.
-    policy = policy_at(bench.project, bench.base)
-    allowed = [policy.network_of(name, granted=False) for name in bench.project.checks]
+    policy = policy_at(bench.repo, bench.base)
+    allowed = [policy.network_of(name, granted=False) for name in bench.repo.checks]
     servers = [server for some in allowed if isinstance(some, list) for server in some]
     network = True in allowed or servers
     with open_trials(bench.git, bench.base, bench.tree.id, logs, bench.progress) as trials:
@@ -148,12 +148,12 @@ def _on_base_code(bench: Bench, proof: Proof) -> Trial | None:
         return trials.run(variant, {_NAME: check}, passed, ask, Limits(), network)
 
 
-def _refuse_unless_it_ran(project: Project, command: str, outcome: Outcome) -> None:
+def _refuse_unless_it_ran(repo: Repo, command: str, outcome: Outcome) -> None:
     absent = [
         meanings[0]
         for meanings in pins.named_paths(command)
         if is_test(meanings[0]) and is_code(meanings[0])
-        if not any((project.root / path).exists() for path in meanings)
+        if not any((repo.root / path).exists() for path in meanings)
     ]
     if outcome.status != "failed":
         why = outcome.reason
@@ -163,7 +163,7 @@ def _refuse_unless_it_ran(project: Project, command: str, outcome: Outcome) -> N
         return
     see = ""
     if outcome.log and last_lines(outcome.log):
-        see = f" See {project.workspace.shown(str(outcome.log))}."
+        see = f" See {repo.workspace.shown(str(outcome.log))}."
     raise _not_red(f"It did not run from the root: {why}.{see}")
 
 

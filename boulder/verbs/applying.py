@@ -21,7 +21,7 @@ from boulder.repo.files import read_file, write_file
 from boulder.repo.markers import MARKER
 from boulder.repo.patterns import TOOL_CACHES, Patterns
 from boulder.repo.state import RUNS
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 from boulder.runs.run import Run
 from boulder.runs.scope import is_boulders_own, protected_from
 from boulder.schema import Model
@@ -42,15 +42,15 @@ class _Journal(Model):
     files: list[_Saved]
 
 
-def edits_of(project: Project, run: Run, reply: bytes, *, force: bool) -> list["Edit"]:
+def edits_of(repo: Repo, run: Run, reply: bytes, *, force: bool) -> list["Edit"]:
     """The reply's edits, once each has been found to be allowed. Writes nothing."""
     # Every verb imports this module, and only a reply needs the parsers.
     from boulder.replies import edits_in
     from boulder.verbs.hiding import hidden_by
 
-    edits = edits_in(reply, _guarded_reader(project, run))
+    edits = edits_in(reply, _guarded_reader(repo, run))
     _refuse_new_settings(edits)
-    for reason in hidden_by(project.root, edits, force=force):
+    for reason in hidden_by(repo.root, edits, force=force):
         raise _forbidden(reason)
     if not force:
         _refuse_blind_overwrites(edits)
@@ -68,15 +68,15 @@ def unseen_diff(edits: Sequence["Edit"]) -> str:
     return "\n".join(lines)
 
 
-def _guarded_reader(project: Project, run: Run) -> Callable[[str], bytes | None]:
-    protected, caches = protected_from(project, run), Patterns(TOOL_CACHES, ignore_case=True)
+def _guarded_reader(repo: Repo, run: Run) -> Callable[[str], bytes | None]:
+    protected, caches = protected_from(repo, run), Patterns(TOOL_CACHES, ignore_case=True)
 
     def read(path: str) -> bytes | None:
         if is_boulders_own(path) or path in protected or path in caches:
             raise _forbidden(f"{path} is protected, a tool's cache or Boulder's own")
-        if os.path.realpath(project.root / path) != str(project.root / path):
+        if os.path.realpath(repo.root / path) != str(repo.root / path):
             raise _forbidden(f"{path} is, or lies under, a link")
-        return _content(project, path)
+        return _content(repo, path)
 
     return read
 
@@ -104,67 +104,67 @@ def _refuse_new_markers(edits: Sequence["Edit"]) -> None:
             raise BoulderError("execute.patch_failed", f"{what} {fix}")
 
 
-def apply(project: Project, run: Run, edits: Sequence["Edit"]) -> None:
+def apply(repo: Repo, run: Run, edits: Sequence["Edit"]) -> None:
     saved = [
         _Saved(
             path=edit.path,
             before=None if edit.before is None else base64.b64encode(edit.before).decode(),
-            mode=_mode(project, edit.path),
+            mode=_mode(repo, edit.path),
             after_sha256=_digest(edit.after),
         )
         for edit in edits
     ]
-    modes = [_new_mode(project, edit) for edit in edits]
-    journal = f"{_folder(run)}/{len(_journals(project, run)):06}.json"
-    project.state.write(journal, _Journal(files=saved).to_bytes())
+    modes = [_new_mode(repo, edit) for edit in edits]
+    journal = f"{_folder(run)}/{len(_journals(repo, run)):06}.json"
+    repo.state.write(journal, _Journal(files=saved).to_bytes())
     try:
         for edit, mode in zip(edits, modes, strict=True):
-            _put(project, edit.path, edit.after, mode)
-        project.state.write(f"{journal}.done", b"")
+            _put(repo, edit.path, edit.after, mode)
+        repo.state.write(f"{journal}.done", b"")
     except BaseException:
-        recover(project, run)
+        recover(repo, run)
         raise
 
 
-def undo(project: Project, run: Run, *, force: bool) -> list[str]:
+def undo(repo: Repo, run: Run, *, force: bool) -> list[str]:
     """Take back the last reply that was applied, and return its files."""
-    journals = _journals(project, run)
+    journals = _journals(repo, run)
     if not journals:
         raise BoulderError("execute.nothing_to_undo", "No reply has been applied in this run.")
-    files = _load(project, journals[-1])
-    edited = [f.path for f in files if _digest(_content(project, f.path)) != f.after_sha256]
+    files = _load(repo, journals[-1])
+    edited = [f.path for f in files if _digest(_content(repo, f.path)) != f.after_sha256]
     if edited and not force:
         message = f"{named(edited)} changed after the reply. To lose those edits, pass --force."
         raise BoulderError("execute.undo_conflict", message)
-    project.state.remove(f"{journals[-1]}.done")
-    _restore(project, journals[-1], files)
+    repo.state.remove(f"{journals[-1]}.done")
+    _restore(repo, journals[-1], files)
     return [file.path for file in files]
 
 
-def recover(project: Project, run: Run) -> None:
+def recover(repo: Repo, run: Run) -> None:
     """Take back a reply that was only partly written. A file edited since then is left alone."""
-    for journal in _journals(project, run)[-1:]:
-        with project.state.lock():
+    for journal in _journals(repo, run)[-1:]:
+        with repo.state.lock():
             if (
-                project.state.path(journal).exists()
-                and not project.state.path(f"{journal}.done").exists()
+                repo.state.path(journal).exists()
+                and not repo.state.path(f"{journal}.done").exists()
             ):
-                files = _load(project, journal)
-                ours = [f for f in files if _digest(_content(project, f.path)) == f.after_sha256]
-                _restore(project, journal, ours)
+                files = _load(repo, journal)
+                ours = [f for f in files if _digest(_content(repo, f.path)) == f.after_sha256]
+                _restore(repo, journal, ours)
 
 
-def _restore(project: Project, journal: str, files: Sequence[_Saved]) -> None:
+def _restore(repo: Repo, journal: str, files: Sequence[_Saved]) -> None:
     for file in reversed(files):
         before = None if file.before is None else base64.b64decode(file.before)
-        _put(project, file.path, before, file.mode)
-    project.state.remove(journal)
+        _put(repo, file.path, before, file.mode)
+    repo.state.remove(journal)
 
 
-def _put(project: Project, path: str, data: bytes | None, mode: int | None) -> None:
-    target = project.root / path
+def _put(repo: Repo, path: str, data: bytes | None, mode: int | None) -> None:
+    target = repo.root / path
     if data is not None:
-        write_file(target, data, mode=mode, staging=project.root / RUNS)
+        write_file(target, data, mode=mode, staging=repo.root / RUNS)
         return
     target.unlink(missing_ok=True)
     with suppress(OSError):  # stops at the first folder that is not empty
@@ -172,8 +172,8 @@ def _put(project: Project, path: str, data: bytes | None, mode: int | None) -> N
             folder.rmdir()
 
 
-def _new_mode(project: Project, edit: "Edit") -> int | None:
-    mode = _mode(project, edit.renamed_from or edit.path)
+def _new_mode(repo: Repo, edit: "Edit") -> int | None:
+    mode = _mode(repo, edit.renamed_from or edit.path)
     if edit.executable is None:
         return mode
     mode = mode or 0o644
@@ -182,13 +182,13 @@ def _new_mode(project: Project, edit: "Edit") -> int | None:
     return mode & ~0o111
 
 
-def _mode(project: Project, path: str) -> int | None:
-    file = project.root / path
+def _mode(repo: Repo, path: str) -> int | None:
+    file = repo.root / path
     return stat.S_IMODE(file.stat().st_mode) if file.is_file() else None
 
 
-def _content(project: Project, path: str) -> bytes | None:
-    return read_file(project.root / path, limits.LOCAL_STATE, path)
+def _content(repo: Repo, path: str) -> bytes | None:
+    return read_file(repo.root / path, limits.LOCAL_STATE, path)
 
 
 def _digest(data: bytes | None) -> str | None:
@@ -199,12 +199,12 @@ def _folder(run: Run) -> str:
     return f"{run.folder}/undo"
 
 
-def _journals(project: Project, run: Run) -> list[str]:
-    return [f"{_folder(run)}/{n}" for n in project.state.names(_folder(run)) if n.endswith(".json")]
+def _journals(repo: Repo, run: Run) -> list[str]:
+    return [f"{_folder(run)}/{n}" for n in repo.state.names(_folder(run)) if n.endswith(".json")]
 
 
-def _load(project: Project, journal: str) -> list[_Saved]:
-    data = project.state.read(journal, limits.LOCAL_STATE) or b""
+def _load(repo: Repo, journal: str) -> list[_Saved]:
+    data = repo.state.read(journal, limits.LOCAL_STATE) or b""
     return read_json(_Journal, data, "state.invalid", journal).files
 
 

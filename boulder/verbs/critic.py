@@ -10,7 +10,7 @@ from boulder.repo.languages import is_code, is_test, language_of
 from boulder.repo.patterns import Patterns, ProtectedFromChange, is_protected
 from boulder.runs.lessons import Lesson, lessons_on
 from boulder.runs.plan_file import Plan
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 from boulder.runs.run import Run
 from boulder.runs.scope import protected_from
 from boulder.schema import Model
@@ -27,13 +27,13 @@ class Note(Model):
     blocks: bool
 
 
-def review(project: Project, run: Run, plan: Plan) -> list[Note]:
-    lessons = lessons_on(project, [*run.files, *plan.files])
-    return notes_on(project.root, plan, run, protected_from(project, run), lessons)
+def review(repo: Repo, run: Run, plan: Plan) -> list[Note]:
+    lessons = lessons_on(repo, [*run.files, *plan.files])
+    return notes_on(repo.root, plan, run, protected_from(repo, run), lessons)
 
 
-def is_blocked(project: Project, run: Run, plan: Plan) -> bool:
-    return any(note.blocks for note in review(project, run, plan))
+def is_blocked(repo: Repo, run: Run, plan: Plan) -> bool:
+    return any(note.blocks for note in review(repo, run, plan))
 
 
 def notes_on(

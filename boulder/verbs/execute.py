@@ -8,7 +8,7 @@ from boulder.handoff.routes import Handoff, take_route
 from boulder.repo.progress import Progress
 from boulder.runs.notes import own_input
 from boulder.runs.plan_file import Plan, plan_of
-from boulder.runs.project import Project, no_run
+from boulder.runs.project import Repo, no_run
 from boulder.runs.run import Run
 from boulder.runs.scope import changed_work, check_scope
 from boulder.verbs import applying, critic, runbook
@@ -64,78 +64,76 @@ class Driven:
     state: runbook.RunbookState
 
 
-def execute(
-    project: Project, request: Request, progress: Progress
-) -> Brief | Adopted | Undone | Driven:
+def execute(repo: Repo, request: Request, progress: Progress) -> Brief | Adopted | Undone | Driven:
     if request.undo:
-        return _undo(project, force=request.force)
-    run, plan = _begin(project, may_be_blocked=not request.rollback)
+        return _undo(repo, force=request.force)
+    run, plan = _begin(repo, may_be_blocked=not request.rollback)
     if request.file is not None:
-        return _apply_reply(project, run, plan, request.file, force=request.force)
+        return _apply_reply(repo, run, plan, request.file, force=request.force)
     if _has_runbook(run, plan, demanded=request.yes or request.rollback):
-        return Driven(run, _drive(project, run, plan, request, progress))
-    changed = changed_work(project, run, project.snapshot())
+        return Driven(run, _drive(repo, run, plan, request, progress))
+    changed = changed_work(repo, run, repo.snapshot())
     if not run.has_begun(changed):
-        return _brief(project, run, plan, local=request.local)
-    check_scope(project, run, plan, changed)
-    return Adopted(_adopt(project, run, plan), changed, [])
+        return _brief(repo, run, plan, local=request.local)
+    check_scope(repo, run, plan, changed)
+    return Adopted(_adopt(repo, run, plan), changed, [])
 
 
-def _begin(project: Project, *, may_be_blocked: bool) -> tuple[Run, Plan]:
+def _begin(repo: Repo, *, may_be_blocked: bool) -> tuple[Run, Plan]:
     """The open run and its plan, unless the critic stops it."""
-    run = project.open_run()
+    run = repo.open_run()
     if run is None:
         raise no_run()
-    applying.recover(project, run)
-    plan = plan_of(project, run)
+    applying.recover(repo, run)
+    plan = plan_of(repo, run)
     if may_be_blocked:
-        notes = critic.review(project, run, plan)
-        critic.refuse_if_blocked(notes, project.workspace.shown(run.plan_path))
+        notes = critic.review(repo, run, plan)
+        critic.refuse_if_blocked(notes, repo.workspace.shown(run.plan_path))
     return run, plan
 
 
 def _drive(
-    project: Project, run: Run, plan: Plan, request: Request, progress: Progress
+    repo: Repo, run: Run, plan: Plan, request: Request, progress: Progress
 ) -> runbook.RunbookState:
     if not request.rollback:
-        return runbook.run_steps(project, run, plan, progress, yes=request.yes)
+        return runbook.run_steps(repo, run, plan, progress, yes=request.yes)
     return runbook.roll_back(
-        project, run, plan, progress, yes=request.yes, skip_failed=request.skip_failed
+        repo, run, plan, progress, yes=request.yes, skip_failed=request.skip_failed
     )
 
 
-def _brief(project: Project, run: Run, plan: Plan, *, local: bool) -> Brief:
-    handoff = take_route(project, run, "execute", local=local)
-    run = project.runs.set(run, stage="plan")
-    return Brief(note_handoffs(project, run, [handoff]), plan, handoff)
+def _brief(repo: Repo, run: Run, plan: Plan, *, local: bool) -> Brief:
+    handoff = take_route(repo, run, "execute", local=local)
+    run = repo.runs.set(run, stage="plan")
+    return Brief(note_handoffs(repo, run, [handoff]), plan, handoff)
 
 
-def _adopt(project: Project, run: Run, plan: Plan) -> Run:
+def _adopt(repo: Repo, run: Run, plan: Plan) -> Run:
     adopted = {"stage": "execute", "awaited": None, "inputs": run.inputs}
-    return project.runs.update(run, lambda now: now.with_scope(plan.allow).replace(**adopted))
+    return repo.runs.update(run, lambda now: now.with_scope(plan.allow).replace(**adopted))
 
 
-def _apply_reply(project: Project, run: Run, plan: Plan, file: str, *, force: bool) -> Adopted:
-    reply = Outbox(project.workspace).read_reply(file)
-    run = run.replace(inputs=list(dict.fromkeys([*run.inputs, *own_input(project, file)])))
-    with project.state.lock():
-        edits = applying.edits_of(project, run, reply, force=force)
+def _apply_reply(repo: Repo, run: Run, plan: Plan, file: str, *, force: bool) -> Adopted:
+    reply = Outbox(repo.workspace).read_reply(file)
+    run = run.replace(inputs=list(dict.fromkeys([*run.inputs, *own_input(repo, file)])))
+    with repo.state.lock():
+        edits = applying.edits_of(repo, run, reply, force=force)
         applied = [edit.path for edit in edits]
-        changed = sorted({*changed_work(project, run, project.snapshot()), *applied})
-        check_scope(project, run, plan, changed)
-        run = _adopt(project, run, plan)
-        applying.apply(project, run, edits)
+        changed = sorted({*changed_work(repo, run, repo.snapshot()), *applied})
+        check_scope(repo, run, plan, changed)
+        run = _adopt(repo, run, plan)
+        applying.apply(repo, run, edits)
     return Adopted(run, changed, applied, applying.unseen_diff(edits))
 
 
-def _undo(project: Project, *, force: bool) -> Undone:
-    run = project.runs.current()
+def _undo(repo: Repo, *, force: bool) -> Undone:
+    run = repo.runs.current()
     if run is None:
         raise no_run()
-    with project.state.lock():
-        applying.recover(project, run)
-        restored = applying.undo(project, run, force=force)
-        project.runs.set(run, stage="plan")
+    with repo.state.lock():
+        applying.recover(repo, run)
+        restored = applying.undo(repo, run, force=force)
+        repo.runs.set(run, stage="plan")
     return Undone(restored)
 
 

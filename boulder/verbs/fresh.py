@@ -11,7 +11,7 @@ from boulder.evidence.records import Record
 from boulder.repo.git import Git, require_repository
 from boulder.repo.scratch_index import write_with
 from boulder.repo.tree import Scanner, Tree, scanning
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 from boulder.runs.resuming import recorded_run
 from boulder.verbs.duties import duties_of
 from boulder.verbs.freshness import passing_result
@@ -26,32 +26,32 @@ class Fresh:
     is_signed: bool
 
 
-def fresh(project: Project, *, staged: bool) -> Fresh:
+def fresh(repo: Repo, *, staged: bool) -> Fresh:
     """Refuses, with the reason, unless there is. It runs no check."""
     if staged:
-        tree, record = _for_the_index(project)
+        tree, record = _for_the_index(repo)
     else:
-        tree = project.snapshot()
-        record = result_for(project, tree)
+        tree = repo.snapshot()
+        record = result_for(repo, tree)
     return Fresh(tree.id, staged, record.status == "trusted")
 
 
-def result_for(project: Project, tree: Tree) -> Record:
+def result_for(repo: Repo, tree: Tree) -> Record:
     """The pass that `record` would seal for this tree."""
-    run = project.runs.current() or recorded_run(project, lambda: tree)
-    return passing_result(project, tree, duties_of(project, run).chosen(()))
+    run = repo.runs.current() or recorded_run(repo, lambda: tree)
+    return passing_result(repo, tree, duties_of(repo, run).chosen(()))
 
 
-def _for_the_index(project: Project) -> tuple[Tree, Record]:
-    git = require_repository(project.root, "--staged")
-    with scanning(project.root) as scanner:
+def _for_the_index(repo: Repo) -> tuple[Tree, Record]:
+    git = require_repository(repo.root, "--staged")
+    with scanning(repo.root) as scanner:
         staged = _write_staged(git, scanner)
         # The checks are those that the commit will have.
-        project.config = config_at(scanner.git, staged, "what is staged")
-        scanner.outputs = project.outputs
+        repo.config = config_at(scanner.git, staged, "what is staged")
+        scanner.outputs = repo.outputs
         tree = scanner.of_commit(staged)
         try:
-            return tree, result_for(project, tree)
+            return tree, result_for(repo, tree)
         except BoulderError as error:
             if error.id in _NO_RESULT and (unstaged := scanner.snapshot().differences(tree)):
                 raise _not_all_staged(error, unstaged) from None

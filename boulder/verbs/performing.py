@@ -7,7 +7,7 @@ from boulder.checks.executor import Executor
 from boulder.checks.outcomes import Outcome
 from boulder.config.project import Check
 from boulder.repo.disk import Disk
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 from boulder.runs.results import Provenance
 from boulder.verbs.duties import Duties
 from boulder.verbs.duties.base import Occasion
@@ -43,25 +43,25 @@ def perform(duties: Duties, occasion: Occasion, disk: Disk, manner: Manner) -> P
     if any_has_inputs(duties.checks):
         performed = _perform_with_reuse(duties, occasion, disk, manner)
     else:
-        project = occasion.project
-        executor = Executor(project.root, project.results.new_log_folder(), occasion.progress)
+        repo = occasion.repo
+        executor = Executor(repo.root, repo.results.new_log_folder(), occasion.progress)
         executor.extra_env = manner.env
         performed = Performed(duties.perform(occasion, executor, manner.jobs, {}))
-    _cancel_passes_from_when_it_had_inputs(occasion.project, performed.outcomes)
+    _cancel_passes_from_when_it_had_inputs(occasion.repo, performed.outcomes)
     return performed
 
 
-def foresee(project: Project, checks: Mapping[str, Check], manner: Manner) -> Performed:
+def foresee(repo: Repo, checks: Mapping[str, Check], manner: Manner) -> Performed:
     """What `perform` would do. Writes and runs nothing."""
     if not any_has_inputs(checks):
         return Performed([Outcome(name, check, "planned") for name, check in checks.items()])
     from boulder.reuse.affected import unaffected
     from boulder.reuse.forecast import forecasts
 
-    tree, left_out = project.snapshot(), {}
+    tree, left_out = repo.snapshot(), {}
     if manner.affected_since:
-        left_out = unaffected(project, checks, manner.affected_since, tree)
-    expected = forecasts(project, checks, tree, fresh=manner.fresh)
+        left_out = unaffected(repo, checks, manner.affected_since, tree)
+    expected = forecasts(repo, checks, tree, fresh=manner.fresh)
     planned = {n: Outcome(n, check, "planned", expected[n].reason) for n, check in checks.items()}
     provenance = {n: Provenance(reused=expected[n].reused) for n in checks if n not in left_out}
     return Performed(list((planned | left_out).values()), provenance)
@@ -76,21 +76,21 @@ def _perform_with_reuse(
 ) -> Performed:
     from boulder.reuse.executor import ReusingExecutor
 
-    project, tree, checks, left_out = occasion.project, occasion.tree, duties.checks, {}
+    repo, tree, checks, left_out = occasion.repo, occasion.tree, duties.checks, {}
     if manner.affected_since:
         from boulder.reuse.affected import unaffected
 
-        left_out = unaffected(project, checks, manner.affected_since, tree)
-    executor = ReusingExecutor(project, tree, disk, checks, occasion.progress, fresh=manner.fresh)
+        left_out = unaffected(repo, checks, manner.affected_since, tree)
+    executor = ReusingExecutor(repo, tree, disk, checks, occasion.progress, fresh=manner.fresh)
     executor.extra_env, executor.doubts = manner.env, manner.doubts
     outcomes = duties.perform(occasion, executor, manner.jobs, left_out)
     notes = [executor.notes[name] for name in checks if name in executor.notes]
     return Performed(outcomes, executor.provenance, notes, executor.remember)
 
 
-def _cancel_passes_from_when_it_had_inputs(project: Project, outcomes: list[Outcome]) -> None:
+def _cancel_passes_from_when_it_had_inputs(repo: Repo, outcomes: list[Outcome]) -> None:
     for outcome in outcomes:
         if outcome.check.inputs is None and outcome.status in ("failed", "timeout"):
             from boulder.reuse.store import cancel
 
-            cancel(project.state, outcome.check, None)
+            cancel(repo.state, outcome.check, None)

@@ -13,7 +13,7 @@ from boulder.repo.progress import Progress
 from boulder.runs import plan_file
 from boulder.runs.notes import own_input, read_task
 from boulder.runs.plan_file import Plan
-from boulder.runs.project import Project, no_run
+from boulder.runs.project import Repo, no_run
 from boulder.runs.resuming import reopen
 from boulder.runs.run import Awaited, Critique, Proof, Run
 from boulder.runs.saved_plans import load_saved_plan
@@ -67,56 +67,56 @@ class Planned:
         return any(handoff.waits for handoff in self.handoffs)
 
 
-def plan(project: Project, request: Request, progress: Progress) -> Planned | NoRun:
-    request = _from_the_root(project, request)
-    proposal = _read_proposal(project, request)
-    run = _run_to_plan(project, request)
+def plan(repo: Repo, request: Request, progress: Progress) -> Planned | NoRun:
+    request = _from_the_root(repo, request)
+    proposal = _read_proposal(repo, request)
+    run = _run_to_plan(repo, request)
     if run is None:
-        profile = project.profile(None)
-        return NoRun(profile, route_of(project, profile, "plan", local=request.local))
+        profile = repo.profile(None)
+        return NoRun(profile, route_of(repo, profile, "plan", local=request.local))
     if proposal.plan is None:
-        _note_scope(project, run)
-    proofs = [see_red(project, run, command, progress) for command in request.prove]
-    with project.state.lock():
-        given = project.runs.update(run, lambda now: _with_given(now, request, proposal, proofs))
-        handoffs = _ask_planner(project, given, request, proposal)
+        _note_scope(repo, run)
+    proofs = [see_red(repo, run, command, progress) for command in request.prove]
+    with repo.state.lock():
+        given = repo.runs.update(run, lambda now: _with_given(now, request, proposal, proofs))
+        handoffs = _ask_planner(repo, given, request, proposal)
         if any(handoff.waits for handoff in handoffs):
-            return Planned(note_handoffs(project, given, handoffs), None, [], handoffs)
-        _write(project, run, given, request, proposal.plan)
-        return _review(project, given, request, proposal, handoffs)
+            return Planned(note_handoffs(repo, given, handoffs), None, [], handoffs)
+        _write(repo, run, given, request, proposal.plan)
+        return _review(repo, given, request, proposal, handoffs)
 
 
-def note_handoffs(project: Project, run: Run, handoffs: Sequence[Handoff]) -> Run:
+def note_handoffs(repo: Repo, run: Run, handoffs: Sequence[Handoff]) -> Run:
     """Remember the adapter that the run now waits for, if there is one."""
     awaited = None
     if route := next((handoff.route for handoff in handoffs if handoff.waits), None):
         awaited = Awaited(lane=route.lane, adapter=route.adapter, since=timestamp())
-    return project.runs.set(run, awaited=awaited)
+    return repo.runs.set(run, awaited=awaited)
 
 
-def _read_proposal(project: Project, request: Request) -> Proposal:
+def _read_proposal(repo: Repo, request: Request) -> Proposal:
     file, workflow = request.file, request.workflow
     if file is not None and workflow is not None:
         raise wrong_usage("Give --from or --workflow, not both.")
     if workflow is not None:
-        return Proposal(load_saved_plan(project, workflow))
+        return Proposal(load_saved_plan(repo, workflow))
     if file is None:
         return Proposal()
-    parts = asdict(plan_in(project.workspace.read(file, limits.REPLY), file))
-    notes, inputs = parts.pop("notes"), own_input(project, file)
+    parts = asdict(plan_in(repo.workspace.read(file, limits.REPLY), file))
+    notes, inputs = parts.pop("notes"), own_input(repo, file)
     if notes is not None and not parts["steps"]:
         return Proposal(critique=[*notes, *parts["questions"]], inputs=inputs)
     return Proposal(Plan.parse(parts, plan_file.INVALID, file), inputs=inputs)
 
 
-def _run_to_plan(project: Project, request: Request) -> Run | None:
+def _run_to_plan(repo: Repo, request: Request) -> Run | None:
     """More scope or another proof for work that is recorded opens its run again."""
-    task, inputs = read_task(project, request.task, None)
+    task, inputs = read_task(repo, request.task, None)
     if task is not None:
-        return intake.intake(project, intake.Request(task, inputs)).run
-    run = project.open_run()
+        return intake.intake(repo, intake.Request(task, inputs)).run
+    run = repo.open_run()
     if run is None and (request.allow or request.prove):
-        run = reopen(project)
+        run = reopen(repo)
     is_given = (
         request.allow or request.criteria or request.prove or request.file or request.workflow
     )
@@ -125,31 +125,31 @@ def _run_to_plan(project: Project, request: Request) -> Run | None:
     return run
 
 
-def _from_the_root(project: Project, request: Request) -> Request:
+def _from_the_root(repo: Repo, request: Request) -> Request:
     """What the user typed where they stand, as it reads from the root."""
     return replace(
         request,
-        allow=[_scope_pattern(project, glob) for glob in request.allow],
-        prove=[pins.from_root(command, project.workspace) for command in request.prove],
+        allow=[_scope_pattern(repo, glob) for glob in request.allow],
+        prove=[pins.from_root(command, repo.workspace) for command in request.prove],
     )
 
 
-def _scope_pattern(project: Project, glob: str) -> str:
+def _scope_pattern(repo: Repo, glob: str) -> str:
     body = glob.removeprefix("!")
     sign = glob.removesuffix(body)
     try:
-        return checked_pattern(sign + _anchored(project, body))
+        return checked_pattern(sign + _anchored(repo, body))
     except ValueError as error:
         raise wrong_usage(f"--allow {glob} {error}.") from None
 
 
-def _anchored(project: Project, glob: str) -> str:
-    inside = project.workspace.from_root(glob)
+def _anchored(repo: Repo, glob: str) -> str:
+    inside = repo.workspace.from_root(glob)
     if inside is None:
         return glob
-    if "[" in inside and (project.root / inside).exists():
+    if "[" in inside and (repo.root / inside).exists():
         return literal_pattern(inside)
-    if project.workspace.cwd == project.root and not glob.startswith(("/", "../")):
+    if repo.workspace.cwd == repo.root and not glob.startswith(("/", "../")):
         return glob
     if inside == ".":
         return "**"
@@ -157,10 +157,10 @@ def _anchored(project: Project, glob: str) -> str:
     return f"{anchored}/" if glob.endswith("/") else anchored
 
 
-def _note_scope(project: Project, run: Run) -> None:
+def _note_scope(repo: Repo, run: Run) -> None:
     """As it is before any addition. This also reports a broken plan before a slow proof runs."""
-    if written := plan_file.written_plan(project, run):
-        project.runs.update(run, lambda now: now.with_scope(written.allow))
+    if written := plan_file.written_plan(repo, run):
+        repo.runs.update(run, lambda now: now.with_scope(written.allow))
 
 
 def _with_given(run: Run, request: Request, proposal: Proposal, proofs: list[Proof]) -> Run:
@@ -173,49 +173,47 @@ def _with_given(run: Run, request: Request, proposal: Proposal, proofs: list[Pro
     )
 
 
-def _ask_planner(project: Project, run: Run, request: Request, proposal: Proposal) -> list[Handoff]:
-    has_plan = project.state.read(run.plan_path, limits.CONFIG) is not None
+def _ask_planner(repo: Repo, run: Run, request: Request, proposal: Proposal) -> list[Handoff]:
+    has_plan = repo.state.read(run.plan_path, limits.CONFIG) is not None
     if has_plan or proposal.plan is not None or proposal.critique is not None:
         return []
-    return [take_route(project, run, "plan", local=request.local)]
+    return [take_route(repo, run, "plan", local=request.local)]
 
 
 def _review(
-    project: Project, run: Run, request: Request, proposal: Proposal, handoffs: list[Handoff]
+    repo: Repo, run: Run, request: Request, proposal: Proposal, handoffs: list[Handoff]
 ) -> Planned:
-    written = plan_file.plan_of(project, run)
+    written = plan_file.plan_of(repo, run)
     critique = run.critique
     if proposal.critique is not None:
         critique = Critique(plan_digest=written.digest, notes=proposal.critique)
     planned = run.with_scope(written.allow).replace(stage="plan", critique=critique)
-    run = project.runs.update(run, lambda _: planned)
+    run = repo.runs.update(run, lambda _: planned)
     if critique is None:
-        handoffs = [*handoffs, take_route(project, run, "critic", local=request.local)]
-    run = note_handoffs(project, run, handoffs)
-    return Planned(run, written, critic.review(project, run, written), handoffs)
+        handoffs = [*handoffs, take_route(repo, run, "critic", local=request.local)]
+    run = note_handoffs(repo, run, handoffs)
+    return Planned(run, written, critic.review(repo, run, written), handoffs)
 
 
-def _write(
-    project: Project, before: Run, run: Run, request: Request, proposed: Plan | None
-) -> None:
+def _write(repo: Repo, before: Run, run: Run, request: Request, proposed: Plan | None) -> None:
     """`before` is the run without what was just given, whose draft the file may still hold."""
-    existing = project.state.read(run.plan_path, limits.CONFIG)
+    existing = repo.state.read(run.plan_path, limits.CONFIG)
     additions = {"allow": request.allow, "criteria": request.criteria, "proofs": request.prove}
     if existing is None:
-        data = plan_file.to_toml(_adopted(proposed, plan_file.draft(project, run), run))
+        data = plan_file.to_toml(_adopted(proposed, plan_file.draft(repo, run), run))
     elif proposed:
-        project.state.write(_unused_backup(project, run), existing)
+        repo.state.write(_unused_backup(repo, run), existing)
         ours = plan_file.parse_plan(existing, run.plan_path)
         ours = ours.replace(allow=_joined(ours.allow, request.allow))
         data = plan_file.to_toml(_adopted(proposed, ours, run))
     elif any(additions.values()):
         data = plan_file.with_additions(existing, additions)
-        drafts = plan_file.draft(project, before), plan_file.draft(project, run)
+        drafts = plan_file.draft(repo, before), plan_file.draft(repo, run)
         data = plan_file.with_draft_renewed(data, *drafts)
     else:
         return
     plan_file.parse_plan(limits.CONFIG.check(data, "The plan"), "The new plan")
-    project.state.write(run.plan_path, data)
+    repo.state.write(run.plan_path, data)
 
 
 def _adopted(proposed: Plan | None, ours: Plan, run: Run) -> Plan:
@@ -233,8 +231,8 @@ def _adopted(proposed: Plan | None, ours: Plan, run: Run) -> Plan:
     )
 
 
-def _unused_backup(project: Project, run: Run) -> str:
-    earlier = sum(name.startswith("plan-") for name in project.state.names(run.folder))
+def _unused_backup(repo: Repo, run: Run) -> str:
+    earlier = sum(name.startswith("plan-") for name in repo.state.names(run.folder))
     return f"{run.folder}/plan-{earlier + 1}.toml"
 
 

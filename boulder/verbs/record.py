@@ -19,7 +19,7 @@ from boulder.repo.tree import Scanner, Tree, scanning
 from boulder.runs.base import base_of, policy_at
 from boulder.runs.carried import recorded_work
 from boulder.runs.plan_file import plan_of
-from boulder.runs.project import Project, no_run
+from boulder.runs.project import Repo, no_run
 from boulder.runs.resuming import run_of
 from boulder.runs.run import Run
 from boulder.runs.scope import changed_work, check_scope
@@ -49,58 +49,58 @@ class Sealed:
     untrusted: str | None = None
 
 
-def record(project: Project, notes: Notes) -> Sealed:
+def record(repo: Repo, notes: Notes) -> Sealed:
     """Refuses unless the present tree has a complete, passing result."""
     with (
-        project.state.lock(),
-        scanning(project.root, project.outputs, keep_content=True) as scanner,
+        repo.state.lock(),
+        scanning(repo.root, repo.outputs, keep_content=True) as scanner,
     ):
-        work, base = _work_at_hand(project, scanner)
-        verified = passing_result(project, work.tree, duties_of(project, work.run))
-        _hold_to_plan(project, work)
-        content = describe(project, work, notes, verified.result)
-        content = _with_changes(project, scanner.git, content, base, work.tree)
-        content = _with_file_digests(project, scanner.git, content, base, work)
+        work, base = _work_at_hand(repo, scanner)
+        verified = passing_result(repo, work.tree, duties_of(repo, work.run))
+        _hold_to_plan(repo, work)
+        content = describe(repo, work, notes, verified.result)
+        content = _with_changes(repo, scanner.git, content, base, work.tree)
+        content = _with_file_digests(repo, scanner.git, content, base, work)
         # Signing now would vouch for a file that anything could have written.
-        sealed = _seal(project, work, content, may_sign=verified.status == "trusted")
-        return _with_warnings(project, scanner, sealed)
+        sealed = _seal(repo, work, content, may_sign=verified.status == "trusted")
+        return _with_warnings(repo, scanner, sealed)
 
 
-def abandon(project: Project, notes: Notes) -> Sealed:
+def abandon(repo: Repo, notes: Notes) -> Sealed:
     """Record a run that was given up. What it sent and learned still counts."""
-    with project.state.lock():
-        run = project.runs.current()
+    with repo.state.lock():
+        run = repo.runs.current()
         if run is None:
             raise no_run()
-        tree = base = project.base_tree(run)
+        tree = base = repo.base_tree(run)
         with suppress(BoulderError):  # a half-done merge must not trap a run
-            tree = project.snapshot()
+            tree = repo.snapshot()
         # Giving up more work on a run does not take back what was verified before.
         work = Work(run, None, tree, tree.differences(base))
-        return _seal(project, work, describe(project, work, notes, None), may_sign=True)
+        return _seal(repo, work, describe(repo, work, notes, None), may_sign=True)
 
 
-def _work_at_hand(project: Project, scanner: Scanner) -> tuple[Work, str | None]:
+def _work_at_hand(repo: Repo, scanner: Scanner) -> tuple[Work, str | None]:
     """The open run's, else the branch's recorded work, else the bare change. And its base."""
-    if run := project.open_run():
-        applying.recover(project, run)
+    if run := repo.open_run():
+        applying.recover(repo, run)
         tree = scanner.snapshot()
-        changed = tree.differences(project.base_tree(run))
+        changed = tree.differences(repo.base_tree(run))
         return Work(run, run.earlier, tree, changed), run.base.commit
     tree = scanner.snapshot()
-    recorded = recorded_work(project, lambda: tree)
-    base = recorded.base if recorded else base_of(project, None)
+    recorded = recorded_work(repo, lambda: tree)
+    base = recorded.base if recorded else base_of(repo, None)
     changed = tree.differences(scanner.of_commit(base)) if base else tree.paths
     earlier = recorded.earlier if recorded else None
-    return Work(run_of(project, recorded), earlier, tree, changed), base
+    return Work(run_of(repo, recorded), earlier, tree, changed), base
 
 
-def _hold_to_plan(project: Project, work: Work) -> None:
+def _hold_to_plan(repo: Repo, work: Work) -> None:
     run = work.run
     if run is None:
         return
-    plan, changed = plan_of(project, run), changed_work(project, run, work.tree)
-    check_scope(project, run, plan, changed)
+    plan, changed = plan_of(repo, run), changed_work(repo, run, work.tree)
+    check_scope(repo, run, plan, changed)
     if run.profile.purpose == "ops" and not plan.runbook and not changed:
         what = "This ops run has no step and no change, so nothing of it was verified."
         fix = 'Give a step a "run" command, or give it up: boulder record --abandon'
@@ -108,12 +108,12 @@ def _hold_to_plan(project: Project, work: Work) -> None:
 
 
 def _with_changes(
-    project: Project, git: Git, content: RunRecord, base: str | None, tree: Tree
+    repo: Repo, git: Git, content: RunRecord, base: str | None, tree: Tree
 ) -> RunRecord:
     """The change's fingerprints, by which the audit knows it after a rebase or a squash."""
-    if project.git is None or project.git.commit("HEAD") is None:
+    if repo.git is None or repo.git.commit("HEAD") is None:
         return content
-    points = [point for point in branch_points(project.git) if point != base]
+    points = [point for point in branch_points(repo.git) if point != base]
     from_points = (_change(git, point, tree) for point in points)
     return content.replace(
         change=_change(git, base, tree) if base else None,
@@ -122,10 +122,10 @@ def _with_changes(
 
 
 def _with_file_digests(
-    project: Project, git: Git, content: RunRecord, base: str | None, work: Work
+    repo: Repo, git: Git, content: RunRecord, base: str | None, work: Work
 ) -> RunRecord:
     """Add what lets the gate tell the run's own edit of a file from a later one."""
-    paths = policy_at(project, base).needing_a_run(work.changed) if work.run else []
+    paths = policy_at(repo, base).needing_a_run(work.changed) if work.run else []
     if not paths:
         return content
     found = file_digests(git, [change.base for change in content.changes], work.tree, paths)
@@ -140,13 +140,13 @@ def _change(git: Git, base: str, tree: Tree) -> Change | None:
     return Change(base=base, commits=commits, **found._asdict())
 
 
-def _seal(project: Project, work: Work, content: RunRecord, *, may_sign: bool) -> Sealed:
+def _seal(repo: Repo, work: Work, content: RunRecord, *, may_sign: bool) -> Sealed:
     key = signing_key()
     signed = sign(statement(work.tree, content), key if may_sign else None)
-    path = project.records.add(signed)
+    path = repo.records.add(signed)
     _log.debug("record %s: run %s, supersedes %s", signed.id, content.run, content.supersedes)
     if work.run:
-        _close(project, work.run, content, signed.id)
+        _close(repo, work.run, content, signed.id)
     unsigned = None
     if key is None:
         unsigned = why_no_key()
@@ -155,18 +155,18 @@ def _seal(project: Project, work: Work, content: RunRecord, *, may_sign: bool) -
     return Sealed(signed.id, path, work.tree.id, content, unsigned)
 
 
-def _close(project: Project, run: Run, content: RunRecord, record_id: str) -> None:
+def _close(repo: Repo, run: Run, content: RunRecord, record_id: str) -> None:
     """A run that was only resumed keeps the base that it had, which its place goes by."""
     if run.earlier and run.earlier.is_only_source:
         return
-    stored = project.runs.find(run.id) or run
+    stored = repo.runs.find(run.id) or run
     stage = "recorded" if content.result else "abandoned"
-    project.runs.close(stored.replace(stage=stage, sealed_as=record_id, earlier=None))
+    repo.runs.close(stored.replace(stage=stage, sealed_as=record_id, earlier=None))
 
 
-def _with_warnings(project: Project, scanner: Scanner, sealed: Sealed) -> Sealed:
-    if project.git:
+def _with_warnings(repo: Repo, scanner: Scanner, sealed: Sealed) -> Sealed:
+    if repo.git:
         sealed = replace(sealed, strays=scanner.strays())
     if sealed.unsigned is None:
-        sealed = replace(sealed, untrusted=distrust(project.state, project.git))
+        sealed = replace(sealed, untrusted=distrust(repo.state, repo.git))
     return sealed

@@ -12,7 +12,7 @@ from boulder.errors import BoulderError
 from boulder.repo.markers import marker_in
 from boulder.repo.progress import Progress
 from boulder.runs.plan_file import INVALID, Plan, Step
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 from boulder.runs.run import FinishedStep, Run, Runbook
 
 # What a record leaves of an absolute path. A teammate's plan may come from a record.
@@ -43,13 +43,11 @@ class RunbookState:
         return not all(outcome.passed for outcome in self.ran)
 
 
-def run_steps(
-    project: Project, run: Run, plan: Plan, progress: Progress, *, yes: bool
-) -> RunbookState:
+def run_steps(repo: Repo, run: Run, plan: Plan, progress: Progress, *, yes: bool) -> RunbookState:
     """Show the steps, or run those that are left."""
     # A lock of its own, so that a step may itself call Boulder.
-    with project.state.lock("runbook", seconds=0):
-        driver, steps = _Driver(project, run, plan.runbook, progress), plan.runbook
+    with repo.state.lock("runbook", seconds=0):
+        driver, steps = _Driver(repo, run, plan.runbook, progress), plan.runbook
         for number, step in enumerate(steps, 1):
             if number > len(driver.book.applied):
                 _refuse_redacted(f"Step {number}", step.run)
@@ -65,11 +63,11 @@ def run_steps(
 
 
 def roll_back(
-    project: Project, run: Run, plan: Plan, progress: Progress, *, yes: bool, skip_failed: bool
+    repo: Repo, run: Run, plan: Plan, progress: Progress, *, yes: bool, skip_failed: bool
 ) -> RunbookState:
     """Show the rollbacks, or run them from the last step to the first."""
-    with project.state.lock("runbook", seconds=0):
-        driver, steps = _Driver(project, run, plan.runbook, progress), plan.runbook
+    with repo.state.lock("runbook", seconds=0):
+        driver, steps = _Driver(repo, run, plan.runbook, progress), plan.runbook
         to_undo = _to_undo(driver.book, steps, skip_failed=skip_failed)
         if not to_undo:
             raise BoulderError("execute.nothing_to_undo", "This run has no step to roll back.")
@@ -157,12 +155,10 @@ def _refuse_redacted(subject: str, command: str | None) -> None:
 
 
 class _Driver:
-    def __init__(self, project: Project, run: Run, steps: list[Step], progress: Progress) -> None:
-        self._project, self._run, self._steps = project, run, steps
-        self._executor = Executor(
-            project.root, project.state.folder(f"{run.folder}/logs"), progress
-        )
-        self.book = project.runs.update(run, lambda now: now).runbook
+    def __init__(self, repo: Repo, run: Run, steps: list[Step], progress: Progress) -> None:
+        self._repo, self._run, self._steps = repo, run, steps
+        self._executor = Executor(repo.root, repo.state.folder(f"{run.folder}/logs"), progress)
+        self.book = repo.runs.update(run, lambda now: now).runbook
         for position, finished in enumerate(self.book.finished):
             if position >= len(steps) or steps[position].run != finished.run:
                 message = (
@@ -172,7 +168,7 @@ class _Driver:
 
     def save(self, **changes: object) -> Runbook:
         self.book = self.book.replace(**changes)
-        self._project.runs.set(self._run, runbook=self.book, stage="execute")
+        self._repo.runs.set(self._run, runbook=self.book, stage="execute")
         return self.book
 
     def go_on(self) -> Iterator[Outcome]:
@@ -209,7 +205,7 @@ class _Driver:
         self.book = self.book.replace(started=name)
         # If Boulder is killed now, nobody knows how far the command got. A person must look again.
         unapproved = self.book.replace(shown="", approved="")
-        self._project.runs.set(self._run, runbook=unapproved)
+        self._repo.runs.set(self._run, runbook=unapproved)
         return self._executor.run(name, Check(run=command))
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from boulder.errors import BoulderError
 from boulder.profiles.models import Profile
 from boulder.runs.place import is_deleted
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 from boulder.runs.run import Run
 from boulder.verbs.advice import Advice, Situation, advise
 
@@ -26,11 +26,11 @@ class Overview:
     advice: Advice
 
 
-def status(project: Project) -> Overview:
-    now = Situation(project)
+def status(repo: Repo) -> Overview:
+    now = Situation(repo)
     evidence, detail = now.evidence
-    run, profile = now.open_run, project.profile(now.open_run)
-    return Overview(run, _recorded(now), _parked(project), profile, evidence, detail, advise(now))
+    run, profile = now.open_run, repo.profile(now.open_run)
+    return Overview(run, _recorded(now), _parked(repo), profile, evidence, detail, advise(now))
 
 
 def _recorded(now: Situation) -> Run | None:
@@ -42,9 +42,9 @@ def _recorded(now: Situation) -> Run | None:
         return None  # the advice names what is wrong with the tree
 
 
-def _parked(project: Project) -> list[Run]:
+def _parked(repo: Repo) -> list[Run]:
     """One whose branch was deleted is not listed, unless that branch is restored."""
-    history = project.history
+    history = repo.history
     if history is None:
         return []
-    return [r for r in project.runs.parked() if r.place and not is_deleted(r.place, history)]
+    return [r for r in repo.runs.parked() if r.place and not is_deleted(r.place, history)]

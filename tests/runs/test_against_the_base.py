@@ -10,7 +10,7 @@ from boulder.repo.git import Git
 from boulder.repo.history import tree_at
 from boulder.repo.root import Workspace
 from boulder.runs.plan_file import Plan
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 from boulder.runs.scope import changed_work, check_scope, remember_written
 from boulder.runs.scrutinized import ComparedBase
 from tests.support.evidence import record, result
@@ -51,7 +51,7 @@ def test_a_path_is_protected_if_the_base_the_run_or_the_change_says_so(project, 
     project.commit()
     run = a_run(project.root).replace(protected=["of-run"])
     run = run.replace(base=run.base.replace(commit=base), stage="verify" if is_open else "recorded")
-    opened = Project(Workspace.at(project.root))
+    opened = Repo(Workspace.at(project.root))
     check_scope(opened, run, Plan(allow=["of-*"]), ["of-nobody"])
     assert {refusal(f"of-{who}") for who in ("base", "run", "change")} == {"execute.protected_path"}
     assert refusal("other") == "execute.out_of_scope"
@@ -61,7 +61,7 @@ def test_what_init_wrote_is_no_work_until_it_is_edited(project):
     def work():
         return changed_work(opened, run, opened.snapshot())
 
-    opened = Project(Workspace.at(project.root))
+    opened = Repo(Workspace.at(project.root))
     run = a_run(project.root).replace(stage="recorded")
     run = run.replace(base=run.base.replace(commit=project.git("rev-parse", "HEAD")))
     for path in ("tasks.py", "noxfile.py", "sub/tasks.py"):

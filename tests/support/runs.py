@@ -4,7 +4,7 @@ from boulder.profiles.resolver import resolve
 from boulder.repo.root import Workspace
 from boulder.repo.tree import Tree
 from boulder.runs.place import here
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 from boulder.runs.run import Base, Run, new_run_id
 
 
@@ -23,7 +23,7 @@ def a_run(root, profile="programming-default", **fields):
 
 
 def project_of(repo):
-    return Project(Workspace.at(repo.root))
+    return Repo(Workspace.at(repo.root))
 
 
 def open_run(repo, task):

@@ -23,7 +23,7 @@ def hooks(visit: Visit) -> Iterator[Issue]:
 def hook_program(visit: Visit) -> Iterator[Issue]:
     if not _has_hooks(visit):
         return
-    root, found = visit.project.root, shutil.which(PROGRAM)
+    root, found = visit.repo.root, shutil.which(PROGRAM)
     fix = "Install Boulder outside the repo, as with `uv tool install` or `pipx install`."
     if found is None:
         yield warn("hooks.program_missing", f"{PROGRAM} is not on PATH, so no hook acts. {fix}")
@@ -54,7 +54,7 @@ def results_from_a_sandbox(visit: Visit) -> Iterator[Issue]:
 
 
 def _of_host(visit: Visit, host: Host) -> Iterator[Issue]:
-    root = visit.project.root
+    root = visit.repo.root
     data = settings.read_settings(root, host)
     missing = settings.missing_events(host, data)
     trust: Trust = "unknown"

@@ -39,9 +39,9 @@ def git_version(visit: Visit) -> Iterator[Issue]:
 
 
 def programs(visit: Visit) -> Iterator[Issue]:
-    for name, check in visit.project.checks.items():
+    for name, check in visit.repo.checks.items():
         program = _program_of(check)
-        if program is None or _is_found(visit.project.root, check, program):
+        if program is None or _is_found(visit.repo.root, check, program):
             continue
         report = fail if check.required else warn
         message = f'Check "{name}" needs {program}, which is not on PATH. Install it.'
@@ -49,7 +49,7 @@ def programs(visit: Visit) -> Iterator[Issue]:
 
 
 def pipes(visit: Visit) -> Iterator[Issue]:
-    for name, check in visit.project.checks.items():
+    for name, check in visit.repo.checks.items():
         if visit.may_run and hides_pipe_failure(check.run):
             what = f'Check "{name}" has a pipe, and this shell sees only its last command fail.'
             yield warn("check.pipe_hides_failure", f"{what} Install bash, or drop the pipe.")
@@ -59,7 +59,7 @@ def isolation(visit: Visit) -> Iterator[Issue]:
     if not visit.may_run:
         return
     try:
-        visit.isolation = way = find_way(visit.project.root).name
+        visit.isolation = way = find_way(visit.repo.root).name
     except BoulderError as error:
         why = error.message.partition(". `boulder doctor`")[0]
         message = f"No trial can run, so a change to an old test blocks: {why}."
@@ -76,13 +76,13 @@ def isolation(visit: Visit) -> Iterator[Issue]:
 
 def signing(visit: Visit) -> Iterator[Issue]:
     key = signing_key(create=False)
-    visit.project.records.keyring()  # a broken list of keys is an issue of its own
+    visit.repo.records.keyring()  # a broken list of keys is an issue of its own
     if key is None:
         fix = "Outside CI, the first `boulder verify` makes one."
         yield info("evidence.key_missing", f"You have no signing key. {fix}")
         return
     visit.key_id = public_key(key).id
-    if reason := distrust(visit.project.state, visit.project.git):
+    if reason := distrust(visit.repo.state, visit.repo.git):
         yield info("evidence.key_untrusted", reason)
 
 

@@ -9,7 +9,7 @@ from boulder.profiles.models import OUTWARD_LANES, Lane, Profile
 
 
 def adapters(visit: Visit) -> Iterator[Issue]:
-    user, lanes = visit.project.user, _outward_lanes(visit.profile)
+    user, lanes = visit.repo.user, _outward_lanes(visit.profile)
     wanted = [lane.adapter for lane in lanes.values()]
     for name in dict.fromkeys([*wanted, *user.adapters, *BUILT_IN]):
         missing = _why_missing(visit, name)
@@ -24,7 +24,7 @@ def adapters(visit: Visit) -> Iterator[Issue]:
 
 
 def unfinished_sends(visit: Visit) -> Iterator[Issue]:
-    for attempt in Outbox(visit.project.workspace).attempts():
+    for attempt in Outbox(visit.repo.workspace).attempts():
         if attempt.outcome == MAY_HAVE_BEEN_SENT:
             what = f"A packet for {attempt.adapter} {MAY_HAVE_BEEN_SENT}: the send never ended."
             fix = f"See `boulder evidence show {attempt.id[:12]}`."
@@ -35,7 +35,7 @@ def confinement(visit: Visit) -> Iterator[Issue]:
     """It matters only once some adapter is in use."""
     if not visit.may_run:
         return
-    visit.confinement = available_confinement(visit.project.root)
+    visit.confinement = available_confinement(visit.repo.root)
     if visit.confinement is not None:
         return
     is_in_use = any(each.available and each.id != "paste" for each in visit.adapters)
@@ -47,7 +47,7 @@ def confinement(visit: Visit) -> Iterator[Issue]:
 def probes(visit: Visit) -> Iterator[Issue]:
     if not (visit.probe and visit.may_run):
         return
-    for command, passed in probe_gjc(visit.project.root):
+    for command, passed in probe_gjc(visit.repo.root):
         if passed:
             yield info("adapter.probe", f"`{command}` passed.")
         else:
@@ -67,7 +67,7 @@ def _must_send(lane: Lane) -> bool:
 
 
 def _why_missing(visit: Visit, name: str) -> str | None:
-    adapter = find_adapter(name, visit.project.user)
+    adapter = find_adapter(name, visit.repo.user)
     if adapter is None:
         return f"Define [adapters.{name}] in your config.toml."
     return adapter.missing()

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from boulder.profiles.models import Profile
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 from boulder.schema import Model
 
 
@@ -34,7 +34,7 @@ class HookState(Model):
 class Visit:
     """`may_run` is false in a dry run. Examinations fill in the fields that follow it."""
 
-    project: Project
+    repo: Repo
     task: str | None
     probe: bool
     may_run: bool

@@ -12,7 +12,7 @@ from boulder.onboarding.github.source import VARIABLE, own_source
 from boulder.onboarding.github.steps import JobStep, Script, escaped, quoted, rendered
 from boulder.onboarding.github.toolchains import setup_for
 from boulder.onboarding.scaffold import template
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 from boulder.schema import dump_json
 
 FILE = ".github/workflows/boulder.yml"
@@ -25,7 +25,7 @@ class WorkflowFile:
     notes: list[str]
 
 
-def workflow(project: Project, checks: Mapping[str, Check]) -> WorkflowFile:
+def workflow(project: Repo, checks: Mapping[str, Check]) -> WorkflowFile:
     shards, source = _shards(checks), own_source()
     fills = {
         "@SOURCE@": quoted(source or ""),
@@ -74,7 +74,7 @@ def _check_name(shards: list[str]) -> str:
     return '"$(printf %b "$BOULDER_CHECK")"'
 
 
-def _default_branch(project: Project) -> str:
+def _default_branch(project: Repo) -> str:
     git = project.git
     if git is None:
         return "main"

@@ -9,7 +9,7 @@ from boulder.checks.outcomes import Outcome
 from boulder.config.project import Check
 from boulder.errors import BoulderError, did_you_mean, wrong_usage
 from boulder.runs.plan_file import plan_of
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 from boulder.runs.run import Run
 from boulder.verbs.duties.base import CheckDuty, Duty, Occasion
 from boulder.verbs.duties.deliverable import DeliverableDuty
@@ -46,7 +46,7 @@ class Duties:
     def perform(
         self, occasion: Occasion, executor: Executor, jobs: int, left_out: Mapping[str, Outcome]
     ) -> list[Outcome]:
-        drop_stale_bytecode(occasion.project.root, occasion.tree.paths)
+        drop_stale_bytecode(occasion.repo.root, occasion.tree.paths)
         done = dict(left_out)
         for name, duty in self.by_name.items():
             if settled := duty.settle(name, occasion):
@@ -57,22 +57,22 @@ class Duties:
         return [done[name] for name in self.by_name]
 
 
-def duties_of(project: Project, run: Run | None) -> Duties:
-    by_name: dict[str, Duty] = {name: CheckDuty(check) for name, check in project.checks.items()}
+def duties_of(repo: Repo, run: Run | None) -> Duties:
+    by_name: dict[str, Duty] = {name: CheckDuty(check) for name, check in repo.checks.items()}
     if run is None:
         return Duties(by_name)
-    for name, duty in _of_run(project, run):
+    for name, duty in _of_run(repo, run):
         by_name[_unused(name, by_name)] = duty
     return Duties(by_name)
 
 
-def _of_run(project: Project, run: Run) -> Iterator[tuple[str, Duty]]:
+def _of_run(repo: Repo, run: Run) -> Iterator[tuple[str, Duty]]:
     for number, proof in enumerate(run.proofs, 1):
         yield f"proof-{number}", ProofDuty(proof, run.base.commit)
     if run.profile.purpose == "research":
-        yield "deliverable", DeliverableDuty(project, run, plan_of(project, run).deliverable or "")
+        yield "deliverable", DeliverableDuty(repo, run, plan_of(repo, run).deliverable or "")
     if run.profile.purpose == "ops":
-        for step in step_outcomes(run, plan_of(project, run)):
+        for step in step_outcomes(run, plan_of(repo, run)):
             yield step.name, StepDuty(step)
 
 

@@ -8,14 +8,14 @@ from boulder.config.project import Check
 from boulder.repo.git import Git
 from boulder.repo.progress import Progress
 from boulder.repo.tree import Tree
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 
 
 @dataclass(frozen=True)
 class Occasion:
     """One `verify` of one tree. `git` can read that tree."""
 
-    project: Project
+    repo: Repo
     git: Git
     tree: Tree
     progress: Progress

@@ -17,7 +17,7 @@ from boulder.repo.documents import decode
 from boulder.repo.languages import language_of
 from boulder.repo.listing import peek
 from boulder.repo.tree import Tree
-from boulder.runs.project import Project
+from boulder.runs.project import Repo
 from boulder.runs.run import Run
 from boulder.schema import timestamp
 from boulder.verbs.duties.base import Duty, Occasion
@@ -30,7 +30,7 @@ _CITATION = re.compile(rf"(?:`([^`\n:]{{1,300}}+)|(?<![\w./@-])([\w./@-]{{1,300}
 
 @dataclass(frozen=True)
 class DeliverableDuty(Duty):
-    project: Project
+    repo: Repo
     run: Run
     path: str
 
@@ -42,11 +42,11 @@ class DeliverableDuty(Duty):
     @property
     def is_undone(self) -> bool:
         # An earlier run's pass of the same tree answered another question.
-        return self._is_old(self.project.snapshot())
+        return self._is_old(self.repo.snapshot())
 
     def settle(self, name: str, occasion: Occasion) -> Outcome:
         try:
-            problem = _problem(occasion.project.root, occasion.tree, self.path)
+            problem = _problem(occasion.repo.root, occasion.tree, self.path)
         except BoulderError as error:
             problem = error.message
         if self._is_old(occasion.tree):
@@ -60,15 +60,15 @@ class DeliverableDuty(Duty):
         file = _by_normal_name(tree).get(unicodedata.normalize("NFC", self.path))
         if file is None:
             return False
-        if tree.blob(file) == self.project.base_tree(self.run).blob(file):
+        if tree.blob(file) == self.repo.base_tree(self.run).blob(file):
             return True
-        if not self.run.is_open or self.run.earlier or not (self.project.root / file).exists():
+        if not self.run.is_open or self.run.earlier or not (self.repo.root / file).exists():
             return False
-        written = datetime.fromtimestamp((self.project.root / file).stat().st_mtime, UTC)
+        written = datetime.fromtimestamp((self.repo.root / file).stat().st_mtime, UTC)
         return any(timestamp(written) < moment for moment in self._earlier_deliveries())
 
     def _earlier_deliveries(self) -> Iterator[str]:
-        for record in self.project.records.all({}):
+        for record in self.repo.records.all({}):
             earlier = record.predicate
             if isinstance(earlier, RunRecord) and earlier.outcome == "verified":
                 is_same_file = (earlier.plan or {}).get("deliverable") == self.path

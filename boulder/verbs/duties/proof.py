@@ -21,5 +21,5 @@ class ProofDuty(Duty):
         # It loads the parsers and the copies, which a verify with no proof should not wait for.
         from boulder.scrutiny.proofs import Bench, held_to
 
-        bench = Bench(occasion.project, self.base, occasion.git, occasion.tree, occasion.progress)
+        bench = Bench(occasion.repo, self.base, occasion.git, occasion.tree, occasion.progress)
         return held_to(self.proof, outcome, bench)

@@ -71,6 +71,6 @@ def send(
 def log(call: Call) -> Report:
     """List every send: its time, destination, size, digest and outcome."""
     from boulder.console.handoff import log_report
-    from boulder.handoff.log import send_log
+    from boulder.handoff.outbox import send_log
 
     return log_report(send_log(call.repo))

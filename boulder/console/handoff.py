@@ -8,12 +8,10 @@ from collections.abc import Sequence
 from boulder.console.report import Report, counted, faint, strong, verdict
 from boulder.console.words import moment
 from boulder.errors import BoulderError
-from boulder.handoff.layout import laid_out
-from boulder.handoff.log import Send
-from boulder.handoff.outgoing import Outgoing
-from boulder.handoff.packet import INVALID, FileFacts
+from boulder.handoff.outbox import Send
+from boulder.handoff.packet import INVALID, FileFacts, laid_out
 from boulder.handoff.preparing import Prepared
-from boulder.handoff.send import Reviewed, Sent
+from boulder.handoff.send import Outgoing, Reviewed, Sent
 from boulder.repo.documents import load_json
 from boulder.repo.root import Workspace
 from boulder.runs.project import START

@@ -16,7 +16,7 @@ from boulder.gate.commits import Commit, first_parents, trees_of
 from boulder.gate.lookup import GitLookup
 from boulder.gate.retirement import judged_for_audit
 from boulder.gate.signing import read_public_key
-from boulder.handoff.log import Send, sends_in
+from boulder.handoff.outbox import Send, sends_in
 from boulder.repo import limits
 from boulder.repo.documents import decode
 from boulder.repo.git import Git, require_repository

@@ -2,14 +2,18 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from boulder.errors import BoulderError
+from boulder.evidence.records import Record
+from boulder.evidence.run_record import RunRecord
+from boulder.evidence.statements import SendRecord
 from boulder.repo import limits
 from boulder.repo.documents import read_json
 from boulder.repo.root import Workspace
 from boulder.repo.state import HANDOFFS, State
+from boulder.runs.project import Repo
 from boulder.schema import NAME_RULE, Model, is_name
 
 MAY_HAVE_BEEN_SENT = "may have been sent"
@@ -112,3 +116,51 @@ def _ended_mark(reply: bytes) -> str:
 
 def _missing(what: str) -> BoulderError:
     return BoulderError("handoff.packet_missing", f"{what} Run `boulder handoff packet` first.")
+
+
+class Send(Model):
+    """`status` is the standing of its record's signature."""
+
+    id: str
+    time: str
+    adapter: str
+    lane: str
+    run: str | None
+    destination: str
+    size: int
+    digest: str
+    outcome: str
+    status: str
+    packet: str
+
+
+def sends_in(records: Sequence[Record], attempts: Iterable[Attempt] = ()) -> list[Send]:
+    """A send is recorded before it leaves. Its outcome is in its run's record, or on disk."""
+    runs = [record.predicate for record in records if isinstance(record.predicate, RunRecord)]
+    outcomes = {send.id: send.outcome for run in runs for send in run.sends}
+    outcomes |= {attempt.id: attempt.outcome for attempt in attempts}
+    sends = [
+        Send(
+            id=record.id,
+            time=sent.sent_at,
+            adapter=sent.adapter,
+            lane=sent.lane,
+            run=sent.run,
+            destination=sent.destination,
+            size=sent.packet_size,
+            digest=sent.packet_sha256,
+            outcome=outcomes.get(
+                record.id, "exported" if sent.delivery == "exported" else MAY_HAVE_BEEN_SENT
+            ),
+            status=record.status,
+            packet=sent.packet,
+        )
+        for record in records
+        if isinstance(sent := record.predicate, SendRecord)
+    ]
+    return sorted(sends, key=lambda send: send.time)
+
+
+def send_log(project: Repo) -> list[Send]:
+    records = project.records.all(project.records.keyring())
+    return sends_in(records, Outbox(project.workspace).attempts())

@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from boulder import languages as syntax
-from boulder.handoff.layout import size_in_outline
-from boulder.handoff.packet import Definition, FileFacts, is_identifier
+from boulder.handoff.packet import Definition, FileFacts, is_identifier, size_in_outline
 from boulder.redaction.values import pieces
 from boulder.repo.languages import is_test
 from boulder.repo.listing import peek

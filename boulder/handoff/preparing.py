@@ -1,24 +1,29 @@
 """handoff packet: describe the open work to an outside adapter, without its content."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-from boulder.errors import wrong_usage
+from boulder.checks.failures import Failure
+from boulder.checks.outcomes import public_id
+from boulder.errors import BoulderError, wrong_usage
 from boulder.handoff import packet as schema
-from boulder.handoff.cutting import cut_pastes
-from boulder.handoff.failures import failed_checks
-from boulder.handoff.includes import describe, included_files, sendable
+from boulder.handoff.leaks import Sanitizer
 from boulder.handoff.outbox import Outbox, check_adapter_name
 from boulder.handoff.outlines import with_outlines
-from boulder.handoff.packet import INVALID, Packet
-from boulder.handoff.sanitizing import Sanitizer
-from boulder.handoff.sources import Sources
+from boulder.handoff.packet import INVALID, FailedCheck, FileFacts, Packet
+from boulder.handoff.pastes import Sources, cut_pastes
+from boulder.handoff.replies.formats import REPLY_FORMATS
 from boulder.profiles.models import OUTWARD_LANES, OutwardLane, Profile
-from boulder.redaction import Redactor, kingfisher
-from boulder.replies.formats import REPLY_FORMATS
+from boulder.redaction import kingfisher
+from boulder.redaction.redactor import Redactor
 from boulder.repo import limits
+from boulder.repo.languages import language_of
+from boulder.repo.listing import visible_files
 from boulder.repo.patterns import Protected, is_protected
+from boulder.repo.root import Workspace
 from boulder.runs.base import base_of
 from boulder.runs.notes import is_note, read_task
 from boulder.runs.plan_file import Plan, written_plan
@@ -233,3 +238,90 @@ def _without_pastes(
     document |= map_strings(prose, shortened.__getitem__)
     document["contextSummary"]["relevantFacts"] = [shortened[fact] for fact in facts]
     return Packet.parse(document, INVALID, "The packet"), labels
+
+
+_SMALLEST_ENTRY = 100  # bytes that one file takes in a packet
+
+
+def included_files(workspace: Workspace, typed: Sequence[str], protected: Protected) -> list[str]:
+    """Paths from the root. A folder stands for its unignored, unprotected files."""
+    files: list[str] = []
+    for written in typed:
+        path = _checked(workspace, written, protected)
+        if (workspace.root / path).is_dir():
+            files += sendable(workspace.root, _files_inside(workspace.root, path), protected)
+        else:
+            files.append(path)
+    return list(dict.fromkeys(files))
+
+
+def sendable(root: Path, paths: Sequence[str], protected: Protected) -> list[str]:
+    """Those that are real files inside the root, and not protected."""
+    return [
+        path
+        for path in paths
+        if not is_protected(path, protected)
+        and not os.path.isabs(path)
+        and os.path.isfile(root / path)
+        and not _is_linked(root, path)
+    ]
+
+
+def describe(root: Path, path: str) -> FileFacts:
+    size, lines, last = 0, 0, b"\n"
+    with (root / path).open("rb") as file:
+        while chunk := file.read(limits.MIB):
+            size, lines, last = size + len(chunk), lines + chunk.count(b"\n"), chunk[-1:]
+    lines += last != b"\n"
+    return FileFacts(path=path, language=language_of(path), size=size, lines=lines)
+
+
+def _files_inside(root: Path, folder: str) -> list[str]:
+    prefix = f"{folder}/".removeprefix("./")
+    inside = [file for file in visible_files(root) if file.startswith(prefix)]
+    if len(inside) * _SMALLEST_ENTRY > limits.PACKET.size:
+        raise limits.PACKET.exceeded(f"The list of files in {folder}")
+    return inside
+
+
+def _checked(workspace: Workspace, written: str, protected: Protected) -> str:
+    def refused(why: str) -> BoulderError:
+        return BoulderError("handoff.protected_path", f"--include {written} {why}. Leave it out.")
+
+    path = workspace.from_root(written)
+    if written.startswith(("/", "~", "\\")) or written[1:2] == ":" or path is None:
+        raise refused("is absolute or outside the root")
+    if is_protected(path, protected):
+        raise refused("is protected")
+    if _is_linked(workspace.root, path):
+        raise refused("is a link")
+    if not os.path.isfile(workspace.root / path) and not os.path.isdir(workspace.root / path):
+        message = f"--include {written}: there is no such file or folder. Check the path."
+        raise BoulderError("handoff.include_missing", message)
+    return path
+
+
+def _is_linked(root: Path, path: str) -> bool:
+    file = root / path
+    return os.path.realpath(file) != str(file) or (
+        os.path.isfile(file) and file.stat().st_nlink > 1
+    )
+
+
+# A title that was filled in from a table does not say which of its parts are data.
+_LONG_NUMBER = re.compile(r"(?<![A-Za-z_\d])\d[\d-]{5,}+(?![^:]*::)")
+
+
+def failed_checks(failures: Sequence[Failure]) -> list[FailedCheck]:
+    """A run that an earlier release stored may have a test's parameters in its id."""
+    named = (
+        FailedCheck(check=f.check, test=f.test and without_data(f.test), exception=f.exception)
+        for f in failures
+    )
+    return list(dict.fromkeys(named))
+
+
+def without_data(test_id: str) -> str:
+    """A JavaScript test's title is as its source has it, where brackets are a part of the name."""
+    is_title = language_of(test_id.partition("::")[0]) in ("JavaScript", "TypeScript")
+    return _LONG_NUMBER.sub("...", test_id if is_title else public_id(test_id))

@@ -1,5 +1,1 @@
-"""Replaces secrets, e-mail addresses and home paths in text that leaves the machine."""
-
-from boulder.redaction.redactor import Redacted, Redactor
-
-__all__ = ["Redacted", "Redactor"]
+"""Replaces secrets, e-mail addresses and local paths in text that leaves the machine."""

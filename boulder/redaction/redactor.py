@@ -1,20 +1,19 @@
 """Runs every rule over a text until none finds anything."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from boulder.redaction import kingfisher
-from boulder.redaction.commands import positional
-from boulder.redaction.context import labelled
 from boulder.redaction.known import known_values, places_of
-from boulder.redaction.local_paths import LocalPaths
-from boulder.redaction.paths import Paths
-from boulder.redaction.personal import emails
+from boulder.redaction.labelled import labelled
+from boulder.redaction.paths import LocalPaths, Paths
+from boulder.redaction.shapes import emails, positional, shaped, unlabelled
 from boulder.redaction.spans import Span, masked, replace
-from boulder.redaction.vendors import shaped, unlabelled
 from boulder.repo.markers import marker
+from boulder.schema import map_strings, strings_in
 
 # A marker can uncover another finding. Text that goes on doing so is given up whole.
 _MOST_PASSES = 8
@@ -120,3 +119,28 @@ class Redactor:
                 return found
             self._scan = False
         return [[] for _ in texts]
+
+
+_ABSOLUTE = re.compile(r"(?<![\w/.:~\]*}-])(/[\w.@+-]++)(?:/[\w.@+-]++)*(/[\w.@+-]++)")
+
+
+class Cleaner:
+    """`scan` adds the vendor rules, which take half a second to load."""
+
+    def __init__(self, root: Path, *, scan: bool, keep_paths: bool = False) -> None:
+        self._redactor = Redactor.for_workspace(root, scan=scan)
+        self._keep_paths = keep_paths
+
+    def clean(self, data: Any) -> Any:
+        """A JSON value, with every string in it cleaned."""
+        texts = list(dict.fromkeys(strings_in(data)))
+        redacted = dict(zip(texts, self._redactor.redact_all(texts), strict=True))
+        return map_strings(data, lambda text: self._without_paths(redacted[text].text))
+
+    def _without_paths(self, text: str) -> str:
+        def shortened(path: re.Match[str]) -> str:
+            # A route such as /api/users starts with no folder of this machine.
+            is_local = os.path.isdir(path[1]) and path[1] != "/dev"
+            return f"...{path[2]}" if is_local else path[0]
+
+        return text if self._keep_paths else _ABSOLUTE.sub(shortened, text)

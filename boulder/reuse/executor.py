@@ -14,7 +14,7 @@ from boulder.errors import named
 from boulder.evidence.inputs import Contents
 from boulder.evidence.keys import signing_key
 from boulder.evidence.result import HeldInputs
-from boulder.redaction.cleaning import Cleaner
+from boulder.redaction.redactor import Cleaner
 from boulder.repo.disk import Disk
 from boulder.repo.progress import Progress
 from boulder.repo.tree import Tree

@@ -9,8 +9,7 @@ from boulder.evidence.run_record import RunRecord
 from boulder.gate.check import Gate, check, with_local_results
 from boulder.gate.policy import judge
 from boulder.gate.submission import Objection, Submission
-from boulder.handoff.log import sends_in
-from boulder.handoff.outbox import Outbox
+from boulder.handoff.outbox import Outbox, sends_in
 from boulder.repo.history import branch_points, default_tip, merge_base
 from boulder.review import reading
 from boulder.review.model import Review

@@ -6,7 +6,7 @@ from boulder.config.project import Config, config_at
 from boulder.errors import BoulderError
 from boulder.evidence.records import Record
 from boulder.gate.audit import Audit
-from boulder.handoff.log import Send
+from boulder.handoff.outbox import Send
 from boulder.repo.git import Git, require_repository
 from boulder.repo.patterns import ProtectedFromChange
 from boulder.review import reading

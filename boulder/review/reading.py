@@ -9,7 +9,7 @@ from boulder.evidence.records import Record
 from boulder.evidence.result import CheckEntry, Result
 from boulder.evidence.run_record import RunRecord
 from boulder.evidence.scrutiny import Concern, Scrutiny, Waiver, without_discredited
-from boulder.handoff.log import Send
+from boulder.handoff.outbox import Send
 from boulder.review.model import CheckRow, Departure, Excuse, LinesRun, RecordedTask, SourceRecord
 
 # Records of the first release name tests with their parameters, which are literals of the source.

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from difflib import SequenceMatcher
 
 from boulder.languages import SIZE_LIMIT, Test, can_parse, parse
-from boulder.redaction.cleaning import Cleaner
+from boulder.redaction.redactor import Cleaner
 from boulder.repo.tree import scanning
 from boulder.review.model import Excuse, Rewrite
 from boulder.runs.project import Repo

@@ -16,7 +16,7 @@ from boulder.evidence.result import Result
 from boulder.evidence.run_record import RunRecord
 from boulder.gate.check import Gate
 from boulder.gate.submission import Objection, Submission
-from boulder.handoff.log import Send
+from boulder.handoff.outbox import Send
 from boulder.review import reading
 from boulder.review.model import Alert, CheckRow, Review, Verdict
 from boulder.runs.scope import is_boulders_own, outside_scope

@@ -13,7 +13,7 @@ from boulder.config.project import Pattern
 from boulder.config.user import Word
 from boulder.evidence.records import headline
 from boulder.evidence.run_record import RunRecord
-from boulder.redaction.cleaning import Cleaner
+from boulder.redaction.redactor import Cleaner
 from boulder.repo import limits
 from boulder.repo.documents import decode, read_toml
 from boulder.repo.languages import is_code, is_test

@@ -10,7 +10,7 @@ from boulder.evidence.dsse import sign
 from boulder.evidence.keys import signing_key
 from boulder.evidence.result import CheckEntry, CheckFacts, Counts, HeldInputs, Result, Reuse
 from boulder.evidence.statements import statement
-from boulder.redaction.cleaning import Cleaner
+from boulder.redaction.redactor import Cleaner
 from boulder.repo.tree import Tree
 from boulder.runs.project import Repo
 from boulder.schema import timestamp

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from boulder.errors import BoulderError, did_you_mean
-from boulder.redaction.cleaning import Cleaner
+from boulder.redaction.redactor import Cleaner
 from boulder.repo import limits
 from boulder.repo.markers import marker, marker_in
 from boulder.runs.plan_file import INVALID, Plan, parse_plan, to_toml, written_plan

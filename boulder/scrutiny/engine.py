@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from boulder.checks.outcomes import Outcome
-from boulder.redaction.cleaning import Cleaner
+from boulder.redaction.redactor import Cleaner
 from boulder.repo.fingerprints import edits_by_file
 from boulder.repo.git import Git
 from boulder.repo.progress import Progress

@@ -27,7 +27,7 @@ from boulder.runs.scope import is_boulders_own, protected_from
 from boulder.schema import Model
 
 if TYPE_CHECKING:
-    from boulder.replies import Edit
+    from boulder.handoff.replies.draft import Edit
 
 
 class _Saved(Model):
@@ -45,7 +45,7 @@ class _Journal(Model):
 def edits_of(repo: Repo, run: Run, reply: bytes, *, force: bool) -> list["Edit"]:
     """The reply's edits, once each has been found to be allowed. Writes nothing."""
     # Every verb imports this module, and only a reply needs the parsers.
-    from boulder.replies import edits_in
+    from boulder.handoff.replies.edits import edits_in
     from boulder.verbs.hiding import hidden_by
 
     edits = edits_in(reply, _guarded_reader(repo, run))

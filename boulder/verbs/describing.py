@@ -12,7 +12,7 @@ from boulder.evidence.run_record import FailureNote, ProofNote, RunRecord, SendN
 from boulder.evidence.scrutiny import Waiver
 from boulder.handoff.outbox import Outbox
 from boulder.profiles.models import Profile
-from boulder.redaction.cleaning import Cleaner
+from boulder.redaction.redactor import Cleaner
 from boulder.repo.history import is_ancestor
 from boulder.repo.tree import Tree
 from boulder.runs.plan_file import Plan, written_plan

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
-from boulder.replies.draft import Edit
+from boulder.handoff.replies.draft import Edit
 from boulder.repo import limits
 from boulder.repo.files import read_file
 from boulder.repo.git import Git, reader

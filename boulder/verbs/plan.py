@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
 from boulder.errors import wrong_usage
+from boulder.handoff.replies.plans import plan_in
 from boulder.handoff.routes import Handoff, Route, route_of, take_route
 from boulder.profiles.models import Profile
-from boulder.replies import plan_in
 from boulder.repo import limits
 from boulder.repo.patterns import checked_pattern, literal_pattern
 from boulder.repo.progress import Progress

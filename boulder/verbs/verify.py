@@ -19,7 +19,7 @@ from boulder.evidence.records import headline
 from boulder.evidence.result import Result
 from boulder.evidence.verdict import Verdict, verdict_of
 from boulder.isolation import asked_for
-from boulder.redaction.cleaning import Cleaner
+from boulder.redaction.redactor import Cleaner
 from boulder.repo.languages import is_code
 from boulder.repo.listing import is_tracked, visible_files
 from boulder.repo.patterns import literal_pattern

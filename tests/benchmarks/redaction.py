@@ -10,9 +10,9 @@ import time
 from pathlib import Path
 
 from boulder.handoff.leaks import refuse_raw_workspace
-from boulder.handoff.sources import Sources
-from boulder.redaction import Redactor
-from boulder.redaction.local_paths import LocalPaths
+from boulder.handoff.pastes import Sources
+from boulder.redaction.paths import LocalPaths
+from boulder.redaction.redactor import Redactor
 from tests.support.secret_corpus import BATCHES, samples
 
 ROOT = Path("/srv/shop")

@@ -15,8 +15,8 @@ from boulder.config.user import UserConfig
 from boulder.errors import BoulderError
 from boulder.evidence.records import examine
 from boulder.evidence.trust import parse_keyring
-from boulder.handoff.includes import included_files
 from boulder.handoff.packet import parse_packet
+from boulder.handoff.preparing import included_files
 from boulder.profiles.builtins import DEFAULT
 from boulder.profiles.parsing import parse_json, parse_toml
 from boulder.repo.documents import load_json, load_toml

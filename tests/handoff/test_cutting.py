@@ -2,9 +2,7 @@ import json
 
 import pytest
 
-from boulder.handoff.cutting import cut_pastes
-from boulder.handoff.pastes import pasted_file
-from boulder.handoff.sources import Sources
+from boulder.handoff.pastes import Sources, cut_pastes, pasted_file
 from boulder.repo.patterns import Protected
 
 SOURCE = """\

@@ -5,7 +5,7 @@ import pytest
 
 from boulder.errors import BoulderError
 from boulder.handoff.leaks import refuse_raw_workspace
-from boulder.handoff.sources import Sources
+from boulder.handoff.pastes import Sources
 
 LINES = [
     "def total_with_tax(order, region):",

@@ -6,9 +6,9 @@ import re
 
 import pytest
 
-from boulder.handoff.includes import describe
 from boulder.handoff.outlines import with_outlines
 from boulder.handoff.packet import parse_packet
+from boulder.handoff.preparing import describe
 from boulder.repo.patterns import Protected
 from tests.support.repo import FIXTURES
 

@@ -1,7 +1,7 @@
 import pytest
 
-from boulder.redaction import Redactor
 from boulder.redaction.known import known_values
+from boulder.redaction.redactor import Redactor
 
 VALUE = "plum-otter-lantern"
 

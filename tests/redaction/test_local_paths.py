@@ -1,7 +1,7 @@
 import pytest
 
-from boulder.redaction import Redacted, Redactor
-from boulder.redaction.local_paths import LocalPaths
+from boulder.redaction.paths import LocalPaths
+from boulder.redaction.redactor import Redacted, Redactor
 
 MARKER = "[REDACTED:local-path]"
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from boulder.redaction import Redacted, Redactor
+from boulder.redaction.redactor import Redacted, Redactor
 from tests.support.secret_corpus import BATCHES, HELD_OUT, samples
 from tests.support.secret_corpus.values import VENDORS, make
 

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from boulder.redaction import Redacted, Redactor, kingfisher
+from boulder.redaction import kingfisher
+from boulder.redaction.redactor import Redacted, Redactor
 from tests.support.secret_corpus.values import make
 
 ROOT = Path("/srv/shop")

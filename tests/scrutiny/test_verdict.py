@@ -5,7 +5,7 @@ import pytest
 from boulder.config.policy import Policy
 from boulder.config.project import Config
 from boulder.evidence.scrutiny import Concern, Waiver
-from boulder.redaction.cleaning import Cleaner
+from boulder.redaction.redactor import Cleaner
 from boulder.scrutiny.answers import Answer, Raised
 from boulder.scrutiny.inquiry import Inquiry
 from boulder.scrutiny.rules.lines import ranges

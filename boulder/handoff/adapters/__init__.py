@@ -36,7 +36,7 @@ def find_adapter(name: str, user: UserConfig) -> Adapter | None:
 
 def available_confinement(root: Path) -> str | None:
     """The first confinement that really hides `root` on this machine."""
-    from boulder.handoff.adapters.sandbox import Needs, confined
+    from boulder.handoff.adapters.confinement import Needs, confined
 
     try:
         with confined(root, Needs()) as sandbox:

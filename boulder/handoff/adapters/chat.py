@@ -5,13 +5,13 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from boulder.handoff.adapters.base import Adapter, Channel, unavailable
-from boulder.handoff.adapters.completions import Reader
-from boulder.handoff.adapters.masking import masked
+from boulder.errors import BoulderError
+from boulder.handoff.adapters.base import Adapter, Channel, failed, masked, quoted, unavailable
 from boulder.repo.network import is_this_machine
 
 
@@ -91,3 +91,159 @@ class ChatAdapter(Adapter):
         if not proxy or proxy_bypass(parts.netloc):
             return None
         return proxy if "://" in proxy else f"http://{proxy}"
+
+
+# The words that servers use when the model ended its reply by itself.
+_GOOD_ENDINGS = ("stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete", "completed")
+_MODERATION_CODES = ("content_filter", "content_policy_violation", "moderation_blocked")
+_HTTP_DATE = re.compile(r"\w{3}, \d\d \w{3} \d{4} \d\d:\d\d:\d\d GMT", re.ASCII)
+# A tokenizer makes about one token or more of each.
+_WORD_OR_SIGNS = re.compile(r"[^\W_]+|[^\w\s]+")
+_SMALLEST_CONTEXT = 512
+# A count below this is a dummy, or only what a cache did not hold.
+_FEWEST_COUNTED = 64
+
+
+@dataclass(frozen=True)
+class Response:
+    status: int
+    body: bytes
+    retry_after: str
+
+
+@dataclass(frozen=True)
+class Reader:
+    adapter: str
+    key: str
+    key_variable: str | None
+
+    def reply_in(self, response: Response, prompt: str) -> tuple[str, bool]:
+        """Return the reply, and whether the server said how it ended."""
+        document = _parsed(response.body)
+        if response.status != 200:
+            raise self._failure(
+                f"answered HTTP {response.status}. {self._advice(response, document)}"
+            )
+        match document:
+            case {"error": error} if error:
+                raise self._failure(f"gave an error for a reply.{self._said(document)}")
+            case {"choices": [{"message": dict(message)} as choice, *_]}:
+                self._require_whole(choice, message)
+                self._require_all_read(prompt, _tokens_read(document))
+                # JSON can spell a lone surrogate, which no UTF-8 file can hold.
+                text = _text_of(message.get("content")).encode(errors="replace").decode()
+                return text, "finish_reason" in choice
+        if not response.body.strip():
+            return "", False
+        what = 'gave a reply that is cut off or is no chat completion. Check its "url".'
+        raise self._failure(what + self._said(document))
+
+    def _require_whole(self, choice: dict[str, Any], message: dict[str, Any]) -> None:
+        if refusal := _refusal_in(message):
+            raise self._failure(f"was refused by its model.{quoted(refusal, [self.key])}")
+        if message.get("tool_calls") or message.get("function_call"):
+            raise self._failure("gave a tool call for a reply. Use a model with no tools.")
+        # A server that has no such field at all never reports an ending.
+        ending = choice.get("finish_reason", "stop")
+        if str(ending).lower() not in _GOOD_ENDINGS or choice.get("error"):
+            shown = masked(json.dumps(ending), [self.key])[:60]
+            advice = f"Ask for less, or use another model.{self._said(choice)}"
+            raise self._failure(f"gave a cut-off reply (finish_reason {shown}). {advice}")
+
+    def _require_all_read(self, prompt: str, tokens: int) -> None:
+        """Ollama drops half or more of a prompt that overflows its context, and answers 200."""
+        words = len(_WORD_OR_SIGNS.findall(prompt))
+        if words > _SMALLEST_CONTEXT and _FEWEST_COUNTED <= tokens < words * 2 / 3:
+            what = f"read only {tokens} tokens of a packet that has about {words} or more."
+            fix = "Raise the server's context length (for Ollama, OLLAMA_CONTEXT_LENGTH)"
+            raise self._failure(f"{what} {fix}, or make the packet smaller with --budget.")
+
+    def _advice(self, response: Response, document: object) -> str:
+        status, said = response.status, self._said(document)
+        if 300 <= status < 400:
+            return 'That is a redirect, which Boulder never follows. Correct its "url".'
+        if _is_moderated(document):
+            return f"Its content filter refused the packet. Reword the task.{said}"
+        if status == 403 and said:
+            return f"The server forbids this request.{said}"
+        # What a 401 says is left out, since this is where servers repeat the key.
+        if status in (401, 403) and self.key_variable:
+            return f"Check the key in {self.key_variable}."
+        if status in (401, 403):
+            return 'Give it an "api-key-env".'
+        if status == 429:
+            return f"That is a rate limit or a spent quota. {_when(response.retry_after)}{said}"
+        if status >= 500:
+            return f"The server failed. {_when(response.retry_after)}{said}"
+        return f'Check its "url" and "model".{said}'
+
+    def _said(self, document: object) -> str:
+        match document:
+            case {"error": {"message": str(text)}} | {"error": str(text)} | {"message": str(text)}:
+                return quoted(text, [self.key])
+        return ""
+
+    def _failure(self, what: str) -> BoulderError:
+        return failed(self.adapter, what)
+
+
+def _tokens_read(document: object) -> int:
+    """Return the prompt's tokens, with the cached ones that some servers count apart."""
+    tokens = _count(document, "usage", "prompt_tokens")
+    if not tokens:
+        return 0
+    apart = ("cache_read_input_tokens", "cache_creation_input_tokens")
+    tokens += sum(_count(document, "usage", key) for key in apart)
+    cached = _count(document, "usage", "prompt_tokens_details", "cached_tokens")
+    return tokens + cached if cached > tokens else tokens
+
+
+def _count(document: object, *keys: str) -> int:
+    for key in keys:
+        document = document.get(key) if isinstance(document, dict) else None
+    return document if isinstance(document, int) else 0
+
+
+def _text_of(content: object) -> str:
+    """Parts of another type, such as reasoning, are not the answer."""
+    match content:
+        case str(text):
+            return text
+        case list(parts):
+            return "".join(_text_of(part) for part in parts if isinstance(part, dict))
+        case {"text": str(text), **rest} if rest.get("type", "text") in ("text", "output_text"):
+            return "" if rest.get("thought") else text
+    return ""
+
+
+def _refusal_in(message: dict[str, Any]) -> str:
+    match message:
+        case {"refusal": str(text)} if text:
+            return text
+        case {"content": [*_, {"type": "refusal", "refusal": str(text)}]}:
+            return text
+    return ""
+
+
+def _is_moderated(document: object) -> bool:
+    match document:
+        case {"error": {"metadata": {"reasons": [_, *_]}}}:
+            return True
+        case {"error": {"code": code}}:
+            return code in _MODERATION_CODES
+    return False
+
+
+def _when(retry_after: str) -> str:
+    if re.fullmatch(r"[0-9]{1,9}(?:\.[0-9]{1,3})?", retry_after):
+        return f"Try again in {retry_after} s."
+    if _HTTP_DATE.fullmatch(retry_after):
+        return f"Try again after {retry_after}."
+    return "Try later."
+
+
+def _parsed(body: bytes) -> object:
+    try:
+        return json.loads(body)
+    except (ValueError, RecursionError):
+        return None

@@ -9,11 +9,25 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from boulder.handoff.adapters.access import hidden_folders
-from boulder.handoff.adapters.base import Adapter, Channel, failed, timed_out, unavailable
-from boulder.handoff.adapters.masking import quoted, shown_command
-from boulder.handoff.adapters.program import Program, ProgramMissing, locate
-from boulder.handoff.adapters.sandbox import Needs, Output, Sandbox, confined
+from boulder.handoff.adapters.base import (
+    Adapter,
+    Channel,
+    failed,
+    quoted,
+    shown_command,
+    timed_out,
+    unavailable,
+)
+from boulder.handoff.adapters.confinement import (
+    Needs,
+    Output,
+    Program,
+    ProgramMissing,
+    Sandbox,
+    confined,
+    hidden_folders,
+    locate,
+)
 from boulder.repo import limits
 
 # A repo's profile chooses the model, so its name must not pass for an option or for shell code.

@@ -4,10 +4,15 @@ import os
 from pathlib import Path
 
 from boulder.errors import BoulderError
-from boulder.handoff.adapters.access import hidden_folders
 from boulder.handoff.adapters.command import CommandAdapter, digest
-from boulder.handoff.adapters.program import ProgramMissing, locate
-from boulder.handoff.adapters.sandbox import Needs, Sandbox, confined
+from boulder.handoff.adapters.confinement import (
+    Needs,
+    ProgramMissing,
+    Sandbox,
+    confined,
+    hidden_folders,
+    locate,
+)
 from boulder.repo import limits
 from boulder.repo.files import read_file
 

@@ -7,7 +7,7 @@ import zlib
 import httpx
 
 from boulder.handoff.adapters.base import failed, timed_out
-from boulder.handoff.adapters.completions import Response
+from boulder.handoff.adapters.chat import Response
 from boulder.repo import limits
 
 

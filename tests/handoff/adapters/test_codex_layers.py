@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 
-from boulder.handoff.adapters import codex_settings
+from boulder.handoff.adapters import codex as codex_settings
 
 GATEWAY = 'model_provider = "{0}"\n[model_providers.{0}]\nbase_url = "https://{0}.invalid/v1"\n'
 

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from boulder.errors import BoulderError
-from boulder.handoff.adapters import available_confinement, sandbox
+from boulder.handoff.adapters import available_confinement
+from boulder.handoff.adapters import confinement as sandbox
 from boulder.isolation import rules
 from tests.support.model_server import ChatServer
 

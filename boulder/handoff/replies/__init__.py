@@ -1,0 +1,1 @@
+"""Readers of untrusted model replies. They do no I/O."""

@@ -1,0 +1,563 @@
+"""A plan as its author proposed it, and the words that authors use for its parts."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from boulder.errors import BoulderError
+from boulder.handoff.replies.blocks import Block, answer_in, blocks_in, looks_like_file
+from boulder.repo.documents import decode, load_json, load_toml
+from boulder.repo.limits import REPLY
+
+PLAN_INVALID = "plan.invalid"
+
+
+@dataclass(frozen=True)
+class ProposedStep:
+    text: str
+    run: str | None = None
+    rollback: str | None = None
+
+
+@dataclass(frozen=True)
+class ProposedPlan:
+    steps: list[ProposedStep] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+    allow: list[str] = field(default_factory=list)
+    criteria: list[str] = field(default_factory=list)
+    questions: list[str] = field(default_factory=list)
+    proofs: list[str] = field(default_factory=list)
+    research_questions: list[str] = field(default_factory=list)
+    notes: list[str] | None = None  # None: no critique. Empty: a critique that found nothing.
+    deliverable: str | None = None
+
+
+_WORDS = {
+    "steps": "steps plan tasks actions implementation implementationsteps implementationplan "
+    "plansteps proposedsteps proposedplan approach procedure todo 단계 계획 절차 작업 작업단계 "
+    "구현단계 실행단계 구현계획 작업계획 실행계획 작업순서 할일",
+    "files": "files likelyfiles affectedfiles filesaffected relevantfiles targetfiles changedfiles "
+    "filestochange filestomodify filestoedit filestotouch filestouched 파일 대상파일 관련파일 "
+    "변경파일 수정파일 변경할파일 수정할파일 파일목록",
+    "allow": "allow allowed scope inscope allowedfiles allowedpaths filesthatmaychange 범위 "
+    "허용범위 변경범위 작업범위 수정범위",
+    "criteria": "criteria acceptance acceptancecriteria successcriteria definitionofdone donewhen "
+    "완료기준 완료조건 수용기준 수락기준 인수기준 인수조건 승인기준 성공기준 검증기준 기준",
+    "questions": "questions open openissues unresolved unresolvedissues unknowns blockers "
+    "openitems openpoints decisionsneeded 미결사항 미해결사항 미정사항 확인사항 확인필요 "
+    "확인필요사항 확인이필요한사항 미해결",
+    "proofs": "proofs proof prove proofcommands acceptancecommands verificationcommands "
+    "testcommands 증명 검증명령 검증명령어",
+    "research_questions": "researchquestions researchquestion 연구질문 조사질문 리서치질문",
+    "notes": "notes criticnotes reviewnotes critique findings concerns 비평 검토의견 리뷰의견 "
+    "지적사항",
+    "deliverable": "deliverable deliverablefile outputfile 산출물 결과물",
+}
+_PARTS = {word: part for part, words in _WORDS.items() for word in words.split()}
+_ASKS = re.compile(
+    r"questions|(?:^|open)question\d*$|clarification|(?:질문|질의|의문)(?:사항|점|들|목록)?$"
+)
+_NOTHING = re.compile(
+    r"(?:none|n/?a|nil|nothing|(?:there are |i have )?no(?: open| further| outstanding)?"
+    r"(?: (?:questions|notes|issues|concerns|findings))?"
+    r"|(?:해당 ?|질문 ?)?(?:사항 ?)?없(?:음|습니다|다))"
+    r"(?: (?:at this time|at the moment|for now|so far|identified|found|remaining|currently))?|",
+    re.IGNORECASE,
+)
+
+
+def squeezed(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name).lower()
+
+
+def part_named(name: str) -> str | None:
+    """The field that a key or a heading stands for. Any name that asks is open questions."""
+    word = squeezed(name[:200])
+    if word in _PARTS:
+        return _PARTS[word]
+    if re.search(r"(?:my|the|proposed|following)(?:plan|steps)$", word):
+        return "steps"
+    settled = re.search(r"(?<!un)(?:resolved|answered)|^no(?:open)?questions", word)
+    return "questions" if _ASKS.search(word) and not settled else None
+
+
+def says_nothing(text: str) -> bool:
+    """True for "None" or "N/A", but not for "None of the callers check this; should they?"."""
+    text = text.strip(" \t\n.*_`()[]-–—")
+    if re.match(r"(?i)none ?[.;,—–(-]", text) and "?" not in text:
+        return not re.search(r"(?i)\b(?:but|except|however|unless|although)\b", text)
+    return bool(_NOTHING.fullmatch(text))
+
+
+_JSON_START = re.compile(r"""\s*+(?:\{|\[\s*+(?:[{"]|\]\s*+\Z|\Z))""")
+_TOML_KEY = r"""[ \t]*+["']?[\w.-]++["']?[ \t]*+="""
+_TOML_START = re.compile(rf"(?:\s*+(?:#.*+|\[.*+)\n)*+\s*+(?:{_TOML_KEY})|\s*+\[\[\w++\]")
+_KEY = re.compile(r"""["'“]([\w -]{1,40}+)["'”]\s*+:|^[ \t]*+\[*+([\w-]{1,40}+) *+[=\]]""", re.M)
+_JSON_IN_PROSE = re.compile(r"""(?m)(?:^|: )[ \t]*+(\{)\s*+["'“]""")
+_TOML_IN_PROSE = re.compile(r"(?m)^(?:\[\[steps\]\]|version *= *\d|\w++ *+= *+\[)")
+# An example in a plan, such as a package.json, may well have a key "files" or "scope".
+_TELLING = {"steps", "questions", "criteria", "research_questions", "notes"}
+_MOST_BLOCKS = 10_000
+
+
+def plan_in(reply: bytes, source: str) -> ProposedPlan:
+    """`source` names the reply in errors."""
+    text = decode(REPLY.check(reply, source), PLAN_INVALID, source)
+    if not _syntax(text):
+        text = answer_in(text, PLAN_INVALID, source)
+    if syntax := _syntax(text):
+        whole = syntax == "toml" or text.rstrip().endswith(("}", "]"))
+        plan = _load(syntax, text, source) if whole else _in_mixed(text, source)
+    else:
+        plan = _in_mixed(text, source)
+    if plan == ProposedPlan():
+        raise BoulderError(
+            PLAN_INVALID,
+            f"{source} holds no plan. Give JSON or TOML with steps, criteria or questions, "
+            "or Markdown with those headings or a numbered list.",
+        )
+    return plan
+
+
+def _syntax(text: str) -> str | None:
+    if _JSON_START.match(text):
+        return "json"
+    return "toml" if _TOML_START.match(text) else None
+
+
+def _load(syntax: str, text: str, source: str) -> ProposedPlan:
+    load = load_json if syntax == "json" else load_toml
+    return plan_in_table(load(text.encode(), PLAN_INVALID, source), source)
+
+
+def _in_mixed(text: str, source: str) -> ProposedPlan:
+    """A document among prose is the plan; the prose can still add questions to it."""
+    documents: list[tuple[str, str]] = []
+    pieces: list[str] = []
+    for block in _blocks(text, source):
+        prose, found = _cut_document(block.prose)
+        documents += found
+        pieces.append(prose)
+        syntax = block.language if block.language in ("json", "toml") else _syntax(block.body)
+        if syntax and block.language in ("", "json", "jsonc", "json5", "toml", "text"):
+            documents.append((syntax, block.body))
+        elif block.fenced:
+            pieces += [f"\0{line}\n" for line in block.body.split("\n")[:-1]]
+    written = plan_in_prose("".join(pieces), source)
+    plans = [document for document in dict.fromkeys(documents) if _is_plan(document[1])]
+    if not plans and not written.steps:
+        plans = documents[:1]
+    if len(plans) > 1:
+        raise BoulderError(PLAN_INVALID, f"{source} holds more than one plan. Keep one.")
+    plan = _load(*plans[0], source) if plans else ProposedPlan()
+    if plan == ProposedPlan():
+        return written
+    return replace(
+        plan,
+        steps=plan.steps or (written.steps if plan.notes is None else []),
+        criteria=plan.criteria or written.criteria,
+        questions=list(dict.fromkeys(plan.questions + written.questions)),
+    )
+
+
+def _blocks(text: str, source: str, *, unwrap: bool = True) -> Iterator[Block]:
+    for count, block in enumerate(blocks_in(text)):
+        if not block.closed:
+            message = f"{source}: a fence is never closed, so the reply was cut off. Ask again."
+            raise BoulderError(PLAN_INVALID, message)
+        if count > _MOST_BLOCKS:
+            message = f"{source} is over the limit of {_MOST_BLOCKS} blocks. Make it smaller."
+            raise BoulderError("input.too_large", message)
+        # Some models fence their whole answer.
+        wrapped = count == 0 and block.language in ("", "markdown", "md", "text")
+        if unwrap and wrapped and len(block.body) * 2 > len(text) - len(block.info) - 80:
+            if not _syntax(block.body) and not plan_in_prose(block.prose, source).steps:
+                yield Block(block.prose)
+                yield from _blocks(block.body, source, unwrap=False)
+                continue
+            unwrap = False
+        yield block
+
+
+def _cut_document(prose: str) -> tuple[str, list[tuple[str, str]]]:
+    """The prose without an unfenced plan in it, and that plan."""
+    if match := _JSON_IN_PROSE.search(prose):
+        start, end = match.start(1), prose.rfind("}") + 1
+        end = end if end > start else len(prose)
+        if _is_plan(prose[start:end]) or not prose[:start].strip():
+            return f"{prose[:start]}\n{prose[end:]}", [("json", prose[start:end])]
+    if (match := _TOML_IN_PROSE.search(prose)) and _is_plan(prose[match.start() :]):
+        return prose[: match.start()], [("toml", prose[match.start() :])]
+    return prose, []
+
+
+def _is_plan(document: str) -> bool:
+    keys = {match[1] or match[2] for match in _KEY.finditer(document)}
+    return any(part_named(key) in _TELLING for key in keys)
+
+
+_MOST_ITEMS = 10_000
+_TITLES = ("text", "title", "name", "step", "action", "task", "summary", "question", "criterion")
+_DETAILS = ("description", "details", "detail", "message", "note")
+_COMMANDS = ("run", "command", "cmd")
+_ROLLBACKS = ("rollback", "undo", "rollbackcommand")
+_PATHS = ("path", "file", "glob", "pattern")
+_ITEM_KEYS = {"files": _PATHS, "allow": _PATHS, "deliverable": _PATHS, "proofs": _COMMANDS}
+
+
+def plan_in_table(document: Any, source: str) -> ProposedPlan:
+    reader = _Reader(source)
+    reader.table({"steps": document} if isinstance(document, list) else document)
+    parts = reader.parts
+    if len(parts["deliverable"]) > 1:
+        raise reader.invalid("deliverable", "should name one file")
+    return ProposedPlan(
+        steps=reader.steps,
+        files=parts["files"],
+        allow=parts["allow"],
+        criteria=parts["criteria"],
+        questions=parts["questions"],
+        proofs=parts["proofs"],
+        research_questions=parts["research_questions"],
+        notes=parts.get("notes"),
+        deliverable=next(iter(parts["deliverable"]), None),
+    )
+
+
+class _Reader:
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self.steps: list[ProposedStep] = []
+        self.parts: dict[str, list[str]] = defaultdict(list)
+
+    def invalid(self, field: str, problem: str) -> BoulderError:
+        return BoulderError(PLAN_INVALID, f"{self.source}: {field} {problem}.")
+
+    def table(self, value: Any) -> None:
+        if not isinstance(value, dict):
+            raise self.invalid("the plan", "should be a table of steps, criteria and questions")
+        table = self._folded(value, "the plan")
+        if isinstance(table.get("version"), int) and table["version"] != 1:
+            raise self.invalid("version", "should be 1")
+        for key, inner in table.items():
+            part = part_named(key)
+            if isinstance(inner, dict) and key in ("plan", "result", "response", "data"):
+                self.table(inner)
+            elif key in ("plan", "approach", "implementation") and isinstance(inner, str):
+                continue  # a summary
+            elif key == "notes" and isinstance(inner, str) and "steps" in table:
+                continue  # a planner's remark, not a critique
+            elif part and inner is not None:
+                self._part(part, inner)
+            else:
+                self._buried_questions(inner)
+
+    def _folded(self, table: dict[str, Any], field: str) -> dict[str, Any]:
+        folded = {squeezed(key) or key: value for key, value in table.items()}
+        if len(folded) < len(table):
+            raise self.invalid(field, "has a duplicate key, spelled in two ways. Keep one")
+        return folded
+
+    def _part(self, part: str, value: Any) -> None:
+        if part == "deliverable" and not isinstance(value, list):
+            value = [value]
+        elif isinstance(value, str) and says_nothing(value):
+            value = []
+        if not isinstance(value, list):
+            raise self.invalid(part, "should be a list")
+        if len(value) > _MOST_ITEMS:
+            message = f"{self.source}: {part} is over the limit of {_MOST_ITEMS} items. Shorten it."
+            raise BoulderError("input.too_large", message)
+        texts = self.parts[part]
+        for number, item in enumerate(value, 1):
+            field = f"{part}, item {number},"
+            if part == "steps":
+                self.steps += self._step(item, field)
+                continue
+            text = self._item(item, _ITEM_KEYS.get(part), field)
+            if not says_nothing(text) or (text and part in _ITEM_KEYS):
+                texts.append(text)
+
+    def _item(self, item: Any, keys: tuple[str, ...] | None, field: str) -> str:
+        if isinstance(item, dict):
+            table = self._folded(item, field)
+            item = self._first(table, keys, field) if keys else self._wording(table, field)
+        return self._text(item, field)
+
+    def _step(self, item: Any, field: str) -> Iterator[ProposedStep]:
+        if not isinstance(item, dict):
+            if text := self._text(item, field):
+                yield ProposedStep(text)
+            return
+        table = self._folded(item, field)
+        for key in (*_COMMANDS, *_ROLLBACKS):
+            if table.get(key) is not None:
+                self._text(table[key], f"{field} {key}")
+        run = self._first(table, _COMMANDS, field)
+        if not (wording := self._wording(table, field) or run):
+            raise self.invalid(field, "has no text")
+        self._buried_questions(item)
+        if isinstance(table.get("files"), list):
+            self._part("files", table["files"])
+        yield ProposedStep(wording, run, self._first(table, _ROLLBACKS, field))
+
+    def _buried_questions(self, value: Any) -> None:
+        """Questions block execution, so they count wherever their author put them."""
+        if isinstance(value, list):
+            for inner in value:
+                self._buried_questions(inner)
+        elif isinstance(value, dict):
+            for key, inner in value.items():
+                asks = isinstance(inner, str | list) and part_named(key) == "questions"
+                if asks:
+                    self._part("questions", [inner] if isinstance(inner, str) else inner)
+                else:
+                    self._buried_questions(inner)
+
+    def _wording(self, table: dict[str, Any], field: str) -> str | None:
+        halves = (self._first(table, keys, field) for keys in (_TITLES, _DETAILS))
+        return ": ".join(half for half in halves if half) or None
+
+    def _first(self, table: dict[str, Any], keys: tuple[str, ...], field: str) -> str | None:
+        texts = (self._text(table[key], field) for key in keys if isinstance(table.get(key), str))
+        return next((text for text in texts if text), None)
+
+    def _text(self, value: Any, field: str) -> str:
+        if not isinstance(value, str):
+            raise self.invalid(field, "should be text")
+        # JSON can spell both, and neither can be saved or run.
+        if "\0" in value or value.encode(errors="ignore").decode() != value:
+            raise self.invalid(field, "holds a NUL or half of a surrogate pair")
+        return value.strip()
+
+
+_MOST_LINES = 200_000
+_COURTESY = re.compile(
+    r"(?i)(?:shall|should|may) (?:i|we) (?:proceed|go ahead|start|continue)\?|sounds? good\?"
+    r"|(?:would you like|do you want) me to (?!.*\bor\b)|(?:진행|시작)할까요\?"
+)
+_NO_FAULT = re.compile(
+    r"(?i)(?:no (?:notes|issues|concerns|findings)(?: found)?|lgtm|문제 없음)[.!]?"
+)
+
+
+def plan_in_prose(text: str, source: str) -> ProposedPlan:
+    """A line that starts with NUL is code from a fenced block."""
+    lines = re.sub(r"\n{3,}", "\n\n", text).split("\n")
+    if len(lines) > _MOST_LINES:
+        message = f"{source} is over the limit of {_MOST_LINES} lines for a plan. Make it smaller."
+        raise BoulderError("input.too_large", message)
+    if _NO_FAULT.fullmatch(text.strip()):
+        return ProposedPlan(notes=[])
+    outline = Outline()
+    for line in lines:
+        outline.read(line)
+    parts = outline.parts
+    loose = [item for item in parts[""] if item.numbered and not asks(item.text)]
+    steps = _listed(parts["steps"]) or ([] if "notes" in parts else loose)
+    # Beside steps, a "Notes" section holds the planner's remarks and is no critique.
+    notes = parts.get("notes", None if steps else parts.get("remarks"))
+    strays = parts[""] + (parts["remarks"] if steps else [])
+    for part in ("steps", "files", "allow", "criteria", "proofs", "deliverable"):
+        strays += [item for item in parts[part] if not item.listed]
+    asked = [item.text for item in strays if asks(item.text) and not _is_courtesy(item.text)]
+    return ProposedPlan(
+        steps=[_step(item) for item in steps if not says_nothing(item.text)],
+        files=_paths(parts["files"]),
+        allow=_paths(parts["allow"]),
+        criteria=_texts(_listed(parts["criteria"])),
+        questions=list(dict.fromkeys(_questions(parts["questions"]) + asked)),
+        proofs=[command_in(text) for text in _texts(_listed(parts["proofs"]))],
+        research_questions=_texts(_listed(parts["research_questions"])),
+        notes=None if notes is None else _texts(_listed(notes)),
+        deliverable=next(iter(_paths(parts["deliverable"])), None),
+    )
+
+
+def _is_courtesy(text: str) -> bool:
+    return len(text) < 200 and text.count("?") == 1 and bool(_COURTESY.search(text))
+
+
+def _listed(items: list[_Entry]) -> list[_Entry]:
+    """Where there is a list, the sentences around it only introduce it."""
+    return [item for item in items if item.listed] or items
+
+
+def _texts(items: list[_Entry]) -> list[str]:
+    return [item.text for item in items if not says_nothing(item.text)]
+
+
+def _questions(items: list[_Entry]) -> list[str]:
+    """After a list or a "None", only a sentence that asks something is one more question."""
+    settled = any(item.listed for item in items) or bool(items and says_nothing(items[0].text))
+    kept = [item for item in items if item.listed or not settled or asks(item.text)]
+    return _texts([item for item in kept if item.listed or not _is_courtesy(item.text)])
+
+
+def _step(item: _Entry) -> ProposedStep:
+    run, rollback = ("\n".join(item.commands.get(kind, [])) for kind in ("run", "rollback"))
+    return ProposedStep(item.text, run.strip() or None, rollback.strip() or None)
+
+
+def _paths(items: list[_Entry]) -> list[str]:
+    """The paths and globs among an item's words, up to where its explanation starts."""
+    paths = []
+    for text in _texts(items):
+        head = re.split(r" [-–—(]|: (?!`)", text, maxsplit=1)[0]
+        words = dict.fromkeys(re.findall(r"`([^`]++)`|([^\s,|`]++)", head))
+        for word in map("".join, words):
+            bold = re.fullmatch(r"\*\*([^/*].*[^/*])\*\*", word)
+            path = (bold[1] if bold else word).rstrip(".:;")
+            if path and (
+                looks_like_file(path) or re.search(r"/|^\*\.", path) or word == text.strip("`")
+            ):
+                paths.append(path)
+    return list(dict.fromkeys(paths))
+
+
+_MARKER = re.compile(
+    r"(?:[-*+•]\s++|(?P<number>\d{1,4}[.)]\s++|\**(?:step \d++|\d++단계)[.:)]\**\s*+))"
+    r"(?:\[[ x]\] )?",
+    re.IGNORECASE,
+)
+_COMMAND = re.compile(r"(?i)\**(?:(run|command|실행|명령어?)|rollback|undo|롤백|되돌리기)\**:\**")
+_REMARKS = ("notes", "concerns", "findings")
+
+
+@dataclass
+class _Entry:
+    lines: list[str]
+    indent: int = 0
+    listed: bool = False
+    numbered: bool = False
+    commands: dict[str, list[str]] = field(default_factory=dict)
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.lines).strip()
+
+
+class Outline:
+    """The part "" holds what no known heading claims."""
+
+    def __init__(self) -> None:
+        self.parts: dict[str, list[_Entry]] = defaultdict(list)
+        self._part = ""
+        self._level = 0  # of the part's heading; 7 when it has no #
+        self._step_level = 0  # of the headings that are steps
+        self._item: _Entry | None = None
+        self._command = ""  # the command that a fenced block would fill
+        self._after_blank = False
+
+    def read(self, line: str) -> None:
+        text = line.strip()
+        if line.startswith("\0"):
+            self._code(line[1:])
+        elif text.strip("-=*_|: "):
+            indent = len(line) - len(line.lstrip())
+            text = text.lstrip("> ")
+            if not self._command_line(text) and not self._heading(text, indent):
+                self._content(text, indent)
+        self._after_blank = not text
+
+    def _code(self, line: str) -> None:
+        if self._item and self._command:
+            self._item.commands[self._command].append(line)
+        elif self._part in ("proofs", "files", "allow", "questions") and line.strip():
+            self.parts[self._part].append(_Entry([line.strip().removeprefix("$ ")], listed=True))
+
+    def _command_line(self, text: str) -> bool:
+        marker = _MARKER.match(text)
+        match = _COMMAND.match(text, marker.end() if marker and not marker["number"] else 0)
+        self._command = ""
+        if not match or not self._item or self._part not in ("", "steps"):
+            return False
+        kind, rest = "run" if match[1] else "rollback", text[match.end() :].strip()
+        if kind in self._item.commands:
+            return False
+        self._item.commands[kind] = [] if says_nothing(rest) else [command_in(rest)]
+        self._command = "" if rest else kind
+        return True
+
+    def _heading(self, text: str, indent: int) -> bool:
+        level = len(text) - len(text.lstrip("#"))
+        title = text[level:].strip()
+        marker = _MARKER.match(title)
+        name, colon, rest = title[marker.end() if marker else 0 :].replace("：", ":").partition(":")
+        rest = rest.lstrip("*_ ") if name.startswith(("*", "_")) else rest.strip()
+        step = bool(marker and re.match(r"(?i)step|\d+단계", title))
+        short = len(name) <= 60 and not asks(name)
+        part = part_named(re.sub(r"\(.*", "", name)) if short else None
+        styled = bool(level or colon or re.fullmatch(r"\*\*.+\*\*|\[.+\]", name))
+        if part == "questions" and not styled and (len(name.split()) > 2 or marker):
+            part = None
+        if part and not level:
+            inner = bool(self._item and (marker or indent)) and (bool(rest) or not styled)
+            asking = self._part == "questions" and (asks(rest) or bool(marker and rest))
+            if part == "questions" and rest and (self._part == "steps" or inner) and not asking:
+                self.parts[part].append(_Entry([rest], listed=True))
+                return True
+            if inner or asking or (marker and marker["number"] and not styled):
+                return False
+        # Under its own heading, "### Step 2: Files" is a step and "### Scope" a question's topic.
+        topic = self._part == "questions" and part in ("files", "allow")
+        if part and not (level > self._level and (topic or (self._part == "steps" and step))):
+            part = "remarks" if squeezed(name) in _REMARKS else part
+            self._start(part, level or 7)
+            # "# Plan: add a cache" gives a title, not a step.
+            if rest and not (part == "steps" and (level or squeezed(name) == "plan")):
+                self._content(rest, 0)
+            return True
+        # A step's own "Files:" line must not end the steps that follow it.
+        under_steps = self._part == "steps" and level > (self._level if self._level < 7 else 0)
+        if level and marker and (step or under_steps or level == self._step_level):
+            if self._part != "steps":
+                self._start("steps", level - 1)
+            self._step_level = level
+            self._add(_Entry([title[marker.end() :]], -1, listed=True))
+            return True
+        if level > self._level and self._part and (self._part, self._level) != ("steps", 1):
+            self._add(_Entry([title[marker.end() if marker else 0 :]], -1, listed=True))
+            return True
+        alone = not (marker or rest or indent) and short and len(name.split()) <= 3
+        if level or (styled and alone and self._item and self._part not in ("questions", "steps")):
+            self._start("", level)
+            if asks(title):
+                self._content(title, 0)
+            return True
+        if styled and alone and self._part == "steps" and self._item and self._after_blank:
+            self._start("", 0)
+            return True
+        return False
+
+    def _start(self, part: str, level: int) -> None:
+        self._part, self._level, self._item = part, level, None
+        self.parts.setdefault(part, [])
+
+    def _add(self, item: _Entry) -> None:
+        self._item = item
+        self.parts[self._part].append(item)
+
+    def _content(self, text: str, indent: int) -> None:
+        marker, item = _MARKER.match(text), self._item
+        text = text[marker.end() :] if marker else text
+        flat = self._part in ("files", "allow", "proofs")
+        if item and item.listed and indent > item.indent and not flat:
+            if (marker or item.indent < 0) and item.lines[-1][-1:] not in ".:;,?":
+                item.lines[-1] += ";" if marker else "."
+            item.lines.append(text)
+        else:
+            self._add(_Entry([text], indent, bool(marker), bool(marker and marker["number"])))
+
+
+def asks(text: str) -> bool:
+    return bool(re.search(r"[?？][*_)\"]*+(?:\s|$)", text))
+
+
+def command_in(text: str) -> str:
+    quoted = re.match(r"[^`=]{0,40}?(?<![^ ])`([^`]++)`", text)
+    return quoted[1] if quoted and (text.startswith("`") or ": `" in quoted[0]) else text

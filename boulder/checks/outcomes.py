@@ -1,12 +1,15 @@
 """What is asked of a check, and what became of it and of the tests in it."""
 
+import hashlib
+import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from boulder.config.project import Check
+from boulder.schema import OpenModel
 
 Status = Literal["passed", "failed", "timeout", "not-run", "planned", "unaffected"]
 FailureKind = Literal["assertion", "missing", "error"]
@@ -115,3 +118,103 @@ class Outcome:
 
     def tests(self, status: str) -> list[str]:
         return [case.id for case in self.cases or [] if case.status == status]
+
+
+_MISSING = re.compile(
+    "|".join(
+        [
+            # Files and modules.
+            r"\bENOENT\b|[Nn]o such file or directory|kind: NotFound|FileNotFound|NoSuchFile",
+            r"Cannot find (?:module|package)|Failed to (?:load url|resolve import)",
+            r"\b(?:ModuleNotFound|Import|Load)Error\b|ClassNotFound|NoClassDefFound",
+            # Names.
+            r"\b(?:Reference|Name)Error\b|NoSuch(?:Method|Field)|undefined method",
+            r"is not a (?:function|constructor)|does not provide an export|fixture '.*' not found",
+            r"AttributeError: (?:module|type object) ",
+            # The target of a mock.
+            r"does not exist in the provided object|is not defined on the |non-existent property",
+            r"must be a method\. Received undefined|does not have the attribute",
+            # An assertion that a name exists.
+            r"\.toBeDefined\(\)|expected undefined to be (?:defined|a function|type of)",
+            r"""[Ee]xpected.{0,40}:\s+"?function"?\s+(?:Received|got):\s+"?undefined""",
+        ]
+    )
+)
+_MOST_TELLING_FIRST: tuple[FailureKind, ...] = ("assertion", "error", "missing")
+
+
+def kind_of_text(detail: str, *, is_assertion: bool) -> FailureKind:
+    """Return the kind of a failure, given its text and whether the runner calls it an assertion."""
+    if _MISSING.search(detail):
+        return "missing"
+    return "assertion" if is_assertion else "error"
+
+
+def most_telling(kinds: Iterable[FailureKind | None]) -> FailureKind:
+    """Return the kind of a test that failed in each of these ways."""
+    found = set(kinds)
+    return next((kind for kind in _MOST_TELLING_FIRST if kind in found), "error")
+
+
+_EXCEPTION = re.compile(r"\b[A-Z][A-Za-z]{0,60}(?:Error|Exception)\b")
+_FILE = re.compile(r"(?<![\w./-])[\w./-]{1,200}\.[A-Za-z]{1,5}(?=:\d|\", line|\(\d)")
+_MOST = 20
+
+
+class Failure(OpenModel):
+    signature: str
+    check: str
+    test: str | None = None
+    exception: str | None = None
+    files: list[str] = []
+
+    @property
+    def summary(self) -> str:
+        test = f" in {self.test}" if self.test else ""
+        return f"{self.check} failed{test}" + (f" with {self.exception}" if self.exception else "")
+
+
+def failures_of(outcome: Outcome, root: Path) -> list[Failure]:
+    """One for each failed test, or one for the whole check when it names none."""
+    if outcome.status not in ("failed", "timeout"):
+        return []
+    failed = [case for case in outcome.cases or [] if case.status == "failed"]
+    # A test's parameters are literals from the source.
+    details: dict[str | None, str] = {c.public_id: c.detail for c in failed[:_MOST]}
+    if not details:
+        details[None] = excerpt(outcome.log)[-16_000:] if outcome.log else ""
+    return [_failure(outcome, test, detail, root) for test, detail in details.items()]
+
+
+def _failure(outcome: Outcome, test: str | None, detail: str, root: Path) -> Failure:
+    exception = "a timeout" if outcome.status == "timeout" else None
+    exception = exception or next(reversed(_EXCEPTION.findall(detail)), None)
+    mentioned = [(test or "").partition("::")[0], *_FILE.findall(detail.replace(f"{root}/", ""))]
+    paths = {os.path.normpath(path) for path in mentioned}
+    files = sorted(p for p in paths if not p.startswith(("/", ".")) and os.path.isfile(root / p))
+    identity = repr((outcome.name, test or files, exception))
+    signature = hashlib.sha256(identity.encode()).hexdigest()[:16]
+    return Failure(
+        signature=signature, check=outcome.name, test=test, exception=exception, files=files[:_MOST]
+    )
+
+
+_WINDOW = 256 * 1024
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+
+
+def excerpt(log: Path) -> str:
+    """The whole of a short log; the start and the end of a long one."""
+    try:
+        with log.open("rb") as file:
+            data = file.read(_WINDOW)
+            file.seek(max(len(data), os.fstat(file.fileno()).st_size - _WINDOW))
+            data += file.read(_WINDOW)
+    except FileNotFoundError:  # a check may clean ignored files away, its own log included
+        return ""
+    return _COLOUR.sub("", data.decode(errors="replace")).replace("\r\n", "\n")
+
+
+def last_lines(log: Path, count: int = 20) -> list[str]:
+    text = excerpt(log).rstrip()
+    return [line[:300] for line in text.split("\n")[-count:]] if text else []

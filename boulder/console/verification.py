@@ -3,8 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from boulder.checks.logs import last_lines
-from boulder.checks.outcomes import Outcome
+from boulder.checks.outcomes import Outcome, last_lines
 from boulder.console.advice import advised
 from boulder.console.record import sealed_json, with_record
 from boulder.console.report import Part, Report, faint, verdict

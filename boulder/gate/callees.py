@@ -3,8 +3,8 @@
 import posixpath
 from collections.abc import Iterator
 
-from boulder.checks.commands import words_of
 from boulder.checks.scripts import package_scripts
+from boulder.checks.shell import words_of
 from boulder.config.project import Check
 from boulder.errors import named
 from boulder.gate.submission import Objection, Submission

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from boulder.checks.failures import Failure
-from boulder.checks.outcomes import public_id
+from boulder.checks.outcomes import Failure, public_id
 from boulder.errors import BoulderError, wrong_usage
 from boulder.handoff import packet as schema
 from boulder.handoff.leaks import Sanitizer

@@ -4,7 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from boulder.checks.detection import Detection, Layout, detect
+from boulder.checks.detection import Detection, detect
+from boulder.checks.detection.folders import Layout
 from boulder.config.legacy import LEGACY_FILE
 from boulder.config.nested import configs_below, unread_configs_note
 from boulder.config.project import CONFIG_FILE, Check

@@ -53,7 +53,8 @@ class Repo:
 
     @cached_property
     def detection(self) -> "Detection":
-        from boulder.checks.detection import Layout, detect
+        from boulder.checks.detection import detect
+        from boulder.checks.detection.folders import Layout
 
         return detect(Layout(self.root))
 

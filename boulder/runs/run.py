@@ -8,7 +8,7 @@ from typing import Literal, get_args
 
 from pydantic import model_validator
 
-from boulder.checks.failures import Failure
+from boulder.checks.outcomes import Failure
 from boulder.errors import wrong_usage
 from boulder.evidence.run_record import RunRecord
 from boulder.evidence.scrutiny import Waiver

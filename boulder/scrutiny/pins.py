@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 
-from boulder.checks.commands import words_of
 from boulder.checks.outcomes import Outcome
+from boulder.checks.shell import words_of
 from boulder.evidence.run_record import PinnedFile
 from boulder.languages import SIZE_LIMIT, Source, can_parse, parse
 from boulder.repo.languages import is_code, is_test

@@ -4,10 +4,8 @@ import logging
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from boulder.checks.bytecode import drop_stale_bytecode
-from boulder.checks.executor import Executor
-from boulder.checks.logs import last_lines
-from boulder.checks.outcomes import Ask, Outcome
+from boulder.checks.outcomes import Ask, Outcome, last_lines
+from boulder.checks.run import Executor, drop_stale_bytecode
 from boulder.config.project import Check
 from boulder.errors import BoulderError, named, wrong_usage
 from boulder.repo.git import Git

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
-from boulder.checks.executor import Executor
 from boulder.checks.outcomes import Outcome
+from boulder.checks.run import Executor
 from boulder.config.project import Check
 from boulder.repo.disk import Disk
 from boulder.runs.project import Repo
@@ -55,8 +55,7 @@ def foresee(repo: Repo, checks: Mapping[str, Check], manner: Manner) -> Performe
     """What `perform` would do. Writes and runs nothing."""
     if not any_has_inputs(checks):
         return Performed([Outcome(name, check, "planned") for name, check in checks.items()])
-    from boulder.reuse.affected import unaffected
-    from boulder.reuse.forecast import forecasts
+    from boulder.checks.reuse.executor import forecasts, unaffected
 
     tree, left_out = repo.snapshot(), {}
     if manner.affected_since:
@@ -74,11 +73,11 @@ def any_has_inputs(checks: Mapping[str, Check]) -> bool:
 def _perform_with_reuse(
     duties: Duties, occasion: Occasion, disk: Disk, manner: Manner
 ) -> Performed:
-    from boulder.reuse.executor import ReusingExecutor
+    from boulder.checks.reuse.executor import ReusingExecutor
 
     repo, tree, checks, left_out = occasion.repo, occasion.tree, duties.checks, {}
     if manner.affected_since:
-        from boulder.reuse.affected import unaffected
+        from boulder.checks.reuse.executor import unaffected
 
         left_out = unaffected(repo, checks, manner.affected_since, tree)
     executor = ReusingExecutor(repo, tree, disk, checks, occasion.progress, fresh=manner.fresh)
@@ -91,6 +90,6 @@ def _perform_with_reuse(
 def _cancel_passes_from_when_it_had_inputs(repo: Repo, outcomes: list[Outcome]) -> None:
     for outcome in outcomes:
         if outcome.check.inputs is None and outcome.status in ("failed", "timeout"):
-            from boulder.reuse.store import cancel
+            from boulder.checks.reuse.passes import cancel
 
             cancel(repo.state, outcome.check, None)

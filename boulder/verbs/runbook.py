@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from boulder.checks.executor import Executor
 from boulder.checks.outcomes import Outcome
+from boulder.checks.run import Executor
 from boulder.config.project import Check
 from boulder.errors import BoulderError
 from boulder.repo.markers import marker_in

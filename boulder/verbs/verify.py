@@ -7,10 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from boulder.checks.executor import VERIFYING
-from boulder.checks.failures import failures_of
-from boulder.checks.junit import write_report
-from boulder.checks.outcomes import Outcome
+from boulder.checks.outcomes import Outcome, failures_of
+from boulder.checks.run import VERIFYING
+from boulder.checks.runners.junit import write_report
 from boulder.config.nested import configs_below, unread_configs_note
 from boulder.config.project import MOST_JOBS
 from boulder.errors import BoulderError, named, wrong_usage

@@ -4,13 +4,12 @@ import re
 
 import pytest
 
-from boulder.checks.commands import programs_of
-from boulder.checks.judging import Observed, judge
-from boulder.checks.makefiles import masked_target
+from boulder.checks.judge import Observed, judge
 from boulder.checks.outcomes import Case, public_id
-from boulder.checks.reports import Heard
-from boulder.checks.runners import new_runners
-from boulder.checks.runners.titles import GENERATED, Titles
+from boulder.checks.runners import Heard, new_runners
+from boulder.checks.runners.javascript import GENERATED, Titles
+from boulder.checks.scripts import masked_target
+from boulder.checks.shell import programs_of
 
 PASSED, FAILED, SKIPPED = (Case("a", status) for status in ("passed", "failed", "skipped"))
 

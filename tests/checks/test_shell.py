@@ -5,8 +5,8 @@ import subprocess
 import pytest
 
 from boulder.checks import shell
-from boulder.checks.commands import programs_of
-from boulder.checks.inheritance import environment
+from boulder.checks.environment import environment
+from boulder.checks.shell import programs_of
 
 
 def run(command):

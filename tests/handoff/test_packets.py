@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from boulder.checks.failures import Failure
+from boulder.checks.outcomes import Failure
 from boulder.handoff.preparing import failed_checks, without_data
 from tests.support.handoff import approval
 from tests.support.repo import FIXTURES

@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from boulder.reuse import uses
-from boulder.reuse.store import FOLDER
+from boulder.checks.reuse import dependencies as uses
+from boulder.checks.reuse.passes import FOLDER
 from tests.support.monorepo import GOOD, Monorepo
 from tests.support.repo import wait_for
 

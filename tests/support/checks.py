@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from textwrap import dedent
 
-from boulder.checks.executor import Executor
 from boulder.checks.outcomes import Ask
+from boulder.checks.run import Executor
 from boulder.config.project import Check
 from boulder.repo.progress import Progress
 

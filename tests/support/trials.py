@@ -3,8 +3,8 @@
 import os
 from contextlib import contextmanager
 
-from boulder.checks.executor import Executor
 from boulder.checks.outcomes import Ask, Outcome
+from boulder.checks.run import Executor
 from boulder.config.project import Check
 from boulder.repo.progress import Progress
 from boulder.repo.tree import scanning

@@ -7,12 +7,9 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from boulder.checks.detection import cargo, go, jvm, make, node, python
-from boulder.checks.detection.base import Ecosystem
-from boulder.checks.detection.folders import Folder, Layout
+from boulder.checks.detection.folders import Ecosystem, Folder, Layout
 from boulder.config.project import Check
 from boulder.errors import named
-
-__all__ = ["Detection", "Layout", "detect"]
 
 # In order of precedence: the first to propose a name in a folder keeps it.
 _ECOSYSTEMS: tuple[Ecosystem, ...] = (python, node, cargo, go, make, jvm)

@@ -2,10 +2,10 @@
 
 from functools import lru_cache
 
-from boulder.checks.detection.base import Offer
 from boulder.checks.detection.folders import (
     Folder,
     Layout,
+    Offer,
     files_above,
     input_patterns,
     paths_in,

@@ -11,10 +11,11 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import yaml
 
+from boulder.config.project import Check
 from boulder.repo.limits import MIB
 from boulder.repo.listing import peek, visible_files
 from boulder.repo.patterns import Patterns, literal_pattern
@@ -225,3 +226,70 @@ def _pattern(path: str) -> str:
     if "/" in path.rstrip("/") and path[0] not in "!#":
         return literal_pattern(path).removeprefix("/")
     return literal_pattern(path)
+
+
+@dataclass
+class Offer:
+    """One folder's checks, as typed in that folder.
+
+    `notes` name what was left out. `covered` means that a check further up tests this folder.
+    `fan_outs` are checks that only call those of the projects below, which can stand in for them.
+    """
+
+    checks: dict[str, Check] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    covered: bool = False
+    fan_outs: list[str] = field(default_factory=list)
+
+
+class Ecosystem(Protocol):
+    """Each is a module of this package."""
+
+    @property
+    def NAME(self) -> str:
+        """Goes before a check's name, when another ecosystem in the folder has taken that."""
+
+    def projects(self, layout: Layout) -> list[Folder]:
+        """Every folder with a manifest of this ecosystem."""
+
+    def is_member(self, folder: Folder) -> bool:
+        """Whether a workspace above names it, which counts for more than where it lies."""
+
+    def propose(self, folder: Folder) -> Offer: ...
+
+    def inputs(self, folder: Folder) -> list[str] | None:
+        """The folder, the packages that it depends on, and the files above that its tools read."""
+
+
+_NOT_A_CHECK_NAME = re.compile(r"watch|serve|release|publish|deploy|update|fix|debug|bench|:ui$")
+_CALLS_VERIFY = re.compile(r"\b(?:boulder|invoke|inv|nox)\b.{0,80}\bverify\b|^verify$", re.M)
+_REWRITES = re.compile(
+    r"(?<!\S)--(?:fix|write|apply|in-place|watch(?:All)?|update-?[Ss]napshots?)(?![\w=-])"
+    r"|\b(?:sed -i|pre-commit|pyupgrade|go mod tidy|go fmt)\b"
+    r"|\b(?:gofmt|goimports|prettier|jest|vitest)\b.{0,200} -[wu]\b"
+)
+_FORMATS = re.compile(r"\b(?:black|isort|ruff format|cargo fmt)\b(?!.{0,200}--(?:check|diff))")
+_RUFF_MAY_FIX = re.compile(r"\bruff\b(?! format)(?!.{0,200}--no-fix)")
+_RUFF_SETTINGS = ("pyproject.toml", "ruff.toml", ".ruff.toml")
+
+
+def why_unsafe(folder: Folder, name: str, text: str) -> str | None:
+    """`text` is all that the script runs."""
+    commands = re.sub(r"&&|\|\||;", "\n", text)
+    if _NOT_A_CHECK_NAME.search(name):
+        return "its name says that it does more than check"
+    if _CALLS_VERIFY.search(commands):
+        return "it calls verify"
+    lets_ruff_fix = _RUFF_MAY_FIX.search(commands) and ruff_fixes(folder)
+    if lets_ruff_fix or _REWRITES.search(commands) or _FORMATS.search(commands):
+        return "it may rewrite files or never end"
+    return None
+
+
+def ruff_fixes(folder: Folder) -> bool:
+    settings = "\n".join(each.text(name) for each in folder.upwards for name in _RUFF_SETTINGS)
+    return re.search(r"(?m)^\s*fix(-only)? *= *true", settings) is not None
+
+
+def left_out(folder: Folder, file: str, script: str, reason: str) -> str:
+    return f'Left out "{script}" of {folder.file(file)}: {reason}.'

@@ -2,8 +2,13 @@
 
 import re
 
-from boulder.checks.detection.base import Offer
-from boulder.checks.detection.folders import Folder, Layout, input_patterns, with_dependencies
+from boulder.checks.detection.folders import (
+    Folder,
+    Layout,
+    Offer,
+    input_patterns,
+    with_dependencies,
+)
 from boulder.config.project import Check
 
 NAME = "go"

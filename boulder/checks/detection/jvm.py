@@ -4,8 +4,13 @@ import glob
 import os
 import re
 
-from boulder.checks.detection.base import Offer
-from boulder.checks.detection.folders import Folder, Layout, input_patterns, with_dependencies
+from boulder.checks.detection.folders import (
+    Folder,
+    Layout,
+    Offer,
+    input_patterns,
+    with_dependencies,
+)
 from boulder.config.project import Check
 
 NAME = "jvm"

@@ -3,9 +3,14 @@
 import re
 
 from boulder.checks import scripts
-from boulder.checks.detection.base import Offer
-from boulder.checks.detection.folders import Folder, Layout, input_patterns
-from boulder.checks.detection.safety import left_out, why_unsafe
+from boulder.checks.detection.folders import (
+    Folder,
+    Layout,
+    Offer,
+    input_patterns,
+    left_out,
+    why_unsafe,
+)
 from boulder.config.commands import only_prints
 from boulder.config.project import Check
 

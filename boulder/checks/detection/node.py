@@ -5,17 +5,18 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from boulder.checks import scripts
-from boulder.checks.detection.base import Offer
 from boulder.checks.detection.folders import (
     Folder,
     Layout,
+    Offer,
     files_above,
     input_patterns,
+    left_out,
     table,
     texts,
+    why_unsafe,
     with_dependencies,
 )
-from boulder.checks.detection.safety import left_out, why_unsafe
 from boulder.config.commands import only_prints
 from boulder.config.project import Check
 

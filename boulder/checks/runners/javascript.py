@@ -3,13 +3,19 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from boulder.checks.runners.base import Lines, Runner
-from boulder.checks.runners.source_lines import code_lines, source_of
-from boulder.checks.runners.titles import Titles, pattern_of
-from boulder.checks.scratch import Scratch, restoring
+from boulder.checks.runners.base import (
+    Lines,
+    NamedTest,
+    Runner,
+    Scratch,
+    code_lines,
+    restoring,
+    source_of,
+)
+from boulder.checks.shell import Invocation
 from boulder.repo.languages import language_of
 
 _COMPILED = "it is compiled before it runs, and Boulder measures that only in Jest and Vitest"
@@ -91,3 +97,103 @@ def v8_lines(scratch: Scratch, files: Sequence[str]) -> dict[str, Lines | str]:
             code = frozenset(code_lines(source_of(path)))
             found[file] = code & traced, code - traced
     return found
+
+
+class Jest(JavaScriptRunner):
+    name = "jest"
+    says_passed = r"^Tests:.* [1-9]\d* passed"
+
+    def rerun(self, test: NamedTest) -> list[str]:
+        return ["npx", "jest", test.file or test.scope, *title_filter("-t", test.titles)]
+
+    def lines(self, scratch: Scratch, files: Sequence[str]) -> Mapping[str, Lines | str]:
+        return lcov_lines(scratch, self.name, files, "jest wrote no coverage; see the log")
+
+
+class Vitest(JavaScriptRunner):
+    name = "vitest"
+    says_passed = r"^ +Tests .*\b[1-9]\d* passed"
+
+    def rerun(self, test: NamedTest) -> list[str]:
+        return ["npx", "vitest", "run", test.file or test.scope, *title_filter("-t", test.titles)]
+
+    def lines(self, scratch: Scratch, files: Sequence[str]) -> Mapping[str, Lines | str]:
+        remedy = "vitest has no coverage provider; add @vitest/coverage-v8 to the project"
+        return lcov_lines(scratch, self.name, files, remedy)
+
+
+class Mocha(JavaScriptRunner):
+    name = "mocha"
+    says_passed = r"^ +[1-9]\d* passing"
+
+    def rerun(self, test: NamedTest) -> list[str]:
+        return ["npx", "mocha", test.file or test.scope, *title_filter("--grep", test.titles)]
+
+    def lines(self, scratch: Scratch, files: Sequence[str]) -> Mapping[str, Lines | str]:
+        return v8_lines(scratch, files)
+
+
+class NodeTest(JavaScriptRunner):
+    name = "node"
+    says_passed = r"^[#ℹ] pass [1-9]"
+
+    def is_started_by(self, program: Invocation) -> bool:
+        return program.name == "node" and "--test" in program.arguments
+
+    def rerun(self, test: NamedTest) -> list[str]:
+        return [
+            "node",
+            "--test",
+            *title_filter("--test-name-pattern", test.titles[-1:]),
+            test.file or test.scope,
+        ]
+
+    def lines(self, scratch: Scratch, files: Sequence[str]) -> Mapping[str, Lines | str]:
+        return v8_lines(scratch, files)
+
+
+GENERATED = "(a generated title)"
+_STRING = r"""(?P<quote>['"`])(?P<text>(?:\\.|(?!(?P=quote))[^\\]){0,500})(?P=quote)"""
+_FUNCTION = r"\s*,\s*(?:async\b|function\b|\([^()]{0,200}\)\s*=>|\w+\s*=>)"
+_DECLARER = r"\b[xf]?(?:it|test|describe|suite|context|specify)(?:\.\w+)*|[)`]"
+_TITLES = (
+    re.compile(rf"(?:{_DECLARER})\s*\(\s*{_STRING}(?P<more>\s*\+)?"),
+    re.compile(rf"\(\s*{_STRING}(?P<more>)(?={_FUNCTION})"),
+)
+_PLACEHOLDER = re.compile(r"%[psdifjoOc#$]|\$\{[^}]*\}|\$[\w.#]+")
+_MORE = "${...}"
+
+
+class Titles:
+    def __init__(self, source: str) -> None:
+        self._written: set[str] = set()
+        for pattern in _TITLES:
+            for match in pattern.finditer(source):
+                text = re.sub(r"\\(['\"`\\])", r"\1", match["text"])
+                self._written.add(text + _MORE * bool(match["more"]))
+        templates = {title: _PLACEHOLDER.split(title) for title in sorted(self._written)}
+        fillable = [(title, parts) for title, parts in templates.items() if len(parts) > 1]
+        self._templates = sorted(fillable, key=lambda each: -len("".join(each[1])))
+
+    def as_written(self, title: str) -> str:
+        if title in self._written:
+            return title
+        return next((text for text, parts in self._templates if _fits(title, parts)), GENERATED)
+
+
+def pattern_of(title: str) -> str:
+    """Return a JavaScript regular expression for each title that this written one can become."""
+    parts = ["", ""] if title == GENERATED else _PLACEHOLDER.split(title)
+    return "[^]*".join(re.escape(part).replace("%%", "%%?") for part in parts)
+
+
+def _fits(title: str, parts: list[str]) -> bool:
+    first, *middle, last = [part.replace("%%", "%") for part in parts]
+    if not title.startswith(first):
+        return False
+    rest = title[len(first) :]
+    for part in middle:
+        if part not in rest:
+            return False
+        rest = rest[rest.index(part) + len(part) :]
+    return rest.endswith(last)

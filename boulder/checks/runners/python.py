@@ -3,14 +3,24 @@
 import ast
 import os
 import re
+import shlex
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from importlib.util import find_spec
 from itertools import takewhile
 from pathlib import Path
 
-from boulder.checks.runners.base import Lines, Runner
-from boulder.checks.runners.source_lines import source_of
-from boulder.checks.scratch import Scratch, restoring
+from boulder.checks.runners.base import (
+    Lines,
+    NamedTest,
+    Runner,
+    RunnerReport,
+    Scratch,
+    restoring,
+    source_of,
+)
+from boulder.checks.runners.junit import outermost, read_report
+from boulder.checks.shell import Invocation
 
 _STARTERS = ("python", "python3", "pytest", "uv", "poetry", "coverage")
 _SITECUSTOMIZE = """\
@@ -119,3 +129,59 @@ def _statement_spans(source: bytes) -> dict[int, range]:
         elif isinstance(node, ast.stmt) and not {"body", "cases"} & set(node._fields):
             spans[node.lineno] = range(node.lineno, (node.end_lineno or node.lineno) + 1)
     return spans
+
+
+_FALLBACK = "pytest.xml"
+# In tox.ini, tox.toml and pyproject.toml.
+_TOX_TABLES = ("testenv", "env_run_base", "tool.tox.env_run_base")
+
+
+class Pytest(PythonRunner):
+    name = "pytest"
+    says_passed = r"\b[1-9]\d* passed\b.* in \d"
+
+    def is_started_by(self, program: Invocation) -> bool:
+        return program.name in ("pytest", "py.test")
+
+    def prepare(self, scratch: Scratch) -> None:
+        super().prepare(scratch)
+        fallback = shlex.quote(f"--junitxml={scratch.folder / _FALLBACK}")
+        scratch.settings["pytest_fallback"] = fallback
+        scratch.env["PYTEST_ADDOPTS"] = f"{fallback} {scratch.env.get('PYTEST_ADDOPTS', '')}"
+        overrides = [f"{table}.pass_env+=PYTEST_ADDOPTS,PYTHONPATH" for table in _TOX_TABLES]
+        overrides += filter(None, [scratch.env.get("TOX_OVERRIDE")])
+        scratch.env["TOX_OVERRIDE"] = ";".join(overrides)
+
+    def reports(self, scratch: Scratch) -> list[RunnerReport]:
+        set_fallback_aside(scratch.folder)
+        files = [
+            read_report(path, scratch.root, scratch.check.cwd) for path in _kept(scratch.folder)
+        ]
+        return super().reports(scratch) + [
+            RunnerReport(self.name, file.cases, file.is_complete) for file in outermost(files)
+        ]
+
+    def rerun(self, test: NamedTest) -> list[str]:
+        return ["pytest", "::".join([test.file or test.scope, *test.titles])]
+
+
+def set_fallback_aside(folder: Path) -> None:
+    """Called while the check runs, before a second pytest in it overwrites the first's report."""
+    if (folder / _FALLBACK).exists():
+        with suppress(FileNotFoundError):
+            (folder / _FALLBACK).rename(folder / f"pytest-{len(_kept(folder)):05}.xml")
+
+
+def _kept(folder: Path) -> list[Path]:
+    return sorted(folder.glob("pytest-*.xml"))
+
+
+class Unittest(PythonRunner):
+    name = "unittest"
+    says_passed = r"^Ran ([1-9]\d*) tests? in .*\n\nOK(?! \(skipped=\1\))"
+
+    def rerun(self, test: NamedTest) -> list[str]:
+        words = ["python", "-m", "unittest", test.file or test.scope]
+        if test.titles:
+            words += ["-k", "*." + ".".join(test.titles)]
+        return words

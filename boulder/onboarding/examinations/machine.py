@@ -6,9 +6,8 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from boulder.checks.commands import words_of
-from boulder.checks.inheritance import environment
-from boulder.checks.shell import hides_pipe_failure
+from boulder.checks.environment import environment
+from boulder.checks.shell import hides_pipe_failure, words_of
 from boulder.config.project import Check
 from boulder.errors import BoulderError
 from boulder.evidence.dsse import public_key

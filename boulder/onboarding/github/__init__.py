@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from boulder.checks.detection import Layout
-from boulder.checks.executor import with_needs
+from boulder.checks.detection.folders import Layout
+from boulder.checks.run import with_needs
 from boulder.config.project import Check
 from boulder.errors import BoulderError
 from boulder.onboarding.github.source import VARIABLE, own_source

@@ -2,9 +2,9 @@
 
 import re
 
-from boulder.checks.detection import python_packages as packages
+from boulder.checks.detection import python as packages
 from boulder.checks.detection.folders import Folder, table, with_dependencies
-from boulder.checks.detection.python_packages import PYPROJECT
+from boulder.checks.detection.python import PYPROJECT
 from boulder.onboarding.github.steps import JobStep, Script, action, install_in, word
 
 _FOR_CHECKS = ("test", "tests", "testing", "dev", "lint", "typing")

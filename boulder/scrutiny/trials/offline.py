@@ -8,9 +8,8 @@ import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
-from boulder.checks.executor import environment
-from boulder.checks.logs import excerpt
-from boulder.checks.outcomes import Outcome
+from boulder.checks.environment import environment
+from boulder.checks.outcomes import Outcome, excerpt
 from boulder.repo.limits import CONFIG
 from boulder.repo.listing import peek
 from boulder.repo.process import supervise

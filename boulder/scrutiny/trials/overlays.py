@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from boulder.checks.executor import environment
+from boulder.checks.environment import environment
 from boulder.config.project import Check
 from boulder.isolation.overlay import overlay
 from boulder.isolation.rules import Rules

@@ -12,8 +12,8 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any, TypeVar
 
-from boulder.checks.executor import Executor, with_needs
 from boulder.checks.outcomes import Ask, Outcome
+from boulder.checks.run import Executor, with_needs
 from boulder.config.project import Check
 from boulder.errors import BoulderError
 from boulder.isolation.rules import refused_servers

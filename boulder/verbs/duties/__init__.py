@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from boulder.checks.bytecode import drop_stale_bytecode
-from boulder.checks.executor import Executor, with_needs
 from boulder.checks.outcomes import Outcome
+from boulder.checks.run import Executor, drop_stale_bytecode, with_needs
 from boulder.config.project import Check
 from boulder.errors import BoulderError, did_you_mean, wrong_usage
 from boulder.runs.plan_file import plan_of

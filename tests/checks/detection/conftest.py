@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from boulder.checks.detection import Layout, detect
+from boulder.checks.detection import detect
+from boulder.checks.detection.folders import Layout
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from boulder.checks.executor import environment
+from boulder.checks.environment import environment
 from boulder.config.project import Check
 from boulder.errors import BoulderError
 from boulder.isolation.rules import Rules

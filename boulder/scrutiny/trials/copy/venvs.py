@@ -15,7 +15,7 @@ from pathlib import Path
 
 import platformdirs
 
-from boulder.checks.executor import environment
+from boulder.checks.environment import environment
 from boulder.repo.process import capture
 
 log = logging.getLogger(__name__)

@@ -1,15 +1,28 @@
-"""Whether an earlier pass stands for a check now, and if not, why."""
+"""Earlier passes, kept among the local results and sealed with a key derived from the user's.
 
+Whatever does not open, because it is damaged, someone else's or another version's, is a miss.
+"""
+
+import hmac
+import json
+import logging
 import os
 import sys
+import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
-from boulder.checks.executor import environment
+from boulder.checks.environment import environment
 from boulder.checks.outcomes import Case, Outcome
+from boulder.checks.reuse.dependencies import Reliance
+from boulder.checks.reuse.digests import PORT, Digests, process_settings, usual_probes
 from boulder.config.project import Check
 from boulder.errors import BoulderError, named
 from boulder.evidence.dsse import public_key
@@ -17,11 +30,121 @@ from boulder.evidence.inputs import Contents, differences
 from boulder.evidence.records import Record, examine
 from boulder.evidence.result import CheckFacts, Reuse
 from boulder.repo import limits
-from boulder.reuse.environment import PORT, Digests, process_settings, usual_probes
-from boulder.reuse.holding import Reliance
-from boulder.reuse.store import LastRun, Pass, Store, derived_key
+from boulder.repo.state import RESULTS, State
 from boulder.runs.project import Repo
 from boulder.version import VERSION
+
+FOLDER = f"{RESULTS}/reuse"
+_HEADER = b"boulder reuse 1\n"
+_NONCE = 12
+_PASSES_KEPT = 8
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Pass:
+    """`result` names the signed result that has it. The environment is there only as digests.
+
+    `terms` is the digest of what else must be the same: Boulder, the root, the timeout, the
+    process's settings and the inputs of the checks that it needs.
+    """
+
+    result: str
+    terms: str
+    variables: list[str]
+    probes: dict[str, str]
+    outputs: dict[str, str]
+    cases: list[dict[str, Any]] | None
+    runners: list[str]
+
+
+@dataclass(frozen=True)
+class LastRun:
+    """For saying why a check would run. `obstacle` is why that run cannot be reused."""
+
+    inputs: dict[str, str]
+    obstacle: str | None
+
+
+def derived_key(key: Ed25519PrivateKey, purpose: str) -> bytes:
+    return hmac.digest(key.private_bytes_raw(), f"boulder reuse {purpose}".encode(), "sha256")
+
+
+class Store:
+    """Holds one pass for each definition and content of its inputs."""
+
+    def __init__(self, state: State, key: Ed25519PrivateKey) -> None:
+        self._state = state
+        self._cipher = ChaCha20Poly1305(derived_key(key, "seal"))
+
+    def find(self, check: Check, name: str, inputs: str) -> Pass | None:
+        fields = self._read(_pass_file(check, name, inputs))
+        return Pass(**fields) if fields else None
+
+    def keep(self, check: Check, name: str, inputs: str, passed: Pass) -> None:
+        self._write(_pass_file(check, name, inputs), vars(passed))
+        own = [file for file in _files(self._state, check) if file.endswith(f"{_tag(name)}.pass")]
+        own.sort(key=lambda file: os.lstat(self._state.root / FOLDER / file).st_mtime_ns)
+        for file in own[:-_PASSES_KEPT]:
+            self._state.remove(f"{FOLDER}/{file}")
+
+    def last_run(self, name: str) -> LastRun | None:
+        fields = self._read(f"{_tag(name)}.last")
+        return LastRun(**fields) if fields else None
+
+    def note_run(self, name: str, run: LastRun) -> None:
+        self._write(f"{_tag(name)}.last", vars(run))
+
+    def hindrance(self, check: Check) -> str | None:
+        """Why the watch got in this check's way, if it ever did."""
+        return (self._read(f"{check.digest[:16]}.unwatched") or {}).get("reason")
+
+    def note_hindrance(self, check: Check, reason: str | None) -> None:
+        if reason != self.hindrance(check):
+            self._write(f"{check.digest[:16]}.unwatched", {"reason": reason})
+
+    def _read(self, file: str) -> dict[str, Any] | None:
+        try:
+            data = self._state.read(f"{FOLDER}/{file}", limits.LOCAL_STATE) or b""
+            sealed = data[len(_HEADER) :]
+            about = data[: len(_HEADER)] + file.encode()
+            packed = self._cipher.decrypt(sealed[:_NONCE], sealed[_NONCE:], about)
+        except (BoulderError, OSError, ValueError, InvalidTag):
+            _log.debug("%s is not there, or does not open", file)
+            return None
+        return dict(json.loads(zlib.decompress(packed)))
+
+    def _write(self, file: str, fields: dict[str, Any]) -> None:
+        nonce, packed = os.urandom(_NONCE), zlib.compress(json.dumps(fields).encode(), 1)
+        sealed = self._cipher.encrypt(nonce, packed, _HEADER + file.encode())
+        with suppress(BoulderError, OSError):  # what is not kept is only run again
+            self._state.write(f"{FOLDER}/{file}", _HEADER + nonce + sealed)
+
+
+def cancel(state: State, check: Check, inputs: str | None) -> None:
+    """Drop the passes of this definition on these inputs, or on any. It takes no key."""
+    for file in _files(state, check):
+        if file.endswith(".pass") and (inputs is None or file.split("-")[1] == inputs[:32]):
+            with suppress(FileNotFoundError, IsADirectoryError):
+                os.unlink(state.root / FOLDER / file)
+
+
+def _files(state: State, check: Check) -> list[str]:
+    start = f"{check.digest[:16]}-"
+    try:
+        return [file for file in state.names(FOLDER) if file.startswith(start)]
+    except BoulderError:  # a link, through which nothing is read either
+        return []
+
+
+def _pass_file(check: Check, name: str, inputs: str) -> str:
+    return f"{check.digest[:16]}-{inputs[:32]}-{_tag(name)}.pass"
+
+
+def _tag(name: str) -> str:
+    return f"{zlib.crc32(name.encode()):08x}"
+
 
 _NAMED = 3
 
@@ -51,14 +174,14 @@ class Memory:
 
     def __init__(
         self,
-        repo: Repo,
+        project: Repo,
         key: Ed25519PrivateKey,
         contents: Contents,
         checks: Mapping[str, Check],
     ) -> None:
-        self.store = Store(repo.state, key)
-        self.digests = Digests(derived_key(key, "digest"), repo.root)
-        self._repo, self._contents, self._checks = repo, contents, checks
+        self.store = Store(project.state, key)
+        self.digests = Digests(derived_key(key, "digest"), project.root)
+        self._project, self._contents, self._checks = project, contents, checks
         self._process = process_settings()
         self._keys = {"you": public_key(key)}
         self._records: dict[str, Record] = {}
@@ -90,7 +213,7 @@ class Memory:
 
     def describe(self, outcome: Outcome, reliance: Reliance) -> Pass:
         """The pass, with the environment as the check has just left it. It lacks its result."""
-        check, root = outcome.check, self._repo.root
+        check, root = outcome.check, self._project.root
         return Pass(
             result="",
             terms=self._terms(check),
@@ -113,11 +236,11 @@ class Memory:
     def _terms(self, check: Check) -> str:
         needs = [self._checks[name] for name in check.needs]
         needed = [(need.digest, self._inputs(need), self._terms(need)) for need in needs]
-        terms = (VERSION, sys.executable, str(self._repo.root), os.uname().release)
+        terms = (VERSION, sys.executable, str(self._project.root), os.uname().release)
         return self.digests.of_text(repr((*terms, self._process, check.timeout, needed)))
 
     def _variables(self, check: Check) -> dict[str, str]:
-        return self.digests.of_variables(environment(self._repo.root, check.cwd))
+        return self.digests.of_variables(environment(self._project.root, check.cwd))
 
     def _signed_facts(self, passed: Pass, name: str, check: Check) -> CheckFacts | None:
         record = self._record(passed.result)
@@ -132,7 +255,7 @@ class Memory:
     def _record(self, path: str) -> Record:
         if path not in self._records:
             try:
-                data = self._repo.state.read(path, limits.RECORD) or b""
+                data = self._project.state.read(path, limits.RECORD) or b""
             except (BoulderError, OSError):
                 data = b""
             self._records[path] = examine(data, None, self._keys)
@@ -153,7 +276,7 @@ class Memory:
             return f"the variable {named(others, _NAMED)} changed"
         if len(variables) != len(passed.variables):
             return "a variable is no longer set"
-        new = set(usual_probes(self._repo.root, check.cwd)) - passed.probes.keys()
+        new = set(usual_probes(self._project.root, check.cwd)) - passed.probes.keys()
         if path := self._first_changed({**passed.probes, **dict.fromkeys(new, "")}):
             return f"{path} changed"
         is_needed = any(name in other.needs for other in self._checks.values())
@@ -166,7 +289,7 @@ class Memory:
             if self.digests.of_probe(probe) != digest:
                 if probe[0] == PORT:
                     return f"what listens on port {probe[1:]}"
-                return shown(self._repo.root, probe[1:])
+                return shown(self._project.root, probe[1:])
         return None
 
 

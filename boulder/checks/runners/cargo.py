@@ -3,9 +3,8 @@
 import re
 from pathlib import Path
 
-from boulder.checks.commands import Invocation
-from boulder.checks.runners.base import NamedTest, Runner
-from boulder.checks.scratch import Scratch
+from boulder.checks.runners.base import NamedTest, Runner, Scratch
+from boulder.checks.shell import Invocation
 
 _DOC = "(doc)"
 

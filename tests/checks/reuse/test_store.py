@@ -4,10 +4,10 @@ import shutil
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from boulder.checks.reuse.digests import VOLATILE
+from boulder.checks.reuse.passes import FOLDER, Store, cancel
 from boulder.config.project import Check
 from boulder.repo.state import State
-from boulder.reuse.environment import VOLATILE
-from boulder.reuse.store import FOLDER, Store, cancel
 from tests.support.repo import CHECKOUT, FIXTURES
 
 KEY = Ed25519PrivateKey.from_private_bytes(bytes(32))

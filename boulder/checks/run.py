@@ -1,31 +1,30 @@
 """Running checks: each in its own process group, several at once, in the order they need."""
 
 import logging
+import os
 import re
 import sys
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from boulder.checks.inheritance import environment
-from boulder.checks.judging import Observed, judge
-from boulder.checks.logs import excerpt
-from boulder.checks.makefiles import masked_target
-from boulder.checks.outcomes import Ask, Outcome
-from boulder.checks.reports import Reports
-from boulder.checks.scratch import Scratch
+from boulder.checks.environment import environment
+from boulder.checks.judge import Observed, judge
+from boulder.checks.outcomes import Ask, Outcome, excerpt
+from boulder.checks.runners import Reports
+from boulder.checks.runners.base import Scratch
+from boulder.checks.scripts import masked_target
 from boulder.checks.shell import argv_of
 from boulder.config.project import Check
 from boulder.repo.markers import marker_in
 from boulder.repo.process import Ended, supervise
 from boulder.repo.progress import Progress
 from boulder.repo.temporary import temporary_folder
-
-__all__ = ["VERIFYING", "Executor", "environment", "with_needs"]
 
 _log = logging.getLogger(__name__)
 VERIFYING = "BOULDER_VERIFYING"
@@ -162,3 +161,19 @@ class Executor:
                 stem += "_"
             else:
                 return self.logs / f"{stem}.log"
+
+
+def drop_stale_bytecode(root: Path, tree_paths: Sequence[str]) -> None:
+    """Remove untracked bytecode whose source has been written since."""
+    tracked = {path for path in tree_paths if "__pycache__/" in path}
+    for folder in {path[: path.rfind("/") + 1] for path in tree_paths if path[-3:] == ".py"}:
+        if not os.path.isdir(f"{root}/{folder}__pycache__"):
+            continue
+        cache = root / folder / "__pycache__"
+        for name in () if cache.is_symlink() else os.listdir(cache):
+            if name.endswith(".pyc") and f"{folder}__pycache__/{name}" not in tracked:
+                source = root / folder / f"{name.partition('.')[0]}.py"
+                # No tool can set a file's ctime back.
+                with suppress(OSError):
+                    if source.stat().st_ctime_ns >= (cache / name).lstat().st_mtime_ns:
+                        (cache / name).unlink()

@@ -4,10 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from boulder.checks.commands import Invocation
-from boulder.checks.runners.base import Lines, NamedTest, Runner
-from boulder.checks.runners.source_lines import code_lines, source_of
-from boulder.checks.scratch import Scratch
+from boulder.checks.runners.base import Lines, NamedTest, Runner, Scratch, code_lines, source_of
+from boulder.checks.shell import Invocation
 
 _FUNCTION_BODY = re.compile(r"(?ms)^func [^\n]*\{\r?\n(.*?)^\}")
 

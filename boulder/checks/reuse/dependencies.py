@@ -1,37 +1,120 @@
-"""Holding a check to its `inputs`: what each path that it used means for reuse.
-
-| The path is | So |
-|---|---|
-| an input | its content counts, through the inputs' digest |
-| another file of the tree | the check is never reused |
-| a folder of the tree, or not in the tree | that must stay so, on any tree that the pass covers |
-| ignored, or outside the root | it is part of the environment |
-| a folder above the root that imports search | only the names that an import could find count |
-| a tool's cache, or only written by the check | it does not count |
-"""
+"""Running a check under the watch, and reading what it used."""
 
 import os
 import re
 import stat
-from collections.abc import Collection, Iterator, Sequence
+import sys
+import tempfile
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from boulder.evidence.inputs import ABSENT, FOLDER, Contents, holds_all_of
-from boulder.repo.patterns import Patterns
-from boulder.repo.state import LOCAL_FOLDERS, RECORDS
-from boulder.reuse.environment import (
+from boulder.checks.outcomes import Ask, Outcome
+from boulder.checks.reuse import tracer
+from boulder.checks.reuse.digests import (
     BYTES,
+    EVERYTHING,
     IDENTITY,
     MODULES,
     NAMES,
     PORT,
     SHAPE,
     changed_since,
+    folders_up_from,
     is_cache,
 )
-from boulder.reuse.uses import Use, Uses
+from boulder.config.project import Check
+from boulder.evidence.inputs import ABSENT, FOLDER, Contents, holds_all_of
+from boulder.repo.git import reader
+from boulder.repo.patterns import Patterns
+from boulder.repo.state import LOCAL_FOLDERS, RECORDS
+
+_CHANGING = {tracer.WROTE, tracer.APPENDED, tracer.TOUCHED, tracer.MADE}
+# Isolated, so that nothing of the project or of its variables reaches the tracer.
+_START = "import sys; sys.path.append({!r}); from boulder.checks.reuse.tracer import main; main()"
+
+
+@dataclass
+class Use:
+    """`existed` is how the check first found the path."""
+
+    existed: bool
+    kinds: set[str] = field(default_factory=set)
+
+    @property
+    def was_only_named(self) -> bool:
+        return self.kinds == {tracer.NAMED}
+
+    @property
+    def was_read(self) -> bool:
+        return tracer.READ in self.kinds
+
+    @property
+    def was_listed(self) -> bool:
+        return tracer.LISTED in self.kinds
+
+    @property
+    def was_changed(self) -> bool:
+        return not self.kinds.isdisjoint(_CHANGING)
+
+    @property
+    def was_written(self) -> bool:
+        return not self.kinds.isdisjoint(_CHANGING - {tracer.TOUCHED})
+
+    @property
+    def is_output(self) -> bool:
+        """A log that is only added to is none."""
+        return tracer.WROTE in self.kinds
+
+
+@dataclass
+class Uses:
+    """By absolute path. `missed` and `hindered` complete a sentence that starts with "it"."""
+
+    paths: dict[str, Use] = field(default_factory=dict)
+    closed_ports: set[int] = field(default_factory=set)
+    began: bool = False
+    could_not_start: bool = False
+    missed: str | None = None
+    hindered: str | None = None
+
+    @property
+    def gap(self) -> str | None:
+        """Why these may not be all."""
+        if reason := self.hindered or self.missed:
+            return f"it {reason}"
+        if not (self.began and self.paths):
+            return "this system does not let Boulder watch it"
+        return None
+
+
+def watched(run: Callable[[Ask], Outcome]) -> tuple[Outcome, Uses]:
+    with tempfile.NamedTemporaryFile(prefix="boulder-watch-") as file:
+        start = _START.format(str(Path(__file__).parents[3]))
+        wrapper = [sys.executable, "-I", "-S", "-c", start, file.name]
+        outcome = run(Ask(wrapper=wrapper if sys.platform == "linux" else ()))
+        return outcome, read_uses(file.read())
+
+
+def read_uses(data: bytes) -> Uses:
+    uses = Uses()
+    for line in os.fsdecode(data).split("\0")[:-1]:
+        kind, existed, text = line[0], line[1] == "+", line[2:]
+        if kind == tracer.BEGAN:
+            uses.began = True
+        elif kind == tracer.UNSTARTED:
+            uses.could_not_start = True
+        elif kind == tracer.CLOSED_PORT:
+            uses.closed_ports.add(int(text))
+        elif kind == tracer.MISSED:
+            uses.missed = uses.missed or text
+        elif kind == tracer.HINDERED:
+            uses.hindered = uses.hindered or text
+        else:
+            uses.paths.setdefault(text, Use(existed)).kinds.add(kind)
+    return uses
+
 
 _BYTECODE = re.compile(r"__pycache__/([^/.]+)\.[^/]+\.pyc$")
 # Python asks for this of each package that it finds in a folder on its path.
@@ -249,3 +332,81 @@ def _folders_above(path: str) -> Iterator[str]:
     while path:
         path = path.rpartition("/")[0]
         yield path
+
+
+_NOT_ITS_BUSINESS = (".boulder/", "evidence/")
+_INTERPRETERS = ("python", "python3", "node")
+_PACKAGE_PATHS = ("PYTHONPATH", "NODE_PATH")
+
+
+def add_all_it_might_use(
+    found: Reliance,
+    setting: Surroundings,
+    check: Check,
+    others: list[str],
+    variables: Mapping[str, str],
+    started_ns: int,
+) -> None:
+    """`others` are the other checks' inputs."""
+    root = setting.root
+    inputs = setting.contents.matching(check.inputs or [])
+    for path in inputs:
+        kind = BYTES if path in setting.filtered else SHAPE
+        found.probes.add(f"{kind}{root / path}")
+    folders = {*folders_up_from(root, check.cwd), *((root / path).parent for path in inputs)}
+    found.probes.update(f"{NAMES}{folder}" for folder in folders)
+    installed = [os.path.normpath(path) for path in _installed(root, check, variables)]
+    outside = [p for p in installed if not (root.is_relative_to(p) or Path(p).is_relative_to(root))]
+    for path in (*_ignored(setting, check, others), *outside):
+        _add_but_for_its_writes(found, path, started_ns)
+
+
+def _ignored(setting: Surroundings, check: Check, others: list[str]) -> Iterator[str]:
+    own, theirs = Patterns(check.inputs or []), Patterns(others)
+    with reader(setting.root) as git:
+        untracked = git.paths("ls-files", "-z", "--others", "--directory")
+    for path in untracked:
+        if not path.startswith(_NOT_ITS_BUSINESS) and (path in own or path not in theirs):
+            yield from _outside_the_tree(setting, path.removesuffix("/"))
+
+
+def _outside_the_tree(setting: Surroundings, path: str) -> Iterator[str]:
+    if setting.contents.is_folder(path):
+        for name in os.listdir(setting.root / path):
+            yield from _outside_the_tree(setting, f"{path}/{name}")
+    elif path not in setting.contents.entries and path != ".git":
+        yield str(setting.root / path)
+
+
+def _installed(root: Path, check: Check, variables: Mapping[str, str]) -> Iterator[str]:
+    """Each program that the command names, and the packages of those that are Python's."""
+    search = variables.get("PATH", os.defpath)
+    start = root / (check.cwd or "")
+    for word in {*re.findall(r"[\w./+-]+", check.command), *_INTERPRETERS}:
+        for place in {start / folder / word for folder in search.split(":")}:
+            if os.path.isdir(place):
+                continue
+            yield str(place)
+            if os.path.exists(place):
+                yield os.path.realpath(place)
+                yield from map(str, place.parent.parent.glob("lib/python*/*-packages"))
+    for name in _PACKAGE_PATHS:
+        yield from (str(start / folder) for folder in variables.get(name, "").split(":") if folder)
+
+
+def _add_but_for_its_writes(found: Reliance, path: str, started_ns: int) -> None:
+    if is_cache("/" + "/".join(path.split("/")[-2:])):
+        return
+    if not _holds_a_change(path, started_ns):
+        found.probes.add(f"{EVERYTHING}{path}")
+    elif os.path.isdir(path) and not os.path.islink(path):
+        found.probes.add(f"{NAMES}{path}")
+        for name in os.listdir(path):
+            _add_but_for_its_writes(found, f"{path}/{name}", started_ns)
+    else:
+        found.outputs.add(f"{BYTES}{path}")
+
+
+def _holds_a_change(path: str, started_ns: int) -> bool:
+    below = (f"{folder}/{name}" for folder, _, names in os.walk(path) for name in names)
+    return changed_since(path, started_ns) or any(changed_since(p, started_ns) for p in below)

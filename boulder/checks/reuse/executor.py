@@ -7,24 +7,30 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
-from boulder.checks.executor import Executor, environment
+from boulder.checks.environment import environment
 from boulder.checks.outcomes import Ask, Outcome
+from boulder.checks.reuse.dependencies import (
+    Reliance,
+    Surroundings,
+    Uses,
+    add_all_it_might_use,
+    reliance_of,
+    watched,
+)
+from boulder.checks.reuse.passes import Hit, Memory, Miss, Pass, cancel, shown
+from boulder.checks.run import Executor, with_needs
 from boulder.config.project import Check
 from boulder.errors import named
 from boulder.evidence.inputs import Contents
 from boulder.evidence.keys import signing_key
-from boulder.evidence.result import HeldInputs
+from boulder.evidence.result import HeldInputs, Reuse
 from boulder.redaction.redactor import Cleaner
 from boulder.repo.disk import Disk
 from boulder.repo.progress import Progress
 from boulder.repo.tree import Tree
-from boulder.reuse import store
-from boulder.reuse.holding import Reliance, Surroundings, reliance_of
-from boulder.reuse.memory import Hit, Memory, Miss, shown
-from boulder.reuse.trusting import add_all_it_might_use
-from boulder.reuse.uses import Uses, watched
 from boulder.runs.project import Repo
 from boulder.runs.results import Provenance
+from boulder.runs.standins import stand_ins
 
 _CACHE_VARIABLES = ("GOCACHE", "PYTHONPYCACHEPREFIX", "NODE_COMPILE_CACHE")
 _MOST_AROUND = 2000
@@ -37,7 +43,7 @@ _log = logging.getLogger(__name__)
 class _Run:
     """A check that really ran: its pass, or why there is none to reuse."""
 
-    passed: store.Pass | None = None
+    passed: Pass | None = None
     obstacle: str | None = None
 
 
@@ -49,7 +55,7 @@ class ReusingExecutor(Executor):
 
     def __init__(
         self,
-        repo: Repo,
+        project: Repo,
         tree: Tree,
         disk: Disk,
         checks: Mapping[str, Check],
@@ -57,15 +63,15 @@ class ReusingExecutor(Executor):
         *,
         fresh: bool,
     ) -> None:
-        super().__init__(repo.root, repo.results.new_log_folder(), progress)
+        super().__init__(project.root, project.results.new_log_folder(), progress)
         self.provenance: dict[str, Provenance] = {}
         self.notes: dict[str, str] = {}
         self.doubts: Callable[[Collection[str]], bool] = lambda files: False
-        self._repo, self._disk, self._checks, self._fresh = repo, disk, checks, fresh
+        self._project, self._disk, self._checks, self._fresh = project, disk, checks, fresh
         self._contents = Contents(tree)
         self._runs: dict[str, _Run] = {}
         key = signing_key()
-        self._memory = Memory(repo, key, self._contents, checks) if key else None
+        self._memory = Memory(project, key, self._contents, checks) if key else None
 
     def run(self, name: str, check: Check, ask: Ask | None = None) -> Outcome:
         if hit := self._recall(name, check):
@@ -75,7 +81,7 @@ class ReusingExecutor(Executor):
             return self._start(name, check, Ask())
         held = HeldInputs(patterns=check.inputs, digest=self._contents.digest(check.inputs))
         # First, so that no earlier pass outlives a failure, however this run ends.
-        store.cancel(self._repo.state, check, held.digest)
+        cancel(self._project.state, check, held.digest)
         started_ns = time.time_ns()
         outcome, uses = self._run_watched(name, check)
         if outcome.passed:
@@ -182,7 +188,7 @@ class ReusingExecutor(Executor):
 
     @cached_property
     def _setting(self) -> Surroundings:
-        git = self._repo.git
+        git = self._project.git
         folder = os.path.realpath(git.own_path("objects").parent) if git else None
         return Surroundings(self.root, self._contents, self._disk.filtered, folder)
 
@@ -193,3 +199,46 @@ class ReusingExecutor(Executor):
 
 def _folders(paths: Iterable[str]) -> tuple[str, ...]:
     return tuple(f"{os.path.realpath(path)}/" for path in paths if os.path.isabs(path))
+
+
+@dataclass(frozen=True)
+class Forecast:
+    reason: str
+    reused: Reuse | None = None
+
+
+def forecasts(
+    project: Repo, checks: Mapping[str, Check], tree: Tree, *, fresh: bool
+) -> dict[str, Forecast]:
+    key = signing_key(create=False)
+    memory = Memory(project, key, Contents(tree), checks) if key else None
+
+    def look_up(name: str) -> Hit | Miss:
+        if checks[name].inputs is None:
+            return Miss("it has no `inputs`")
+        if fresh:
+            return Miss("--fresh was given")
+        if memory is None:
+            return Miss("no key has signed a pass here")
+        return memory.explain(name)
+
+    return {name: _forecast(look_up(name)) for name in checks}
+
+
+def _forecast(found: Hit | Miss) -> Forecast:
+    if isinstance(found, Hit):
+        return Forecast("would be reused", found.facts.reused)
+    return Forecast(f"would run: {found.reason}")
+
+
+def unaffected(
+    project: Repo, checks: Mapping[str, Check], ref: str, tree: Tree
+) -> dict[str, Outcome]:
+    """What a running check needs is run too, since it may build what that one reads."""
+    covered = stand_ins(project, ref, tree)
+    running = with_needs(checks, [name for name in checks if name not in covered])
+    return {
+        name: Outcome(name, check, "unaffected", f"record {covered[name].id[:12]} covers it")
+        for name, check in checks.items()
+        if name not in running
+    }

@@ -7,9 +7,8 @@ import threading
 
 import pytest
 
-from boulder.reuse.uses import read_uses
-from boulder.reuse.watch.journal import Journal
-from boulder.reuse.watch.servers import Servers
+from boulder.checks.reuse.dependencies import read_uses
+from boulder.checks.reuse.tracer import Journal, Servers
 from tests.support.monorepo import GOOD, Monorepo
 
 

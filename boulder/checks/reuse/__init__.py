@@ -1,0 +1,1 @@
+"""Not running a check twice for nothing."""

@@ -1,1 +1,0 @@
-"""Not running a check twice for nothing. docs/monorepos.md has the rules."""

@@ -7,8 +7,8 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from boulder.evidence.keys import parse_keyring
 from boulder.evidence.records import examine
-from boulder.evidence.trust import parse_keyring
 from tests.support.repo import FIXTURES, Repo
 
 STORED = FIXTURES / "stored-v1"

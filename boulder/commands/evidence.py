@@ -29,8 +29,7 @@ def show(call: Call, id: Annotated[str, "ID", "A record's id, or its start."]) -
 @command("evidence key")
 def key(call: Call) -> Report:
     """Print your public key as PEM."""
-    from boulder.evidence.dsse import public_key
-    from boulder.evidence.keys import as_pem, required_key
+    from boulder.evidence.keys import as_pem, public_key, required_key
 
     public = public_key(required_key())
     report = Report({"keyid": public.id, "publicKey": as_pem(public)})
@@ -75,7 +74,7 @@ def fresh(
 ) -> Report:
     """Exit with 0 only if a complete pass exists for the present tree. Runs no check."""
     from boulder.console.fresh import fresh_report
-    from boulder.verbs import fresh as verb
+    from boulder.runs import fresh as verb
 
     return fresh_report(verb.fresh(call.repo, staged=staged))
 

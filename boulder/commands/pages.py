@@ -4,8 +4,7 @@ import os
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from boulder.evidence.result import Result
-    from boulder.evidence.run_record import RunRecord
+    from boulder.evidence.statements import Result, RunRecord
     from boulder.gate.audit import Audit
     from boulder.gate.check import Gate
     from boulder.runs.project import Repo

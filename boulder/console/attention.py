@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from boulder.console.spans import Line, code, codes, line, message, sentence, typed
-from boulder.evidence.scrutiny import Concern
+from boulder.evidence.statements import Concern
 from boulder.review.model import Alert, CheckRow, Excuse, Review
 
 _MOST_OF_A_KIND = 4

@@ -7,12 +7,9 @@ from typing import TYPE_CHECKING, Any
 from boulder.console.report import Report, verdict
 from boulder.console.words import duration, moment, tally
 from boulder.errors import EXIT_FAILED
-from boulder.evidence.dsse import PublicKey
+from boulder.evidence.keys import TRUSTED_KEYS, PublicKey
 from boulder.evidence.records import Record
-from boulder.evidence.result import Result
-from boulder.evidence.run_record import RunRecord
-from boulder.evidence.statements import SendRecord
-from boulder.evidence.trust import TRUSTED_KEYS
+from boulder.evidence.statements import Result, RunRecord, SendRecord
 from boulder.repo.root import Workspace
 
 if TYPE_CHECKING:

@@ -1,7 +1,7 @@
 """How `evidence fresh` looks."""
 
 from boulder.console.report import Report, verdict
-from boulder.verbs.fresh import Fresh
+from boulder.runs.fresh import Fresh
 
 
 def fresh_report(found: Fresh) -> Report:

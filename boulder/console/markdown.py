@@ -8,7 +8,7 @@ from boulder.console.page import Row, heading, lead, page_of
 from boulder.console.report import Report
 from boulder.console.spans import Line, Span, typed
 from boulder.console.words import duration, tally
-from boulder.evidence.result import Result
+from boulder.evidence.statements import Result
 from boulder.review.model import CheckRow, Review
 from boulder.review.reading import check_row, findings_in
 

@@ -9,7 +9,7 @@ from boulder.console.attention import Point, points_of
 from boulder.console.report import counted
 from boulder.console.spans import Line, code, codes, joined, line, message, sentence, typed
 from boulder.console.words import tally
-from boulder.evidence.run_record import Widening
+from boulder.evidence.statements import Widening
 from boulder.review.model import CheckRow, Departure, LinesRun, RecordedTask, Review, Verdict
 
 _MOST_NAMES = 6

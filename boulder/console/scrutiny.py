@@ -6,7 +6,7 @@ import textwrap
 from boulder.console.output import is_terminal
 from boulder.console.report import Report, Styled, counted, faint
 from boulder.errors import named
-from boulder.evidence.scrutiny import Concern, Scrutiny
+from boulder.evidence.statements import Concern, Scrutiny
 from boulder.scrutiny.findings import Findings
 
 _MOST_CONCERNS = 20

@@ -10,7 +10,7 @@ from boulder.console.report import Part, Report, faint, verdict
 from boulder.console.scrutiny import with_findings
 from boulder.console.words import duration, moment, tally
 from boulder.errors import EXIT_FAILED
-from boulder.evidence.result import Reuse
+from boulder.evidence.statements import Reuse
 from boulder.repo.root import Workspace
 from boulder.runs.results import counts_of
 

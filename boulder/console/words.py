@@ -1,6 +1,6 @@
 """Small phrases that text, Markdown and the audit page share."""
 
-from boulder.evidence.result import Counts
+from boulder.evidence.statements import Counts
 
 
 def duration(milliseconds: int) -> str:

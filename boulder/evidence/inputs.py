@@ -18,7 +18,7 @@ from functools import cache, cached_property
 
 from boulder.config.project import Check
 from boulder.evidence.records import Record
-from boulder.evidence.result import CheckEntry, HeldInputs, Result
+from boulder.evidence.statements import CheckEntry, HeldInputs, Result
 from boulder.repo.patterns import Patterns
 from boulder.repo.tree import SUBMODULE, Tree
 

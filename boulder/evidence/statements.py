@@ -1,13 +1,292 @@
 """The three things that Boulder signs, as in-toto Statements. docs/evidence.md has the formats."""
 
-from typing import Any, ClassVar, Literal
+from collections.abc import Iterable
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import model_validator
 
 from boulder.errors import BoulderError
-from boulder.evidence.result import Result
-from boulder.evidence.run_record import RunRecord
 from boulder.repo.documents import load_json
 from boulder.repo.tree import Tree
 from boulder.schema import OpenModel, dump_json
+
+# A test that was rewritten to match the code fails on the base too, and that is no credit.
+_DISCREDITING = ("tests.contradicted", "tests.weakened", "tests.not_compared")
+
+
+class Concern(OpenModel):
+    """One question about a change. A waived one no longer blocks.
+
+    The test is named without its parameters. The digest identifies what a person is shown: the
+    test in its new form and the way in which its old form fails, or else the edits in question.
+    """
+
+    id: str
+    message: str
+    path: str | None = None
+    line: int | None = None
+    blocking: bool = False
+    test: str | None = None
+    waived: bool = False
+    digest: str | None = None
+
+
+class Waiver(OpenModel):
+    """A person's acceptance of some concerns.
+
+    An earlier release's concerns have no digest. The first wrote none at all, and its waivers
+    accept only that their `tests` were weakened.
+    """
+
+    reason: str
+    tests: list[str]
+    concerns: list[Concern] = []
+
+    @property
+    def has_digests(self) -> bool:
+        return bool(self.concerns) and all(concern.digest for concern in self.concerns)
+
+
+class LineCounts(OpenModel):
+    changed: int
+    run: int
+
+
+class Scrutiny(OpenModel):
+    """What comparing a change with the commit `base` found, in the checks that were `examined`.
+
+    `proved` tests fail on the base's code; `not_loaded` ones could not even start there.
+    Only an earlier release wrote `unsound`.
+    """
+
+    base: str
+    concerns: list[Concern] = []
+    proved: list[str] = []
+    not_loaded: list[str] = []
+    added: list[str] = []
+    removed: list[str] = []
+    lines: LineCounts | None = None
+    unexercised: list[str] = []
+    unknown: list[str] = []
+    examined: list[str] = []
+    unsound: list[str] = []
+    isolation: str | None = None
+
+    @property
+    def blockers(self) -> list[Concern]:
+        return [concern for concern in self.concerns if concern.blocking]
+
+    @property
+    def unsound_checks(self) -> list[Concern]:
+        """The checks that an earlier release could not compare, as the concern that says so now."""
+        said = "{} could not be compared with the base. Verify again, to see why."
+        return [Concern(id="tests.not_compared", message=said.format(c)) for c in self.unsound]
+
+
+def without_discredited(proved: Iterable[str], concerns: Iterable[Concern]) -> list[str]:
+    """Drop each test that is in question, waived or not, or whose file or package is."""
+    doubted = {concern.test for concern in concerns if concern.id in _DISCREDITING and concern.test}
+    groups = tuple(f"{name}::" for name in doubted)
+    return [test for test in proved if test not in doubted and not test.startswith(groups)]
+
+
+class Counts(OpenModel):
+    passed: int
+    failed: int
+    skipped: int
+
+
+class Reuse(OpenModel):
+    """Where and when the pass that stands in for this run was seen."""
+
+    tree: str
+    time: str
+
+
+class HeldInputs(OpenModel):
+    """The check ran on the files that these patterns match, whose content has this digest.
+
+    `watched` means that it was seen to use no other file of the tree. `around` has what it found
+    when it looked for other paths, or listed a folder.
+    """
+
+    patterns: list[str]
+    digest: str
+    watched: bool = False
+    around: dict[str, str] = {}
+
+
+class CheckFacts(OpenModel):
+    required: bool
+    status: str
+    command: str = ""
+    reason: str | None = None
+    duration_ms: int = 0
+    tests: Counts | None = None
+    reused: Reuse | None = None
+    inputs: HeldInputs | None = None
+
+
+class CheckEntry(OpenModel):
+    """An in-toto resource descriptor. `digest` is that of the check's definition."""
+
+    name: str
+    digest: dict[str, str]
+    annotations: CheckFacts
+
+    @property
+    def definition(self) -> str:
+        return self.digest.get("sha256", "")
+
+
+class Result(OpenModel):
+    """`required_checks` has every required check's definition, also when only some ran.
+
+    `problems` has the message of each blocking concern too. `absent` are paths of the tree that
+    were not on disk, and `caveats` other ways in which the disk differed from it. Results of
+    `version` 1 are from the releases in which scrutiny was optional.
+    """
+
+    TYPE: ClassVar[str] = "https://in-toto.io/attestation/test-result/v0.1"
+    VERSION: ClassVar[int] = 2
+
+    version: int = 1
+    result: Literal["PASSED", "WARNED", "FAILED"]
+    configuration: list[CheckEntry]
+    passed_tests: list[str] = []
+    warned_tests: list[str] = []
+    failed_tests: list[str] = []
+    finished_at: str = ""
+    required_checks: dict[str, str] = {}
+    problems: list[str] = []
+    waivers: list[Waiver] = []
+    scrutiny: Scrutiny | None = None
+    scrutiny_skipped: bool = False
+    absent: list[str] = []
+    caveats: list[str] = []
+
+    def entry(self, name: str) -> CheckEntry | None:
+        return next((entry for entry in self.configuration if entry.name == name), None)
+
+    @property
+    def is_quick_look(self) -> bool:
+        """Whether it passed with --no-scrutiny. A failure counts with or without scrutiny."""
+        return self.scrutiny_skipped and self.result != "FAILED"
+
+    @property
+    def passes(self) -> dict[str, str]:
+        """The definition of each check that passed. A failed result vouches for none."""
+        if self.result == "FAILED":
+            return {}
+        return {
+            c.name: c.definition for c in self.configuration if c.annotations.status == "passed"
+        }
+
+
+class Change(OpenModel):
+    """The difference from `base`, which spans `commits` commits and any uncommitted work."""
+
+    base: str
+    commits: int
+    patch_id: str
+    digest: str
+    place: str | None = None
+
+
+class SendNote(OpenModel):
+    id: str
+    adapter: str
+    lane: str
+    outcome: str
+
+
+class FailureNote(OpenModel):
+    signature: str
+    summary: str
+    files: list[str]
+
+
+class PinnedFile(OpenModel):
+    """`digest` is the file's blob, or with `inline` a digest of only the tests in it."""
+
+    path: str
+    digest: str
+    inline: bool = False
+
+
+class ProofNote(OpenModel):
+    """A command that failed before the work. `check` names the check that saw it pass on this tree.
+
+    `improved` means that its tests were edited later, and then failed again on the base's code.
+    """
+
+    command: str
+    check: str | None = None
+    files: list[PinnedFile] = []
+    improved: bool = False
+
+
+class Widening(OpenModel):
+    """`added` made the scope `allow`. `files` are the changed files that this let in."""
+
+    added: list[str]
+    allow: list[str]
+    files: list[str] = []
+
+
+class ScopeNote(OpenModel):
+    """`planned` is the first scope that the plan set. The last is the plan's own `allow`."""
+
+    planned: list[str]
+    widenings: list[Widening] = []
+
+
+class RunRecord(OpenModel):
+    """`run` is None for a change that was recorded without one.
+
+    `earlier_files` belong to the branch's work before the run began. `failed_attempts` counts the
+    times that `verify` failed, and `failures` has each kind of failure once. `file_digests` tell
+    how the run left the files that `require-run` covered.
+    """
+
+    TYPE: ClassVar[str] = "urn:boulder:run:v1"
+
+    run: str | None
+    outcome: Literal["verified", "abandoned"]
+    task: str | None
+    recorded_at: str
+    profile: dict[str, Any]
+    plan: dict[str, Any] | None = None
+    critic_notes: list[str] = []
+    changed_files: list[str] = []
+    changed_file_count: int = 0
+    change: Change | None = None
+    branch_changes: list[Change] = []
+    sends: list[SendNote] = []
+    failures: list[FailureNote] = []
+    waivers: list[Waiver] = []
+    decisions: list[str] = []
+    lessons: list[str] = []
+    lane_evidence: dict[str, dict[str, Literal["present", "absent"]]] = {}
+    result: Result | None = None
+    supersedes: str | None = None
+    branch: str | None = None
+    scope: ScopeNote | None = None
+    earlier_files: list[str] = []
+    proofs: list[ProofNote] = []
+    failed_attempts: int = 0
+    file_digests: list[str] | None = None
+
+    @model_validator(mode="after")
+    def _verified_means_passed(self) -> Self:
+        if self.outcome == "verified" and (not self.result or self.result.result == "FAILED"):
+            raise ValueError("a verified run needs a passing result")
+        return self
+
+    @property
+    def changes(self) -> list[Change]:
+        return [*([self.change] if self.change else []), *self.branch_changes]
+
 
 _STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from boulder.errors import BoulderError, wrong_usage
-from boulder.evidence.dsse import Keyring
+from boulder.evidence.keys import Keyring, Trust, parse_trust
 from boulder.evidence.records import Record
-from boulder.evidence.run_record import RunRecord
+from boulder.evidence.statements import RunRecord
 from boulder.evidence.store import committed_records, on_evidence_branch, read_committed, trust_at
-from boulder.evidence.trust import Trust, parse_trust
 from boulder.gate.classification import classify
 from boulder.gate.commits import Commit, first_parents, trees_of
 from boulder.gate.lookup import GitLookup

@@ -6,12 +6,12 @@ from functools import cache
 
 from boulder.config.project import Config
 from boulder.errors import BoulderError, named
-from boulder.evidence.dsse import Keyring
 from boulder.evidence.inputs import Contents
+from boulder.evidence.keys import TRUSTED_KEYS, Keyring
 from boulder.evidence.records import Record
-from boulder.evidence.result import HeldInputs
+from boulder.evidence.statements import HeldInputs
 from boulder.evidence.store import committed_records, record_path, results_in, trust_at
-from boulder.evidence.trust import TRUSTED_KEYS
+from boulder.evidence.verdict import ComparedBase
 from boulder.gate.callees import changed_callees
 from boulder.gate.policy import judge
 from boulder.gate.signing import downloaded
@@ -22,7 +22,6 @@ from boulder.repo.git import Git, require_repository
 from boulder.repo.listing import is_tracked, peek
 from boulder.repo.tree import Outputs, Scanner, scanning
 from boulder.runs.project import Repo
-from boulder.runs.scrutinized import ComparedBase
 from boulder.runs.standins import Terms, stand_ins_among, terms_of
 
 
@@ -59,7 +58,7 @@ class Gate:
 
 
 def check(
-    repo: Repo,
+    project: Repo,
     ref: str,
     results: str | None,
     *,
@@ -68,17 +67,17 @@ def check(
     local: bool = False,
 ) -> Gate:
     """`local` is for the author's preview: it takes what is here as recorded and committed."""
-    git = require_repository(repo.root, "The gate")
+    git = require_repository(project.root, "The gate")
     try:
-        terms = terms_of(git, ref, repo.config)
+        terms = terms_of(git, ref, project.config)
     except BoulderError as error:
         if error.id != "git.base_missing":
             raise
         return Gate([Finding(id="gate.base_missing", message=error.message)])
-    outputs = _outputs(repo, terms.policy.base, results)
+    outputs = _outputs(project, terms.policy.base, results)
     needs_edits = bool(terms.policy.base.require_run or terms.policy.change.require_run)
-    with scanning(repo.root, outputs, keep_content=needs_edits) as scanner:
-        inquest = _Inquest(repo, git, scanner, terms)
+    with scanning(project.root, outputs, keep_content=needs_edits) as scanner:
+        inquest = _Inquest(project, git, scanner, terms)
         submission = inquest.submission(results, accepted=accept_policy_change, local=local)
         submission = replace(submission, waivers_accepted=accept_waivers)
         seen = [
@@ -92,25 +91,25 @@ def check(
     return Gate(judgment.findings, submission, terms.fork, judgment.basis, judgment.objections)
 
 
-def with_local_results(submission: Submission, repo: Repo, keys: Keyring) -> Submission:
+def with_local_results(submission: Submission, project: Repo, keys: Keyring) -> Submission:
     """If the last `verify` here failed, that outranks every signature, as a pipeline's would."""
-    found = repo.results.for_tree(submission.tree, keys)
+    found = project.results.for_tree(submission.tree, keys)
     failed = [last for last in found[-1:] if last.result and last.result.result == "FAILED"]
     return replace(submission, records=[*submission.records, *found], pipeline=failed)
 
 
-def _outputs(repo: Repo, base: Config, results: str | None) -> Outputs:
+def _outputs(project: Repo, base: Config, results: str | None) -> Outputs:
     """A change cannot take a committed file out of the tree by calling it a report."""
-    own = repo.outputs
-    reports = [r for r in own.reports if r in base.reports or not is_tracked(repo.root, r)]
-    return Outputs(reports, [*own.ignored, *downloaded(repo, results)])
+    own = project.outputs
+    reports = [r for r in own.reports if r in base.reports or not is_tracked(project.root, r)]
+    return Outputs(reports, [*own.ignored, *downloaded(project, results)])
 
 
 class _Inquest:
     """Reads what the rules need from the work tree and from git."""
 
-    def __init__(self, repo: Repo, git: Git, scanner: Scanner, terms: Terms) -> None:
-        self._repo = repo
+    def __init__(self, project: Repo, git: Git, scanner: Scanner, terms: Terms) -> None:
+        self._project = project
         self._git = git
         self._terms = terms
         self._scanner = scanner
@@ -118,7 +117,7 @@ class _Inquest:
         self._tree_of = cache(scanner.of_commit)
         self._inherited = committed_records(git, terms.fork)
         known = [*terms.trust.keys.values(), *trust_at(git, terms.fork).keys.values()]
-        self._new_keys = {n: k for n, k in repo.records.keyring().items() if k not in known}
+        self._new_keys = {n: k for n, k in project.records.keyring().items() if k not in known}
 
     def submission(self, results: str | None, *, accepted: bool, local: bool) -> Submission:
         keys = self._keys(accepted=accepted)
@@ -126,11 +125,11 @@ class _Inquest:
             tree=self._tree.id,
             policy=self._terms.policy,
             at_fork=self._terms.at_fork,
-            proposed=self._repo.config,
+            proposed=self._project.config,
             changed=self._tree.differences(self._tree_of(self._terms.fork)),
-            records=self._repo.records.all(keys),
+            records=self._project.records.all(keys),
             inherited=frozenset(self._inherited),
-            pipeline=results_in(self._repo.workspace.locate(results), keys) if results else [],
+            pipeline=results_in(self._project.workspace.locate(results), keys) if results else [],
             keys_added=list(self._new_keys.values()),
             keys_retired=list(self._terms.trust.retired_keys.values()),
             accepted=accepted,
@@ -139,7 +138,7 @@ class _Inquest:
             self._git, self._terms, submission.checks, submission.records, self._tree
         )
         if local:
-            submission = with_local_results(submission, self._repo, keys)
+            submission = with_local_results(submission, self._project, keys)
         return self._with_edits(self._with_bases(replace(submission, stand_ins=stand_ins)))
 
     def _keys(self, *, accepted: bool) -> Keyring:
@@ -174,7 +173,7 @@ class _Inquest:
         )
 
     def lost_records(self) -> Iterator[Objection]:
-        present = set(self._repo.records.ids())
+        present = set(self._project.records.ids())
         contents = self._git.objects(self._inherited.values(), limits.RECORD)
         for record_id, content in zip(self._inherited, contents, strict=True):
             path = record_path(record_id)

@@ -20,8 +20,7 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from boulder.evidence.records import Record, without_superseded
-from boulder.evidence.result import Result
-from boulder.evidence.run_record import Change, RunRecord
+from boulder.evidence.statements import Change, Result, RunRecord
 from boulder.gate.commits import Commit
 from boulder.repo.fingerprints import Fingerprint
 

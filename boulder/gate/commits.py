@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal
 
+from boulder.evidence.keys import TRUSTED_KEYS
 from boulder.evidence.records import Record
-from boulder.evidence.run_record import RunRecord
-from boulder.evidence.trust import TRUSTED_KEYS
+from boulder.evidence.statements import RunRecord
 from boulder.repo.git import Git
 from boulder.repo.history import tree_ids
 from boulder.repo.state import RECORDS

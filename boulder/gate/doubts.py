@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from boulder.errors import named
 from boulder.evidence.records import Record, without_superseded
-from boulder.evidence.scrutiny import Waiver
+from boulder.evidence.statements import Waiver
 from boulder.gate.passes import CheckRun, Passes
 from boulder.gate.submission import Objection, Submission
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from boulder.evidence.records import Record
-from boulder.evidence.result import CheckEntry, Result
+from boulder.evidence.statements import CheckEntry, Result
 from boulder.evidence.verdict import Verdict
 from boulder.gate.submission import Objection, Submission
 

@@ -5,10 +5,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from boulder.errors import BoulderError
-from boulder.evidence.dsse import PublicKey
+from boulder.evidence.keys import PublicKey, Trust, parse_keyring
 from boulder.evidence.records import Record
 from boulder.evidence.store import committed_records
-from boulder.evidence.trust import Trust, parse_keyring
 from boulder.gate.commits import Commit, first_parents, trees_of
 from boulder.repo import limits
 from boulder.repo.git import Git

@@ -1,11 +1,18 @@
 """Trusting and retiring keys, finding records, and signing what a keyless job has verified."""
 
 from boulder.errors import BoulderError, wrong_usage
-from boulder.evidence.dsse import PublicKey, public_key, sign
-from boulder.evidence.keys import parse_public_key, required_key
-from boulder.evidence.records import Record
+from boulder.evidence.keys import (
+    TRUSTED_KEYS,
+    PublicKey,
+    parse_public_key,
+    parse_trust,
+    public_key,
+    required_key,
+    with_key,
+    with_key_retired,
+)
+from boulder.evidence.records import Record, sign
 from boulder.evidence.store import results_in
-from boulder.evidence.trust import TRUSTED_KEYS, parse_trust, with_key, with_key_retired
 from boulder.gate.retirement import judged_in_history
 from boulder.repo import limits
 from boulder.repo.documents import decode

@@ -6,9 +6,9 @@ from typing import Literal
 
 from boulder.config.policy import Policy
 from boulder.config.project import Check, Config
-from boulder.evidence.dsse import PublicKey
+from boulder.evidence.keys import PublicKey
 from boulder.evidence.records import Record
-from boulder.evidence.result import Result
+from boulder.evidence.statements import Result
 from boulder.evidence.verdict import Verdict, verdict_of
 from boulder.repo.fingerprints import Fingerprint
 from boulder.schema import Model

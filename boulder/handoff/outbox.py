@@ -7,8 +7,7 @@ from typing import Literal
 
 from boulder.errors import BoulderError
 from boulder.evidence.records import Record
-from boulder.evidence.run_record import RunRecord
-from boulder.evidence.statements import SendRecord
+from boulder.evidence.statements import RunRecord, SendRecord
 from boulder.repo import limits
 from boulder.repo.documents import read_json
 from boulder.repo.root import Workspace

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from boulder.errors import BoulderError
-from boulder.evidence.dsse import sign
 from boulder.evidence.keys import signing_key, why_no_key
+from boulder.evidence.records import sign
 from boulder.evidence.statements import SendRecord, statement
 from boulder.handoff import approval
 from boulder.handoff.adapters import Adapter, Channel, find_adapter

@@ -54,8 +54,8 @@ def _without_a_start(call: HookCall, look: Look) -> Patience:
 
 
 def _lack_of_evidence(root: Path, look: Look) -> str | None:
+    from boulder.runs.fresh import result_for
     from boulder.runs.project import Repo
-    from boulder.verbs.fresh import result_for
 
     try:
         result_for(Repo(Workspace(root, root)), look.as_verify_saw_it())

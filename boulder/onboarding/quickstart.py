@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from boulder.evidence.standing import distrust
+from boulder.evidence.store import distrust
 from boulder.onboarding.faces import invoke_face, nox_face
 from boulder.profiles.models import VERBS, Profile
 from boulder.runs.project import START, Repo

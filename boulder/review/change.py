@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from boulder.config.policy import Policy
 from boulder.errors import BoulderError
-from boulder.evidence.run_record import RunRecord
+from boulder.evidence.statements import RunRecord
 from boulder.gate.check import Gate, check, with_local_results
 from boulder.gate.policy import judge
 from boulder.gate.submission import Objection, Submission

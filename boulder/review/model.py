@@ -2,9 +2,7 @@
 
 from typing import Literal
 
-from boulder.evidence.result import Counts
-from boulder.evidence.run_record import Widening
-from boulder.evidence.scrutiny import Concern
+from boulder.evidence.statements import Concern, Counts, Widening
 from boulder.schema import Model
 
 Verdict = Literal[

@@ -6,9 +6,15 @@ from typing import Any
 
 from boulder.checks.outcomes import public_id
 from boulder.evidence.records import Record
-from boulder.evidence.result import CheckEntry, Result
-from boulder.evidence.run_record import RunRecord
-from boulder.evidence.scrutiny import Concern, Scrutiny, Waiver, without_discredited
+from boulder.evidence.statements import (
+    CheckEntry,
+    Concern,
+    Result,
+    RunRecord,
+    Scrutiny,
+    Waiver,
+    without_discredited,
+)
 from boulder.handoff.outbox import Send
 from boulder.review.model import CheckRow, Departure, Excuse, LinesRun, RecordedTask, SourceRecord
 

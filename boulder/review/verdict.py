@@ -12,8 +12,7 @@ The rules. tests/review/test_verdict.py holds each of them.
 from collections.abc import Iterator, Sequence
 
 from boulder.evidence.records import Record, without_superseded
-from boulder.evidence.result import Result
-from boulder.evidence.run_record import RunRecord
+from boulder.evidence.statements import Result, RunRecord
 from boulder.gate.check import Gate
 from boulder.gate.submission import Objection, Submission
 from boulder.handoff.outbox import Send

@@ -13,10 +13,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from boulder.errors import BoulderError
-from boulder.evidence.dsse import Keyring, public_key
-from boulder.evidence.keys import signing_key
-from boulder.evidence.run_record import RunRecord
-from boulder.evidence.scrutiny import Waiver
+from boulder.evidence.keys import Keyring, public_key, signing_key
+from boulder.evidence.statements import RunRecord, Waiver
 from boulder.evidence.store import record_path, trust_at
 from boulder.repo.git import Git
 from boulder.repo.history import is_ancestor

@@ -6,10 +6,17 @@ from typing import Literal
 
 from boulder.checks.outcomes import Outcome
 from boulder.config.project import Check
-from boulder.evidence.dsse import sign
 from boulder.evidence.keys import signing_key
-from boulder.evidence.result import CheckEntry, CheckFacts, Counts, HeldInputs, Result, Reuse
-from boulder.evidence.statements import statement
+from boulder.evidence.records import sign
+from boulder.evidence.statements import (
+    CheckEntry,
+    CheckFacts,
+    Counts,
+    HeldInputs,
+    Result,
+    Reuse,
+    statement,
+)
 from boulder.redaction.redactor import Cleaner
 from boulder.repo.tree import Tree
 from boulder.runs.project import Repo
@@ -71,10 +78,10 @@ def _result_word(
     return "PASSED"
 
 
-def store_result(repo: Repo, tree: Tree, result: Result) -> tuple[str, bool]:
+def store_result(project: Repo, tree: Tree, result: Result) -> tuple[str, bool]:
     """The result's path, and whether it is signed."""
     signed = sign(statement(tree, result), signing_key())
-    return repo.results.add(tree, signed), bool(signed.signatures)
+    return project.results.add(tree, signed), bool(signed.signatures)
 
 
 def _unpassed(outcomes: Sequence[Outcome]) -> list[Outcome]:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from boulder.config.project import Check
 from boulder.errors import BoulderError
-from boulder.evidence.run_record import ProofNote, RunRecord
+from boulder.evidence.statements import ProofNote, RunRecord
 from boulder.profiles.models import Profile
 from boulder.repo.history import tree_ids
 from boulder.repo.tree import Tree

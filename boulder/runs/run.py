@@ -10,8 +10,7 @@ from pydantic import model_validator
 
 from boulder.checks.outcomes import Failure
 from boulder.errors import wrong_usage
-from boulder.evidence.run_record import RunRecord
-from boulder.evidence.scrutiny import Waiver
+from boulder.evidence.statements import RunRecord, Waiver
 from boulder.profiles.models import Profile
 from boulder.repo.state import RUNS
 from boulder.runs.place import Place

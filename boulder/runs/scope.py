@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from boulder.errors import BoulderError, named
-from boulder.evidence.run_record import ScopeNote, Widening
+from boulder.evidence.statements import ScopeNote, Widening
 from boulder.hosts import HOSTS
 from boulder.repo import limits
 from boulder.repo.languages import is_code

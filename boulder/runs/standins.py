@@ -9,15 +9,14 @@ from dataclasses import dataclass
 from boulder.config.policy import Policy, as_merged
 from boulder.config.project import Check, Config, config_at
 from boulder.evidence.inputs import Contents, covering_passes
+from boulder.evidence.keys import Trust
 from boulder.evidence.records import Record
 from boulder.evidence.store import on_evidence_branch, read_committed, trust_at
-from boulder.evidence.trust import Trust
-from boulder.evidence.verdict import verdict_of
+from boulder.evidence.verdict import ComparedBase, verdict_of
 from boulder.repo.git import Git, require_repository
 from boulder.repo.history import merge_base
 from boulder.repo.tree import Tree
 from boulder.runs.project import Repo
-from boulder.runs.scrutinized import ComparedBase
 
 
 @dataclass(frozen=True)
@@ -40,12 +39,12 @@ def terms_of(git: Git, ref: str, proposed: Config) -> Terms:
     return Terms(fork, at_fork, policy, trust_at(git, tip))
 
 
-def stand_ins(repo: Repo, ref: str, tree: Tree) -> dict[str, Record]:
+def stand_ins(project: Repo, ref: str, tree: Tree) -> dict[str, Record]:
     """For each check that need not run on `tree`, the record that stands in for it."""
-    git = require_repository(repo.root, "--affected")
-    terms = terms_of(git, ref, repo.config)
-    records = repo.records.all(terms.trust.keys)
-    checks = repo.config.checks
+    git = require_repository(project.root, "--affected")
+    terms = terms_of(git, ref, project.config)
+    records = project.records.all(terms.trust.keys)
+    checks = project.config.checks
     found = stand_ins_among(git, terms, checks, records, tree)
     # The gate would refuse the others, so they are run and scrutinized again.
     base, contents = ComparedBase(git, terms.fork), Contents(tree)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, fields
 from typing import Self
 
 from boulder.checks.outcomes import Coverage
-from boulder.evidence.scrutiny import Concern, LineCounts
+from boulder.evidence.statements import Concern, LineCounts
 
 
 @dataclass(frozen=True)

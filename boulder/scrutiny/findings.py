@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from boulder.evidence.scrutiny import Scrutiny, Waiver
+from boulder.evidence.statements import Scrutiny, Waiver
 
 
 @dataclass(frozen=True)

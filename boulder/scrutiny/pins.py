@@ -11,7 +11,7 @@ from pathlib import Path
 
 from boulder.checks.outcomes import Outcome
 from boulder.checks.shell import words_of
-from boulder.evidence.run_record import PinnedFile
+from boulder.evidence.statements import PinnedFile
 from boulder.languages import SIZE_LIMIT, Source, can_parse, parse
 from boulder.repo.languages import is_code, is_test
 from boulder.repo.listing import peek

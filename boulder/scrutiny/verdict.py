@@ -8,7 +8,7 @@ from dataclasses import replace
 from boulder.checks.outcomes import public_id
 from boulder.config.policy import Policy
 from boulder.config.project import CONCERNS
-from boulder.evidence.scrutiny import Concern, Scrutiny, Waiver, without_discredited
+from boulder.evidence.statements import Concern, Scrutiny, Waiver, without_discredited
 from boulder.redaction.redactor import Cleaner
 from boulder.repo.fingerprints import short_digest
 from boulder.scrutiny.answers import Answer, Raised

@@ -2,8 +2,7 @@
 
 from boulder.evidence.keys import own_keyring
 from boulder.evidence.records import Record
-from boulder.evidence.run_record import RunRecord
-from boulder.evidence.scrutiny import Waiver
+from boulder.evidence.statements import RunRecord, Waiver
 from boulder.evidence.store import committed_records, trust_at
 from boulder.repo.fingerprints import fingerprint
 from boulder.repo.git import Git

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from boulder.errors import BoulderError
-from boulder.evidence.run_record import RunRecord
+from boulder.evidence.statements import RunRecord
 from boulder.evidence.store import record_path
 from boulder.handoff.outbox import Outbox
 from boulder.repo.history import tree_ids
@@ -20,6 +20,7 @@ from boulder.repo.patterns import literal_pattern
 from boulder.repo.state import HANDOFFS
 from boulder.repo.tree import Tree
 from boulder.runs.base import base_of
+from boulder.runs.fresh import passing_result
 from boulder.runs.plan_file import Plan, plan_of
 from boulder.runs.project import START, Repo
 from boulder.runs.resuming import recorded_run
@@ -27,7 +28,6 @@ from boulder.runs.run import Awaited, Run
 from boulder.runs.scope import breach_in, changed_work, protected_from
 from boulder.verbs import critic, runbook
 from boulder.verbs.duties import duties_of
-from boulder.verbs.freshness import passing_result
 
 _log = logging.getLogger(__name__)
 _COMMIT = "git add -A && git commit"

@@ -7,9 +7,7 @@ from typing import Any
 
 from boulder.config.project import Check
 from boulder.errors import BoulderError
-from boulder.evidence.result import Result
-from boulder.evidence.run_record import FailureNote, ProofNote, RunRecord, SendNote
-from boulder.evidence.scrutiny import Waiver
+from boulder.evidence.statements import FailureNote, ProofNote, Result, RunRecord, SendNote, Waiver
 from boulder.handoff.outbox import Outbox
 from boulder.profiles.models import Profile
 from boulder.redaction.redactor import Cleaner

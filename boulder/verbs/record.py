@@ -7,17 +7,17 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from boulder.errors import BoulderError
-from boulder.evidence.dsse import sign
 from boulder.evidence.keys import signing_key, why_no_key
-from boulder.evidence.run_record import Change, RunRecord
-from boulder.evidence.standing import distrust
-from boulder.evidence.statements import statement
+from boulder.evidence.records import sign
+from boulder.evidence.statements import Change, RunRecord, statement
+from boulder.evidence.store import distrust
 from boulder.repo.fingerprints import file_digests, fingerprint
 from boulder.repo.git import Git
 from boulder.repo.history import branch_points
 from boulder.repo.tree import Scanner, Tree, scanning
 from boulder.runs.base import base_of, policy_at
 from boulder.runs.carried import recorded_work
+from boulder.runs.fresh import passing_result
 from boulder.runs.plan_file import plan_of
 from boulder.runs.project import Repo, no_run
 from boulder.runs.resuming import run_of
@@ -26,7 +26,6 @@ from boulder.runs.scope import changed_work, check_scope
 from boulder.verbs import applying
 from boulder.verbs.describing import Notes, Work, describe
 from boulder.verbs.duties import duties_of
-from boulder.verbs.freshness import passing_result
 
 __all__ = ["Notes", "Sealed", "abandon", "record"]
 

@@ -15,7 +15,7 @@ from boulder.config.project import MOST_JOBS
 from boulder.errors import BoulderError, named, wrong_usage
 from boulder.evidence.keys import signing_key, why_no_key
 from boulder.evidence.records import headline
-from boulder.evidence.result import Result
+from boulder.evidence.statements import Result
 from boulder.evidence.verdict import Verdict, verdict_of
 from boulder.isolation import asked_for
 from boulder.redaction.redactor import Cleaner

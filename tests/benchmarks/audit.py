@@ -14,9 +14,9 @@ from datetime import date, timedelta
 from itertools import pairwise
 from pathlib import Path
 
-from boulder.evidence.run_record import Change
+from boulder.evidence.keys import TRUSTED_KEYS, with_key
+from boulder.evidence.statements import Change
 from boulder.evidence.store import record_path
-from boulder.evidence.trust import TRUSTED_KEYS, with_key
 from boulder.repo.fingerprints import fingerprints
 from boulder.repo.git import Git
 from tests.support.evidence import KEYS, envelope, run

@@ -7,10 +7,9 @@ from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from boulder.evidence.dsse import public_key, sign
-from boulder.evidence.records import examine
+from boulder.evidence.keys import TRUSTED_KEYS, public_key, with_key
+from boulder.evidence.records import examine, sign
 from boulder.evidence.statements import statement
-from boulder.evidence.trust import TRUSTED_KEYS, with_key
 from boulder.repo.tree import Tree
 from tests.support.repo import FIXTURES, Repo
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from boulder.config.project import Check
 from boulder.evidence.inputs import Contents, covering_passes
 from boulder.evidence.records import Record
-from boulder.evidence.result import CheckEntry, CheckFacts, HeldInputs, Result
+from boulder.evidence.statements import CheckEntry, CheckFacts, HeldInputs, Result
 from boulder.repo.patterns import Patterns
 from boulder.repo.tree import Tree
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pytest
 
-from boulder.evidence.dsse import Signed, public_key, sign
-from boulder.evidence.records import examine
+from boulder.evidence.keys import public_key
+from boulder.evidence.records import Signed, examine, sign
 from tests.support.evidence import KEYS, OURS, THEIRS, entry, envelope, record, result, run
 
 SIGNED = envelope(result())

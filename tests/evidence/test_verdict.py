@@ -4,7 +4,7 @@ import pytest
 
 from boulder.config.policy import Policy
 from boulder.config.project import Config, ScrutinySettings
-from boulder.evidence.scrutiny import Concern, Scrutiny
+from boulder.evidence.statements import Concern, Scrutiny
 from boulder.evidence.verdict import verdict_of
 from tests.support.evidence import entry, result
 

@@ -13,8 +13,8 @@ from boulder.commands import COMMANDS
 from boulder.config.project import load_config
 from boulder.config.user import UserConfig
 from boulder.errors import BoulderError
+from boulder.evidence.keys import parse_keyring
 from boulder.evidence.records import examine
-from boulder.evidence.trust import parse_keyring
 from boulder.handoff.packet import parse_packet
 from boulder.handoff.preparing import included_files
 from boulder.profiles.builtins import DEFAULT

@@ -6,7 +6,7 @@ import pytest
 
 from boulder.config.policy import Policy, as_merged
 from boulder.config.project import CONCERNS, Check, Config, load_config
-from boulder.evidence.run_record import Change
+from boulder.evidence.statements import Change
 from boulder.repo.fingerprints import Fingerprint
 from tests.support.evidence import CHECKS, THEIRS, entry, record, result, run
 from tests.support.gate import PLAIN, findings, said

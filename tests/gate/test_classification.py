@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from boulder.config.project import Check
-from boulder.evidence.run_record import Change
+from boulder.evidence.statements import Change
 from boulder.gate.classification import classify
 from boulder.gate.commits import Commit
 from boulder.repo.fingerprints import Fingerprint

@@ -5,10 +5,16 @@ from datetime import UTC, datetime
 import pytest
 
 from boulder.errors import BoulderError
-from boulder.evidence.dsse import public_key
+from boulder.evidence.keys import (
+    TRUSTED_KEYS,
+    Trust,
+    parse_trust,
+    public_key,
+    with_key,
+    with_key_retired,
+)
 from boulder.evidence.records import examine
-from boulder.evidence.standing import distrust, why_distrusted
-from boulder.evidence.trust import TRUSTED_KEYS, Trust, parse_trust, with_key, with_key_retired
+from boulder.evidence.store import distrust, why_distrusted
 from boulder.gate.commits import Commit
 from boulder.gate.retirement import arrivals, in_time
 from boulder.repo.git import Git

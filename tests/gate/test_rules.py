@@ -5,10 +5,9 @@ from dataclasses import replace
 import pytest
 
 from boulder.config.project import Check, Config, ScrutinySettings
-from boulder.evidence.dsse import public_key
+from boulder.evidence.keys import public_key
 from boulder.evidence.records import Record
-from boulder.evidence.result import Counts, HeldInputs
-from boulder.evidence.scrutiny import Concern, Scrutiny, Waiver
+from boulder.evidence.statements import Concern, Counts, HeldInputs, Scrutiny, Waiver
 from boulder.gate.policy import judge
 from tests.support.evidence import CHECKS, THEIRS, entry, record, result, run
 from tests.support.gate import PLAIN, findings, said, submission

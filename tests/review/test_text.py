@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from boulder.console.markdown import inline, result_text, review_text
 from boulder.console.spans import code, line, typed
 from boulder.evidence.records import examine
-from boulder.evidence.scrutiny import Concern, Waiver
+from boulder.evidence.statements import Concern, Waiver
 from boulder.handoff.outbox import sends_in
 from boulder.repo.patterns import ProtectedFromChange
 from boulder.review.history import review_records

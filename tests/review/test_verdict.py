@@ -6,9 +6,15 @@ import pytest
 
 from boulder.config.project import Config
 from boulder.console.markdown import result_text, review_text
-from boulder.evidence.result import Counts
-from boulder.evidence.run_record import ScopeNote, Widening
-from boulder.evidence.scrutiny import Concern, LineCounts, Scrutiny, Waiver
+from boulder.evidence.statements import (
+    Concern,
+    Counts,
+    LineCounts,
+    ScopeNote,
+    Scrutiny,
+    Waiver,
+    Widening,
+)
 from boulder.gate.check import Gate
 from boulder.gate.policy import judge
 from boulder.repo.patterns import ProtectedFromChange

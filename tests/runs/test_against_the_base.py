@@ -4,15 +4,14 @@ import pytest
 
 from boulder.errors import BoulderError
 from boulder.evidence.inputs import Contents
-from boulder.evidence.result import HeldInputs
-from boulder.evidence.scrutiny import Scrutiny
+from boulder.evidence.statements import HeldInputs, Scrutiny
+from boulder.evidence.verdict import ComparedBase
 from boulder.repo.git import Git
 from boulder.repo.history import tree_at
 from boulder.repo.root import Workspace
 from boulder.runs.plan_file import Plan
 from boulder.runs.project import Repo
 from boulder.runs.scope import changed_work, check_scope, remember_written
-from boulder.runs.scrutinized import ComparedBase
 from tests.support.evidence import record, result
 from tests.support.runs import a_run
 

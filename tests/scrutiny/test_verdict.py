@@ -4,7 +4,7 @@ import pytest
 
 from boulder.config.policy import Policy
 from boulder.config.project import Config
-from boulder.evidence.scrutiny import Concern, Waiver
+from boulder.evidence.statements import Concern, Waiver
 from boulder.redaction.redactor import Cleaner
 from boulder.scrutiny.answers import Answer, Raised
 from boulder.scrutiny.inquiry import Inquiry

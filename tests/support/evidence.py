@@ -5,12 +5,16 @@ from itertools import count
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from boulder.config.project import Check
-from boulder.evidence.dsse import public_key, sign
-from boulder.evidence.records import examine
-from boulder.evidence.result import CheckEntry, CheckFacts, Result
-from boulder.evidence.run_record import RunRecord
-from boulder.evidence.scrutiny import Scrutiny
-from boulder.evidence.statements import statement
+from boulder.evidence.keys import public_key
+from boulder.evidence.records import examine, sign
+from boulder.evidence.statements import (
+    CheckEntry,
+    CheckFacts,
+    Result,
+    RunRecord,
+    Scrutiny,
+    statement,
+)
 from boulder.repo.tree import Tree
 
 OURS, THEIRS = (Ed25519PrivateKey.from_private_bytes(bytes([seed]) * 32) for seed in (1, 2))

@@ -23,7 +23,7 @@ from boulder.config.project import Check
 from boulder.errors import named
 from boulder.evidence.inputs import Contents
 from boulder.evidence.keys import signing_key
-from boulder.evidence.result import HeldInputs, Reuse
+from boulder.evidence.statements import HeldInputs, Reuse
 from boulder.redaction.redactor import Cleaner
 from boulder.repo.disk import Disk
 from boulder.repo.progress import Progress

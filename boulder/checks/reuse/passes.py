@@ -25,10 +25,10 @@ from boulder.checks.reuse.dependencies import Reliance
 from boulder.checks.reuse.digests import PORT, Digests, process_settings, usual_probes
 from boulder.config.project import Check
 from boulder.errors import BoulderError, named
-from boulder.evidence.dsse import public_key
 from boulder.evidence.inputs import Contents, differences
+from boulder.evidence.keys import public_key
 from boulder.evidence.records import Record, examine
-from boulder.evidence.result import CheckFacts, Reuse
+from boulder.evidence.statements import CheckFacts, Reuse
 from boulder.repo import limits
 from boulder.repo.state import RESULTS, State
 from boulder.runs.project import Repo

@@ -10,9 +10,8 @@ from boulder.checks.environment import environment
 from boulder.checks.shell import hides_pipe_failure, words_of
 from boulder.config.project import Check
 from boulder.errors import BoulderError
-from boulder.evidence.dsse import public_key
-from boulder.evidence.keys import signing_key
-from boulder.evidence.standing import distrust
+from boulder.evidence.keys import public_key, signing_key
+from boulder.evidence.store import distrust
 from boulder.isolation import VARIABLE
 from boulder.isolation.ways import HOW_TO_GET_OVERLAY, find_way
 from boulder.onboarding.examinations.visit import Issue, Visit, fail, info, warn

@@ -4,7 +4,7 @@ import posixpath
 
 from boulder.checks.outcomes import Case
 from boulder.errors import named
-from boulder.evidence.scrutiny import Concern
+from boulder.evidence.statements import Concern
 from boulder.languages import with_failure
 from boulder.scrutiny.answers import Answer, Raised
 from boulder.scrutiny.change.reading import Version

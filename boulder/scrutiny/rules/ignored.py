@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from boulder.checks.outcomes import Case
-from boulder.evidence.scrutiny import Concern
+from boulder.evidence.statements import Concern
 from boulder.languages import parse
 from boulder.repo.limits import MIB
 from boulder.repo.listing import peek

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from boulder.checks.outcomes import Coverage
 from boulder.errors import named
-from boulder.evidence.scrutiny import Concern, LineCounts
+from boulder.evidence.statements import Concern, LineCounts
 from boulder.scrutiny.answers import Answer, Raised
 from boulder.scrutiny.change.reading import ChangedFile
 from boulder.scrutiny.reach import Reach

@@ -4,7 +4,7 @@ import re
 
 from boulder.checks.outcomes import Case
 from boulder.errors import named
-from boulder.evidence.scrutiny import Concern
+from boulder.evidence.statements import Concern
 from boulder.scrutiny.answers import Answer, Raised
 from boulder.scrutiny.matching import counterparts
 from boulder.scrutiny.reach import Reach

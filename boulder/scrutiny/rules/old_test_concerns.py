@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from boulder.checks.outcomes import Case
 from boulder.checks.runners import rerun_command
 from boulder.errors import named
-from boulder.evidence.scrutiny import Concern
+from boulder.evidence.statements import Concern
 from boulder.isolation.child.connections import NAME_SERVER
 from boulder.languages.nodes import first_line, last_line
 from boulder.scrutiny.answers import Raised

@@ -1,7 +1,7 @@
 """Does a linter pass only because the change loosened its settings?"""
 
 from boulder.errors import named
-from boulder.evidence.scrutiny import Concern
+from boulder.evidence.statements import Concern
 from boulder.scrutiny.answers import Answer, Raised
 from boulder.scrutiny.suite import NEW, Suite
 

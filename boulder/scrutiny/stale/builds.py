@@ -10,7 +10,7 @@ from pathlib import Path
 
 from boulder.checks.outcomes import Outcome
 from boulder.errors import named
-from boulder.evidence.scrutiny import Concern
+from boulder.evidence.statements import Concern
 from boulder.repo.git import Git
 from boulder.repo.languages import is_test
 from boulder.repo.state import State

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from boulder.errors import named
-from boulder.evidence.scrutiny import Concern
+from boulder.evidence.statements import Concern
 from boulder.repo.git import Git
 from boulder.scrutiny.answers import Raised
 from boulder.scrutiny.change.diff import Blobs, Entry

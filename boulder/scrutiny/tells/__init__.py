@@ -3,7 +3,7 @@
 Messages hold names and line numbers, and never source text. Policy decides what blocks.
 """
 
-from boulder.evidence.scrutiny import Concern
+from boulder.evidence.statements import Concern
 from boulder.scrutiny.change.reading import Change
 from boulder.scrutiny.tells.aware import asks_whether_under_test
 from boulder.scrutiny.tells.hollow import hollow_tests

@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from boulder.evidence.scrutiny import Concern
+from boulder.evidence.statements import Concern
 from boulder.languages import Source
 from boulder.languages.nodes import first_line
 from boulder.scrutiny.change.reading import Change, ChangedFile

@@ -11,7 +11,7 @@ from itertools import takewhile
 
 from tree_sitter import Node
 
-from boulder.evidence.scrutiny import Concern
+from boulder.evidence.statements import Concern
 from boulder.languages import Source, Test
 from boulder.languages.dialect import TestNodes
 from boulder.languages.nodes import ancestors, field, holds, parts, text

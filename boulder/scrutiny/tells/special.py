@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from boulder.evidence.scrutiny import Concern
+from boulder.evidence.statements import Concern
 from boulder.languages import Source, Test, can_parse, parse
 from boulder.languages.nodes import field, find, first_line, text, walk
 from boulder.languages.shapes import Value, operation, values

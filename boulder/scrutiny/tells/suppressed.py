@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
 from boulder.errors import named
-from boulder.evidence.scrutiny import Concern
+from boulder.evidence.statements import Concern
 from boulder.languages import Source
 from boulder.languages.nodes import COMMENTS, find, first_line, text
 from boulder.scrutiny.change.reading import Change, ChangedFile

@@ -11,7 +11,7 @@ from pathlib import Path
 from boulder.checks.outcomes import Outcome
 from boulder.config.project import Check
 from boulder.errors import BoulderError, named
-from boulder.evidence.run_record import RunRecord
+from boulder.evidence.statements import RunRecord
 from boulder.repo import limits
 from boulder.repo.documents import decode
 from boulder.repo.languages import language_of

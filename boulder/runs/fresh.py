@@ -1,0 +1,138 @@
+"""Finding the result that vouches for a tree."""
+
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from boulder.config.project import config_at
+from boulder.errors import BoulderError, named
+from boulder.evidence.keys import own_keyring
+from boulder.evidence.records import Record
+from boulder.evidence.statements import Result
+from boulder.evidence.verdict import Verdict, verdict_of
+from boulder.repo.git import Git, require_repository
+from boulder.repo.history import tree_ids
+from boulder.repo.scratch_index import write_with
+from boulder.repo.tree import Scanner, Tree, scanning
+from boulder.runs.base import base_of, policy_at
+from boulder.runs.project import Repo
+from boulder.runs.resuming import recorded_run
+from boulder.verbs.duties import Duties, duties_of
+
+
+def passing_result(project: Repo, tree: Tree, duties: Duties) -> Record:
+    """The newest result that ran all these checks on this tree, unless a failure came after it."""
+    if duties.undone:
+        message = f"Not finished: {named(duties.undone)}. Run `boulder execute`, then verify."
+        raise BoulderError("evidence.missing", message)
+    found = project.results.for_tree(tree.id, own_keyring())
+    lack = None
+    for record in reversed(found):
+        if record.result is None:
+            raise BoulderError("evidence.invalid", f"{record.problem} Run `boulder verify` again.")
+        verdict = _verdict(project, tree, record.result)
+        if verdict.is_failure:
+            message = f"The last result for this tree {verdict.why}. Mend that, then verify again."
+            raise BoulderError("evidence.failed", message)
+        if not _covers(record.result, duties):
+            lack = lack or "No result for this tree covers every check"
+        elif verdict.is_pass:
+            return record
+        else:
+            lack = f"This tree {verdict.why}"
+    if lack:
+        raise BoulderError("evidence.missing", f"{lack}. Run `boulder verify`.")
+    raise _never_verified(project, tree)
+
+
+def _verdict(project: Repo, tree: Tree, result: Result) -> Verdict:
+    """Only the gate knows where a change will merge, so here any base that was chosen will do."""
+    if result.scrutiny and project.git and project.git.commit(result.scrutiny.base):
+        base = result.scrutiny.base
+        return verdict_of(result, policy_at(project, base), [base])
+    usual = base_of(project, project.runs.current())
+    policy = policy_at(project, usual)
+    if usual is None or project.git is None or tree_ids(project.git, [usual]) == [tree.id]:
+        return verdict_of(result, policy, None)
+    return verdict_of(result, policy, [usual])
+
+
+def _covers(result: Result, duties: Duties) -> bool:
+    ran = {entry.name: entry.definition for entry in result.configuration}
+    return all(ran.get(name) == check.digest for name, check in duties.checks.items())
+
+
+def _never_verified(project: Repo, tree: Tree) -> BoulderError:
+    last = project.results.last_tree()
+    if last and (changed := tree.differences(last)):
+        message = f"Changed since the last verify: {named(changed)}. Run `boulder verify` again."
+        return BoulderError("evidence.stale", message)
+    return BoulderError("evidence.missing", "This tree is not verified. Run `boulder verify`.")
+
+
+_NO_RESULT = ("evidence.missing", "evidence.stale")
+
+
+@dataclass(frozen=True)
+class Fresh:
+    tree: str
+    is_staged: bool
+    is_signed: bool
+
+
+def fresh(project: Repo, *, staged: bool) -> Fresh:
+    """Refuses, with the reason, unless there is. It runs no check."""
+    if staged:
+        tree, record = _for_the_index(project)
+    else:
+        tree = project.snapshot()
+        record = result_for(project, tree)
+    return Fresh(tree.id, staged, record.status == "trusted")
+
+
+def result_for(project: Repo, tree: Tree) -> Record:
+    """The pass that `record` would seal for this tree."""
+    run = project.runs.current() or recorded_run(project, lambda: tree)
+    return passing_result(project, tree, duties_of(project, run).chosen(()))
+
+
+def _for_the_index(project: Repo) -> tuple[Tree, Record]:
+    git = require_repository(project.root, "--staged")
+    with scanning(project.root) as scanner:
+        staged = _write_staged(git, scanner)
+        # The checks are those that the commit will have.
+        project.config = config_at(scanner.git, staged, "what is staged")
+        scanner.outputs = project.outputs
+        tree = scanner.of_commit(staged)
+        try:
+            return tree, result_for(project, tree)
+        except BoulderError as error:
+            if error.id in _NO_RESULT and (unstaged := scanner.snapshot().differences(tree)):
+                raise _not_all_staged(error, unstaged) from None
+            raise
+
+
+def _not_all_staged(error: BoulderError, unstaged: list[str]) -> BoulderError:
+    what = f"What is staged is not verified, and differs from the files in {named(unstaged)}."
+    fix = "Stage those, or stash them, so that `boulder verify` sees what you commit."
+    return BoulderError(error.id, f"{what} {fix}")
+
+
+def _write_staged(git: Git, scanner: Scanner) -> str:
+    """The tree that `git commit` would make, written to the scanner's scratch folder."""
+    _ = scanner.index.listing  # it refuses a merge with conflicts, by name
+    copy = f"{scanner.git.env['GIT_INDEX_FILE']}-staged"
+    if (index := _index_in_use(git)).exists():
+        shutil.copyfile(index, copy)
+    scratch = Git(git.root, {**scanner.git.env, "GIT_INDEX_FILE": copy})
+    return write_with(scratch, "write-tree", "--missing-ok").decode().strip()
+
+
+def _index_in_use(git: Git) -> Path:
+    """For `git commit -a` or `git commit FILE`, git tells its hook of another index."""
+    usual = git.own_path("index")
+    told = Path(os.environ.get("GIT_INDEX_FILE") or usual).absolute()
+    if told.parent.resolve() == usual.parent.resolve():
+        return told
+    return usual

@@ -19,7 +19,7 @@ __version__ = VERSION
 
 def add_tasks(tasks_globals: dict[str, Any]) -> None:
     """Offer Boulder's commands beside a tasks.py's own. Call it as `add_tasks(globals())`."""
-    from boulder.commands.wiring import wire
+    from boulder.commands.invoking import wire
 
     wire(tasks_globals)
 

@@ -6,7 +6,7 @@ import tomllib
 
 import pytest
 
-from boulder.commands import COMMANDS
+from boulder.commands.command import COMMANDS
 from boulder.config.project import ProjectFile
 from tests.support.repo import CHECKOUT, FIXTURES
 

@@ -1,4 +1,4 @@
-"""From a command line to one task's arguments, for the `boulder` command and the nox session.
+"""From a command line to one command's arguments, for the `boulder` command and the nox session.
 
 invoke's parser will not do: it has no two-word commands or optional positionals, and it takes a
 stray word for a second task.
@@ -9,11 +9,9 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
-from boulder.commands.command import COMMANDS, HELP_FLAGS, Command
-from boulder.commands.help import command_help, overview
-from boulder.commands.options import COMMON, Option
-from boulder.console.output import guarded, show
-from boulder.console.report import Report
+from boulder.commands.command import COMMANDS, CWD, DRY_RUN, HELP_FLAGS, Command, Option
+from boulder.commands.output import guarded, show
+from boulder.commands.report import Report, strong
 from boulder.errors import BoulderError, did_you_mean, wrong_usage
 from boulder.version import VERSION
 
@@ -32,13 +30,13 @@ def _run(argv: Sequence[str]) -> int:
     wants_help = any(flag in HELP_FLAGS for flag in flags) or words[:1] == ["help"]
     name = " ".join(words[1:] if words[:1] == ["help"] else words)
     if name in COMMANDS:
-        task = COMMANDS[name]
-        return show(command_help(task)) if wants_help else task.perform(_arguments(task, rest))
+        command = COMMANDS[name]
+        return show(command_help(command)) if wants_help else command.run(_arguments(command, rest))
     if not name and "--version" in flags:
         version = Report({"version": VERSION}).line(f"boulder {VERSION}")
         return show(version, as_json="--json" in flags)
     if name in ("", *_GROUPS) and (wants_help or not argv):
-        return show(overview(name, COMMANDS.values()))
+        return show(_overview(name))
     if name in _GROUPS:
         choices = [each.split()[1] for each in COMMANDS if each.startswith(f"{name} ")]
         raise wrong_usage(f"{name} needs one of: {', '.join(choices)}.")
@@ -56,7 +54,7 @@ def _command_words(argv: Sequence[str]) -> tuple[list[str], list[str]]:
     tokens = iter(argv)
     for token in tokens:
         if token.startswith("-"):
-            rest += [token, *(islice(tokens, 1) if token == COMMON[0].flag else [])]
+            rest += [token, *(islice(tokens, 1) if token == CWD.flag else [])]
             if token == "--":
                 break
         else:
@@ -66,8 +64,8 @@ def _command_words(argv: Sequence[str]) -> tuple[list[str], list[str]]:
     return words, [*rest, *tokens]
 
 
-def _arguments(task: Command, argv: list[str]) -> dict[str, Any]:
-    known = {option.flag: option for option in task.options} | {"--dry": COMMON[2]}
+def _arguments(command: Command, argv: list[str]) -> dict[str, Any]:
+    known = {option.flag: option for option in command.options} | {"--dry": DRY_RUN}
     given: dict[str, Any] = {}
     texts: list[str] = []
     tokens = iter(argv)
@@ -82,17 +80,17 @@ def _arguments(task: Command, argv: list[str]) -> dict[str, Any]:
                 value = None if (word := next(tokens, "--")) in ("--", *known) else word
             _take(known[flag], value, given)
         elif re.fullmatch(r"-\S+", flag):
-            raise _unknown("flag", flag, list(known), f"{task.words} --help")
+            raise _unknown("flag", flag, list(known), f"{command.words} --help")
         else:
             texts.append(token)
-    free = [option for option in task.options if option.positional and option.key not in given]
+    free = [option for option in command.options if option.positional and option.key not in given]
     if len(texts) > len(free):
         takes = f"one {free[0].value}" if free else "no more words"
-        raise wrong_usage(f"{task.words} takes {takes}. Put quotes around text that has spaces.")
+        raise wrong_usage(f"{command.words} takes {takes}. Put quotes around text that has spaces.")
     given |= {option.key: text for option, text in zip(free, texts, strict=False)}
-    for option in task.options:
+    for option in command.options:
         if option.required and option.key not in given:
-            raise wrong_usage(f"{task.words} needs {option.usage}.")
+            raise wrong_usage(f"{command.words} needs {option.usage}.")
     return given
 
 
@@ -114,3 +112,26 @@ def _unknown(what: str, word: str, known: list[str], otherwise: str) -> BoulderE
     shown = f' "{word}"' if re.fullmatch(r"[a-z .-]{1,30}", word) else ""
     hint = did_you_mean(word, known) or f" See `boulder {otherwise}`."
     return wrong_usage(f"Unknown {what}{shown}.{hint}")
+
+
+def _overview(group: str) -> Report:
+    usage = " ".join(["usage: boulder", *group.split(), "COMMAND"])
+    report = Report(None).line(f"{usage} [--cwd DIR] [--json] [--dry-run]")
+    if not group:
+        report.gap().line("Know what left your repo, and that what merged was verified.")
+    commands = [each for words, each in COMMANDS.items() if words.startswith(group)]
+    report.gap().table([[strong(each.words), each.summary] for each in commands])
+    return report.gap().line("`boulder COMMAND --help` lists a command's flags.")
+
+
+def command_help(command: Command) -> Report:
+    """Return what `boulder COMMAND --help` prints."""
+    usage = ["usage: boulder", command.words]
+    rows = []
+    for option in command.options:
+        if option.positional:
+            usage.append(option.usage if option.required else f"[{option.usage}]")
+        text = f"{option.help} Repeatable." if option.kind == "many" else option.help
+        rows.append([strong(option.usage), text])
+    report = Report(None).line(" ".join([*usage, "[FLAGS]"]))
+    return report.gap().block(command.description, indent="").gap().table(rows)

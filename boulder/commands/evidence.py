@@ -4,7 +4,7 @@ from typing import Annotated
 
 from boulder.commands import pages
 from boulder.commands.command import Call, command
-from boulder.console.report import Report
+from boulder.commands.report import Report
 from boulder.errors import wrong_usage
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from boulder.commands.command import Call, command
-from boulder.console.report import Report
+from boulder.commands.report import Report
 
 Adapter = Annotated[str | None, "NAME", "The adapter that the packet is for."]
 Packet = Annotated[str | None, "FILE", "A packet in .boulder/handoffs. By default, the newest."]

@@ -5,25 +5,72 @@ import re
 import sys
 from typing import Any
 
+from invoke.collection import Collection
 from invoke.context import Context
 from invoke.exceptions import Exit
 from invoke.parser.argument import Argument
 from invoke.tasks import Task
 
-from boulder.commands.command import COMMANDS, HELP_FLAGS, Body, Command
-from boulder.commands.help import command_help
-from boulder.commands.options import Option
-from boulder.console.output import guarded, refuse, show
+from boulder.commands.argv import command_help
+from boulder.commands.command import COMMANDS, HELP_FLAGS, Command, Option
+from boulder.commands.output import guarded, refuse, show
 from boulder.errors import wrong_usage
+
+
+def wire(module: dict[str, Any]) -> None:
+    if (own := _own_collection(module)) is not None:
+        _add_to(own)
+        return
+    earlier = module.get("__getattr__")
+
+    # invoke asks the module for `ns` once it has loaded it, so tasks defined later count too.
+    def find(name: str) -> Any:
+        if name == "ns":
+            tasks = [value for value in module.values() if isinstance(value, Task)]
+            return _add_to(_own_collection(module) or Collection(*tasks))
+        if earlier:
+            return earlier(name)
+        raise AttributeError(name)
+
+    module["__getattr__"] = find
+
+
+def _own_collection(module: dict[str, Any]) -> Collection | None:
+    found = (module.get(name) for name in ("ns", "namespace"))
+    return next((each for each in found if isinstance(each, Collection)), None)
+
+
+def _add_to(root: Collection) -> Collection:
+    for words, task in TASKS.items():
+        *groups, name = words.split()
+        if groups and groups[0] in root.tasks:
+            continue
+        if groups and groups[0] not in root.collections:
+            root.add_collection(Collection(groups[0]))
+        parent = root.collections[groups[0]] if groups else root
+        if name not in parent.tasks and name not in parent.collections:
+            parent.add_task(task)
+            task.is_wired = True
+    return root
+
 
 _NEEDLESS = "\0"  # to invoke's parser, a positional argument is missing while it is None
 
 
-class CommandTask(Task[Body]):
+class CommandTask(Task[Any]):
     def __init__(self, command: Command) -> None:
-        super().__init__(command.body, name=command.words.split()[-1], auto_shortflags=False)
+        def body(context: Context) -> None:
+            """invoke reads a task's help from its body, and `__call__` does the work."""
+
+        body.__doc__ = command.description
+        body.__name__ = command.function
+        super().__init__(body, name=command.words.split()[-1], auto_shortflags=False)
         self.command = command
         self.is_wired = False
+
+    # invoke compares names and code, and would run only one of `profile.list evidence.list`.
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
 
     def get_arguments(self, ignore_unknown_help: bool | None = None) -> list[Argument]:
         command = self.command
@@ -43,7 +90,7 @@ class CommandTask(Task[Body]):
         # invoke turns this off, which would compile each lazy import on every call.
         sys.dont_write_bytecode = bool(os.environ.get("PYTHONDONTWRITEBYTECODE"))
         self.times_called += 1
-        if code := self.command.perform(given, spell=_as_invoke):
+        if code := self.command.run(given, spell=_as_invoke):
             raise Exit(code=code)
 
 

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from boulder.commands.command import COMMANDS, Call, command
-from boulder.console.report import Report
+from boulder.commands.report import Report
 
 
 @command("init")

@@ -3,8 +3,8 @@
 from typing import Annotated
 
 from boulder.commands.command import Call, command, skipped
+from boulder.commands.report import Report
 from boulder.console import profiles as reports
-from boulder.console.report import Report
 
 Force = Annotated[bool, "Replace what has that name."]
 

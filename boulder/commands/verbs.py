@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from boulder.commands.command import Call, command
-from boulder.console.report import Report
+from boulder.commands.report import Report
 from boulder.errors import wrong_usage
 
 Criteria = Annotated[Sequence[str], "CRITERION", "How to tell that the work is done."]

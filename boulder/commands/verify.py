@@ -5,7 +5,7 @@ from typing import Annotated
 
 from boulder.commands import pages
 from boulder.commands.command import Call, command
-from boulder.console.report import Report
+from boulder.commands.report import Report
 
 
 @command("verify", safe=True)

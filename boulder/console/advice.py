@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from boulder.console.report import Report
+from boulder.commands.report import Report
 
 if TYPE_CHECKING:
     from boulder.verbs.advice import Advice

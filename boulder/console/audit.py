@@ -2,9 +2,9 @@
 
 from collections import Counter
 
+from boulder.commands.report import Report, faint, verdict
 from boulder.console.evidence import record_json
 from boulder.console.handoff import with_sends
-from boulder.console.report import Report, faint, verdict
 from boulder.errors import EXIT_FAILED
 from boulder.evidence.records import headline
 from boulder.gate.audit import Audit

@@ -4,8 +4,7 @@ import shlex
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from boulder.console.report import Report, verdict
-from boulder.console.words import duration, moment, tally
+from boulder.commands.report import Report, duration, moment, tally, verdict
 from boulder.errors import EXIT_FAILED
 from boulder.evidence.keys import TRUSTED_KEYS, PublicKey
 from boulder.evidence.records import Record

@@ -1,6 +1,6 @@
 """How `execute` looks: the brief, an adopted change, and a runbook."""
 
-from boulder.console.report import Report, faint, strong, verdict
+from boulder.commands.report import Report, faint, strong, verdict
 from boulder.console.verbs import handoff_json, with_handoffs, with_plan
 from boulder.console.verification import outcome_json, with_outcomes
 from boulder.errors import EXIT_FAILED, EXIT_WAITING

@@ -1,6 +1,6 @@
 """How `evidence fresh` looks."""
 
-from boulder.console.report import Report, verdict
+from boulder.commands.report import Report, verdict
 from boulder.runs.fresh import Fresh
 
 

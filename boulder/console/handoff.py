@@ -5,8 +5,7 @@ import shlex
 from collections import Counter
 from collections.abc import Sequence
 
-from boulder.console.report import Report, counted, faint, strong, verdict
-from boulder.console.words import moment
+from boulder.commands.report import Report, counted, faint, moment, strong, verdict
 from boulder.errors import BoulderError
 from boulder.handoff.outbox import Send
 from boulder.handoff.packet import INVALID, FileFacts, laid_out

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterable
 
+from boulder.commands.report import Report, duration, tally
 from boulder.console.attention import Point
 from boulder.console.page import Row, heading, lead, page_of
-from boulder.console.report import Report
 from boulder.console.spans import Line, Span, typed
-from boulder.console.words import duration, tally
 from boulder.evidence.statements import Result
 from boulder.review.model import CheckRow, Review
 from boulder.review.reading import check_row, findings_in

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from boulder.commands.report import Report, faint, strong, verdict
 from boulder.console.profiles import with_drift
-from boulder.console.report import Report, faint, strong, verdict
 from boulder.errors import EXIT_FAILED
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from boulder.console.report import Report, strong, verdict
+from boulder.commands.report import Report, strong, verdict
 
 if TYPE_CHECKING:
     from boulder.profiles.models import Profile

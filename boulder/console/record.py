@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from boulder.console.report import Report, faint, verdict
+from boulder.commands.report import Report, faint, verdict
 from boulder.errors import named
 from boulder.repo.root import Workspace
 

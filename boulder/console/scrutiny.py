@@ -3,8 +3,8 @@
 import shutil
 import textwrap
 
-from boulder.console.output import is_terminal
-from boulder.console.report import Report, Styled, counted, faint
+from boulder.commands.output import is_terminal
+from boulder.commands.report import Report, Styled, counted, faint
 from boulder.errors import named
 from boulder.evidence.statements import Concern, Scrutiny
 from boulder.scrutiny.findings import Findings

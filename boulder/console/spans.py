@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from boulder.console.report import escaped
+from boulder.commands.report import escaped
 
 _LONGEST = 400
 _DIRECTION_MARKS = re.compile("[\u061c\u200e\u200f]")

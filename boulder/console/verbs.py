@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
+from boulder.commands.report import Report, faint, strong, verdict
 from boulder.console.advice import advised
-from boulder.console.report import Report, faint, strong, verdict
 from boulder.errors import EXIT_WAITING, named
 from boulder.evidence.records import headline
 from boulder.verbs.plan import NoRun

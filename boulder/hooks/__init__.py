@@ -31,7 +31,7 @@ def _serve() -> None:
     if not os.environ.get("BOULDER_LOG"):
         serve(sys.argv[1:])
         return
-    from boulder.console.debugging import debug_log
+    from boulder.commands.output import debug_log
 
     with debug_log():
         serve(sys.argv[1:])

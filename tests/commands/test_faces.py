@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from boulder.commands import COMMANDS
+from boulder.commands.command import COMMANDS
 from tests.support.repo import Repo
 
 SCRIPT = [

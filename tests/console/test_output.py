@@ -4,7 +4,7 @@ import json
 
 from rich.cells import cell_len
 
-from boulder.console.report import Report
+from boulder.commands.report import Report
 
 SECRET = "hunter2-a7f3k9q1"
 

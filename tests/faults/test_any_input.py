@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from boulder.checks import scripts
-from boulder.commands import COMMANDS
+from boulder.commands.command import COMMANDS
 from boulder.config.project import load_config
 from boulder.config.user import UserConfig
 from boulder.errors import BoulderError

@@ -11,10 +11,9 @@ from importlib import resources
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup, escape
 
+from boulder.commands.report import counted, duration, moment, tally
 from boulder.console.page import Page, page_of
-from boulder.console.report import counted
 from boulder.console.spans import Line, visible
-from boulder.console.words import duration, moment, tally
 from boulder.evidence.records import headline
 from boulder.gate.audit import Audit
 from boulder.gate.commits import Commit

@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+if TYPE_CHECKING:
+    from boulder.evidence.statements import Counts
 
 # C0 and C1 controls but for the tab, line and paragraph separators, bidi overrides, surrogates.
 _UNSAFE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -136,3 +139,16 @@ def _padded(cell: Styled, width: int) -> Styled:
 def _safe(part: object) -> Styled:
     text, code = part if isinstance(part, Styled) else (str(part), "")
     return Styled(escaped(text), code)
+
+
+def duration(milliseconds: int) -> str:
+    return f"{milliseconds / 1000:.1f} s" if milliseconds else ""
+
+
+def tally(counts: "Counts | None") -> str:
+    return ", ".join(f"{number} {status}" for status, number in counts or () if number)
+
+
+def moment(timestamp: str) -> str:
+    """To the minute."""
+    return timestamp and f"{timestamp[:10]} {timestamp[11:16]} UTC"

@@ -1,15 +1,17 @@
 """The only writes to stdout and stderr: a report, or one error line."""
 
+import logging
 import os
 import signal
 import sys
-from collections.abc import Callable
-from contextlib import suppress
-from typing import NoReturn, TextIO
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, NoReturn, Self, TextIO
 
-from boulder.console.debugging import debug_log
-from boulder.console.report import Report, escaped
+from boulder.commands.report import Report, escaped
 from boulder.errors import EXIT_INTERRUPTED, BoulderError
+from boulder.repo.progress import Progress
 
 _ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP)
 
@@ -89,3 +91,73 @@ def _write(stream: TextIO | None, text: str) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
         if not isinstance(error, BrokenPipeError):
             raise
+
+
+class _OneLine(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        subject = record.name.removeprefix("boulder.")
+        return escaped(f"debug {record.relativeCreated:6.0f} ms {subject}: {record.getMessage()}")
+
+
+@contextmanager
+def debug_log() -> Iterator[None]:
+    """Only Boulder's own logger, since a library's could repeat a header or an address."""
+    logger = logging.getLogger("boulder")
+    # nox has a handler on the root logger, and shows every level that reaches it.
+    logger.propagate = False
+    is_on = any(isinstance(each.formatter, _OneLine) for each in logger.handlers)
+    if is_on or os.environ.get("BOULDER_LOG", "").strip().lower() != "debug":
+        yield
+        return
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_OneLine())
+    logger.addHandler(handler)
+    logger.setLevel(logging.DEBUG)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(logging.NOTSET)
+
+
+if TYPE_CHECKING:
+    import rich.progress
+
+
+class LiveProgress(Progress):
+    """A spinner for each piece of running work. It leaves nothing on the screen."""
+
+    def __init__(self, *, quiet: bool) -> None:
+        self._quiet = quiet or not is_terminal()
+        self._lock = threading.Lock()
+        self._display: rich.progress.Progress | None = None
+        self._rows: dict[str, rich.progress.TaskID] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._display:
+            self._display.stop()
+
+    def started(self, name: str) -> None:
+        if not self._quiet:
+            with self._lock:
+                self._display = self._display or _started_display()
+                self._rows[name] = self._display.add_task(escaped(name), total=None)
+
+    def finished(self, name: str) -> None:
+        if self._display:
+            self._display.update(self._rows[name], total=1, completed=1)
+
+
+def _started_display() -> "rich.progress.Progress":
+    from rich import progress
+
+    name = progress.TextColumn("{task.description}", markup=False)
+    columns = progress.SpinnerColumn(finished_text="·"), name, progress.TimeElapsedColumn()
+    display = progress.Progress(
+        *columns, transient=True, redirect_stdout=False, redirect_stderr=False
+    )
+    display.start()
+    return display

@@ -26,8 +26,8 @@ def intake(
     """Open a run, and find the files that the task concerns."""
     from boulder.console.advice import advised
     from boulder.console.verbs import intake_report
-    from boulder.runs.notes import read_task
     from boulder.runs.run import friction_level
+    from boulder.runs.task import read_task
     from boulder.verbs import intake as verb
     from boulder.verbs.advice import next_step
 

@@ -6,8 +6,8 @@ from boulder.console.verification import outcome_json, with_outcomes
 from boulder.errors import EXIT_FAILED, EXIT_WAITING
 from boulder.repo.root import Workspace
 from boulder.runs.run import Run
+from boulder.runs.runbook import RunbookState, Undo
 from boulder.verbs.execute import Adopted, Brief, Driven, Undone
-from boulder.verbs.runbook import RunbookState, Undo
 
 
 def execute_report(workspace: Workspace, done: Brief | Adopted | Undone | Driven) -> Report:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from boulder.profiles.models import Profile
     from boulder.repo.root import Workspace
     from boulder.runs.lessons import Lesson
-    from boulder.runs.plan_file import Plan
+    from boulder.runs.plan import Plan
     from boulder.runs.run import Proof, Run
     from boulder.verbs.intake import Intake
     from boulder.verbs.plan import Planned

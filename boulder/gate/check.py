@@ -21,8 +21,8 @@ from boulder.repo.fingerprints import file_digests, fingerprint
 from boulder.repo.git import Git, require_repository
 from boulder.repo.listing import is_tracked, peek
 from boulder.repo.tree import Outputs, Scanner, scanning
+from boulder.runs.covering import Terms, covering_records_among, terms_of
 from boulder.runs.project import Repo
-from boulder.runs.standins import Terms, stand_ins_among, terms_of
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Gate:
 
 
 def check(
-    project: Repo,
+    repo: Repo,
     ref: str,
     results: str | None,
     *,
@@ -67,17 +67,17 @@ def check(
     local: bool = False,
 ) -> Gate:
     """`local` is for the author's preview: it takes what is here as recorded and committed."""
-    git = require_repository(project.root, "The gate")
+    git = require_repository(repo.root, "The gate")
     try:
-        terms = terms_of(git, ref, project.config)
+        terms = terms_of(git, ref, repo.config)
     except BoulderError as error:
         if error.id != "git.base_missing":
             raise
         return Gate([Finding(id="gate.base_missing", message=error.message)])
-    outputs = _outputs(project, terms.policy.base, results)
+    outputs = _outputs(repo, terms.policy.base, results)
     needs_edits = bool(terms.policy.base.require_run or terms.policy.change.require_run)
-    with scanning(project.root, outputs, keep_content=needs_edits) as scanner:
-        inquest = _Inquest(project, git, scanner, terms)
+    with scanning(repo.root, outputs, keep_content=needs_edits) as scanner:
+        inquest = _Inquest(repo, git, scanner, terms)
         submission = inquest.submission(results, accepted=accept_policy_change, local=local)
         submission = replace(submission, waivers_accepted=accept_waivers)
         seen = [
@@ -91,25 +91,25 @@ def check(
     return Gate(judgment.findings, submission, terms.fork, judgment.basis, judgment.objections)
 
 
-def with_local_results(submission: Submission, project: Repo, keys: Keyring) -> Submission:
+def with_local_results(submission: Submission, repo: Repo, keys: Keyring) -> Submission:
     """If the last `verify` here failed, that outranks every signature, as a pipeline's would."""
-    found = project.results.for_tree(submission.tree, keys)
+    found = repo.results.for_tree(submission.tree, keys)
     failed = [last for last in found[-1:] if last.result and last.result.result == "FAILED"]
     return replace(submission, records=[*submission.records, *found], pipeline=failed)
 
 
-def _outputs(project: Repo, base: Config, results: str | None) -> Outputs:
+def _outputs(repo: Repo, base: Config, results: str | None) -> Outputs:
     """A change cannot take a committed file out of the tree by calling it a report."""
-    own = project.outputs
-    reports = [r for r in own.reports if r in base.reports or not is_tracked(project.root, r)]
-    return Outputs(reports, [*own.ignored, *downloaded(project, results)])
+    own = repo.outputs
+    reports = [r for r in own.reports if r in base.reports or not is_tracked(repo.root, r)]
+    return Outputs(reports, [*own.ignored, *downloaded(repo, results)])
 
 
 class _Inquest:
     """Reads what the rules need from the work tree and from git."""
 
-    def __init__(self, project: Repo, git: Git, scanner: Scanner, terms: Terms) -> None:
-        self._project = project
+    def __init__(self, repo: Repo, git: Git, scanner: Scanner, terms: Terms) -> None:
+        self._repo = repo
         self._git = git
         self._terms = terms
         self._scanner = scanner
@@ -117,7 +117,7 @@ class _Inquest:
         self._tree_of = cache(scanner.of_commit)
         self._inherited = committed_records(git, terms.fork)
         known = [*terms.trust.keys.values(), *trust_at(git, terms.fork).keys.values()]
-        self._new_keys = {n: k for n, k in project.records.keyring().items() if k not in known}
+        self._new_keys = {n: k for n, k in repo.records.keyring().items() if k not in known}
 
     def submission(self, results: str | None, *, accepted: bool, local: bool) -> Submission:
         keys = self._keys(accepted=accepted)
@@ -125,20 +125,20 @@ class _Inquest:
             tree=self._tree.id,
             policy=self._terms.policy,
             at_fork=self._terms.at_fork,
-            proposed=self._project.config,
+            proposed=self._repo.config,
             changed=self._tree.differences(self._tree_of(self._terms.fork)),
-            records=self._project.records.all(keys),
+            records=self._repo.records.all(keys),
             inherited=frozenset(self._inherited),
-            pipeline=results_in(self._project.workspace.locate(results), keys) if results else [],
+            pipeline=results_in(self._repo.workspace.locate(results), keys) if results else [],
             keys_added=list(self._new_keys.values()),
             keys_retired=list(self._terms.trust.retired_keys.values()),
             accepted=accepted,
         )
-        stand_ins = stand_ins_among(
+        stand_ins = covering_records_among(
             self._git, self._terms, submission.checks, submission.records, self._tree
         )
         if local:
-            submission = with_local_results(submission, self._project, keys)
+            submission = with_local_results(submission, self._repo, keys)
         return self._with_edits(self._with_bases(replace(submission, stand_ins=stand_ins)))
 
     def _keys(self, *, accepted: bool) -> Keyring:
@@ -173,7 +173,7 @@ class _Inquest:
         )
 
     def lost_records(self) -> Iterator[Objection]:
-        present = set(self._project.records.ids())
+        present = set(self._repo.records.ids())
         contents = self._git.objects(self._inherited.values(), limits.RECORD)
         for record_id, content in zip(self._inherited, contents, strict=True):
             path = record_path(record_id)

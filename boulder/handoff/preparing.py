@@ -24,10 +24,10 @@ from boulder.repo.listing import visible_files
 from boulder.repo.patterns import Protected, is_protected
 from boulder.repo.root import Workspace
 from boulder.runs.base import base_of
-from boulder.runs.notes import is_note, read_task
-from boulder.runs.plan_file import Plan, written_plan
+from boulder.runs.plan import Plan, written_plan
 from boulder.runs.project import Repo
 from boulder.runs.run import Run
+from boulder.runs.task import is_note, read_task
 from boulder.schema import map_strings, strings_in
 
 _GENERAL_REQUEST = "Propose a plan for the next piece of work in this repository."

@@ -7,6 +7,7 @@ from boulder.config.policy import Policy
 from boulder.errors import BoulderError
 from boulder.evidence.statements import RunRecord
 from boulder.gate.check import Gate, check, with_local_results
+from boulder.gate.describe import Notes, Work, describe
 from boulder.gate.policy import judge
 from boulder.gate.submission import Objection, Submission
 from boulder.handoff.outbox import Outbox, sends_in
@@ -15,11 +16,10 @@ from boulder.review import reading
 from boulder.review.model import Review
 from boulder.review.verdict import review_of
 from boulder.runs.base import base_of
-from boulder.runs.carried import recorded_work
-from boulder.runs.plan_file import written_plan
+from boulder.runs.plan import written_plan
 from boulder.runs.project import Repo
+from boulder.runs.recorded import recorded_work
 from boulder.runs.scope import implied_files, outside_scope, work_among
-from boulder.verbs.describing import Notes, Work, describe
 
 _log = logging.getLogger(__name__)
 

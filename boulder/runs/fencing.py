@@ -9,7 +9,7 @@ from boulder.errors import BoulderError
 from boulder.repo.root import Workspace
 from boulder.runs.base import base_of, policy_at
 from boulder.runs.fence import FENCE_FILE, Fence, checksums, keep_fence, kept_fence
-from boulder.runs.plan_file import INVALID, Plan, plan_of
+from boulder.runs.plan import INVALID, Plan, plan_of
 from boulder.runs.project import Repo
 from boulder.runs.run import Run
 from boulder.runs.scope import implied_files

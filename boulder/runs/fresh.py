@@ -17,7 +17,7 @@ from boulder.repo.scratch_index import write_with
 from boulder.repo.tree import Scanner, Tree, scanning
 from boulder.runs.base import base_of, policy_at
 from boulder.runs.project import Repo
-from boulder.runs.resuming import recorded_run
+from boulder.runs.recorded import recorded_run
 from boulder.verbs.duties import Duties, duties_of
 
 

@@ -15,8 +15,7 @@ from boulder.repo.state import State
 from boulder.repo.tree import Outputs, Tree, scanning, snapshot
 from boulder.runs.history import History, Lookout
 from boulder.runs.place import base_now
-from boulder.runs.run import Run
-from boulder.runs.store import Runs
+from boulder.runs.run import Run, Runs
 
 if TYPE_CHECKING:
     from boulder.checks.detection import Detection

@@ -23,7 +23,7 @@ from boulder.repo.patterns import Patterns, ProtectedFromChange
 from boulder.repo.state import RUNS
 from boulder.repo.tree import Tree
 from boulder.runs.base import base_of, policy_at
-from boulder.runs.plan_file import Plan
+from boulder.runs.plan import Plan
 from boulder.runs.project import Repo
 from boulder.runs.run import Run
 

@@ -7,8 +7,8 @@ from boulder.evidence.store import committed_records, trust_at
 from boulder.repo.fingerprints import fingerprint
 from boulder.repo.git import Git
 from boulder.repo.tree import Tree
-from boulder.runs.carried import authors_keys, carried_waivers
 from boulder.runs.project import Repo
+from boulder.runs.recorded import authors_keys, carried_waivers
 from boulder.scrutiny.inquiry import Inquiry
 
 

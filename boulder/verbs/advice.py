@@ -19,14 +19,14 @@ from boulder.repo.listing import is_tracked
 from boulder.repo.patterns import literal_pattern
 from boulder.repo.state import HANDOFFS
 from boulder.repo.tree import Tree
+from boulder.runs import critic, runbook
 from boulder.runs.base import base_of
 from boulder.runs.fresh import passing_result
-from boulder.runs.plan_file import Plan, plan_of
+from boulder.runs.plan import Plan, plan_of
 from boulder.runs.project import START, Repo
-from boulder.runs.resuming import recorded_run
+from boulder.runs.recorded import recorded_run
 from boulder.runs.run import Awaited, Run
 from boulder.runs.scope import breach_in, changed_work, protected_from
-from boulder.verbs import critic, runbook
 from boulder.verbs.duties import duties_of
 
 _log = logging.getLogger(__name__)

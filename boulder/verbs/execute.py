@@ -3,15 +3,16 @@
 from dataclasses import dataclass
 
 from boulder.errors import wrong_usage
+from boulder.handoff import applying
 from boulder.handoff.outbox import Outbox
 from boulder.handoff.routes import Handoff, take_route
 from boulder.repo.progress import Progress
-from boulder.runs.notes import own_input
-from boulder.runs.plan_file import Plan, plan_of
+from boulder.runs import critic, runbook
+from boulder.runs.plan import Plan, plan_of
 from boulder.runs.project import Repo, no_run
 from boulder.runs.run import Run
 from boulder.runs.scope import changed_work, check_scope
-from boulder.verbs import applying, critic, runbook
+from boulder.runs.task import own_input
 from boulder.verbs.plan import note_handoffs
 
 

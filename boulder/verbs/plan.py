@@ -10,17 +10,18 @@ from boulder.profiles.models import Profile
 from boulder.repo import limits
 from boulder.repo.patterns import checked_pattern, literal_pattern
 from boulder.repo.progress import Progress
-from boulder.runs import plan_file
-from boulder.runs.notes import own_input, read_task
-from boulder.runs.plan_file import Plan
+from boulder.runs import critic
+from boulder.runs import plan as plan_file
+from boulder.runs.plan import Plan
 from boulder.runs.project import Repo, no_run
-from boulder.runs.resuming import reopen
+from boulder.runs.recorded import reopen
 from boulder.runs.run import Awaited, Critique, Proof, Run
 from boulder.runs.saved_plans import load_saved_plan
+from boulder.runs.task import own_input, read_task
 from boulder.schema import timestamp
 from boulder.scrutiny import pins
 from boulder.scrutiny.proofs import see_red
-from boulder.verbs import critic, intake
+from boulder.verbs import intake
 
 
 @dataclass(frozen=True)

@@ -11,20 +11,19 @@ from boulder.evidence.keys import signing_key, why_no_key
 from boulder.evidence.records import sign
 from boulder.evidence.statements import Change, RunRecord, statement
 from boulder.evidence.store import distrust
+from boulder.gate.describe import Notes, Work, describe
+from boulder.handoff import applying
 from boulder.repo.fingerprints import file_digests, fingerprint
 from boulder.repo.git import Git
 from boulder.repo.history import branch_points
 from boulder.repo.tree import Scanner, Tree, scanning
 from boulder.runs.base import base_of, policy_at
-from boulder.runs.carried import recorded_work
 from boulder.runs.fresh import passing_result
-from boulder.runs.plan_file import plan_of
+from boulder.runs.plan import plan_of
 from boulder.runs.project import Repo, no_run
-from boulder.runs.resuming import run_of
+from boulder.runs.recorded import recorded_work, run_of
 from boulder.runs.run import Run
 from boulder.runs.scope import changed_work, check_scope
-from boulder.verbs import applying
-from boulder.verbs.describing import Notes, Work, describe
 from boulder.verbs.duties import duties_of
 
 __all__ = ["Notes", "Sealed", "abandon", "record"]

@@ -17,6 +17,7 @@ from boulder.evidence.keys import signing_key, why_no_key
 from boulder.evidence.records import headline
 from boulder.evidence.statements import Result
 from boulder.evidence.verdict import Verdict, verdict_of
+from boulder.handoff import applying
 from boulder.isolation import asked_for
 from boulder.redaction.redactor import Cleaner
 from boulder.repo.languages import is_code
@@ -26,15 +27,14 @@ from boulder.repo.progress import Progress
 from boulder.repo.tree import Scanner, Tree
 from boulder.runs.base import base_of
 from boulder.runs.project import Repo
+from boulder.runs.recorded import recorded_run
 from boulder.runs.results import Provenance, result_of, store_result
-from boulder.runs.resuming import recorded_run
 from boulder.runs.run import Run
 from boulder.runs.scope import changed_work
 from boulder.scrutiny.engine import scrutinize
 from boulder.scrutiny.findings import Findings
 from boulder.scrutiny.inquiry import Inquiry, open_inquiry
 from boulder.scrutiny.stale import StaleWatch
-from boulder.verbs import applying
 from boulder.verbs.advice import Advice, next_step
 from boulder.verbs.duties import Duties, duties_of
 from boulder.verbs.duties.base import Occasion

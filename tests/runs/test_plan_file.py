@@ -2,7 +2,7 @@
 
 import pytest
 
-from boulder.runs.plan_file import coding_steps
+from boulder.runs.plan import coding_steps
 from boulder.runs.run import Proof
 from tests.support.runs import a_run
 

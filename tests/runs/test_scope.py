@@ -3,7 +3,7 @@
 import pytest
 
 from boulder.repo.patterns import ProtectedFromChange
-from boulder.runs.plan_file import Plan
+from boulder.runs.plan import Plan
 from boulder.runs.run import Earlier, Proof
 from boulder.runs.scope import Breach, breach_in, is_boulders_own, scope_note, work_among
 from tests.support.runs import a_run

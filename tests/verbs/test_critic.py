@@ -2,8 +2,8 @@
 
 import pytest
 
-from boulder.runs.plan_file import Plan
-from boulder.verbs.critic import review
+from boulder.runs.critic import review
+from boulder.runs.plan import Plan
 from tests.support.runs import project_of
 
 

@@ -28,9 +28,9 @@ from boulder.redaction.redactor import Cleaner
 from boulder.repo.disk import Disk
 from boulder.repo.progress import Progress
 from boulder.repo.tree import Tree
+from boulder.runs.covering import covering_records
 from boulder.runs.project import Repo
 from boulder.runs.results import Provenance
-from boulder.runs.standins import stand_ins
 
 _CACHE_VARIABLES = ("GOCACHE", "PYTHONPYCACHEPREFIX", "NODE_COMPILE_CACHE")
 _MOST_AROUND = 2000
@@ -235,7 +235,7 @@ def unaffected(
     project: Repo, checks: Mapping[str, Check], ref: str, tree: Tree
 ) -> dict[str, Outcome]:
     """What a running check needs is run too, since it may build what that one reads."""
-    covered = stand_ins(project, ref, tree)
+    covered = covering_records(project, ref, tree)
     running = with_needs(checks, [name for name in checks if name not in covered])
     return {
         name: Outcome(name, check, "unaffected", f"record {covered[name].id[:12]} covers it")

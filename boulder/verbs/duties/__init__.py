@@ -7,14 +7,14 @@ from boulder.checks.outcomes import Outcome
 from boulder.checks.run import Executor, drop_stale_bytecode, with_needs
 from boulder.config.project import Check
 from boulder.errors import BoulderError, did_you_mean, wrong_usage
-from boulder.runs.plan_file import plan_of
+from boulder.runs.plan import plan_of
 from boulder.runs.project import Repo
 from boulder.runs.run import Run
+from boulder.runs.runbook import step_outcomes
 from boulder.verbs.duties.base import CheckDuty, Duty, Occasion
 from boulder.verbs.duties.deliverable import DeliverableDuty
 from boulder.verbs.duties.proof import ProofDuty
 from boulder.verbs.duties.step import StepDuty
-from boulder.verbs.runbook import step_outcomes
 
 
 @dataclass(frozen=True)

@@ -39,13 +39,13 @@ def terms_of(git: Git, ref: str, proposed: Config) -> Terms:
     return Terms(fork, at_fork, policy, trust_at(git, tip))
 
 
-def stand_ins(project: Repo, ref: str, tree: Tree) -> dict[str, Record]:
-    """For each check that need not run on `tree`, the record that stands in for it."""
-    git = require_repository(project.root, "--affected")
-    terms = terms_of(git, ref, project.config)
-    records = project.records.all(terms.trust.keys)
-    checks = project.config.checks
-    found = stand_ins_among(git, terms, checks, records, tree)
+def covering_records(repo: Repo, ref: str, tree: Tree) -> dict[str, Record]:
+    """For each check that need not run on `tree`, the record whose pass covers it."""
+    git = require_repository(repo.root, "--affected")
+    terms = terms_of(git, ref, repo.config)
+    records = repo.records.all(terms.trust.keys)
+    checks = repo.config.checks
+    found = covering_records_among(git, terms, checks, records, tree)
     # The gate would refuse the others, so they are run and scrutinized again.
     base, contents = ComparedBase(git, terms.fork), Contents(tree)
     return {
@@ -55,7 +55,7 @@ def stand_ins(project: Repo, ref: str, tree: Tree) -> dict[str, Record]:
     }
 
 
-def stand_ins_among(
+def covering_records_among(
     git: Git, terms: Terms, checks: Mapping[str, Check], records: Sequence[Record], tree: Tree
 ) -> dict[str, Record]:
     """Of these records, and of those that CI has signed."""

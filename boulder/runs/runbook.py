@@ -11,7 +11,7 @@ from boulder.config.project import Check
 from boulder.errors import BoulderError
 from boulder.repo.markers import marker_in
 from boulder.repo.progress import Progress
-from boulder.runs.plan_file import INVALID, Plan, Step
+from boulder.runs.plan import INVALID, Plan, Step
 from boulder.runs.project import Repo
 from boulder.runs.run import FinishedStep, Run, Runbook
 

@@ -13,14 +13,14 @@ from boulder.profiles.models import Profile
 from boulder.redaction.redactor import Cleaner
 from boulder.repo.history import is_ancestor
 from boulder.repo.tree import Tree
-from boulder.runs.plan_file import Plan, written_plan
+from boulder.runs import critic
+from boulder.runs.plan import Plan, written_plan
 from boulder.runs.project import Repo
-from boulder.runs.resuming import proofs_in
+from boulder.runs.recorded import proofs_in
 from boulder.runs.run import Earlier, Run
 from boulder.runs.scope import scope_note, work_among
 from boulder.schema import timestamp
 from boulder.scrutiny.pins import edited_since, pinned_files
-from boulder.verbs import critic
 
 _MOST_FILES = 5000
 

@@ -9,7 +9,7 @@ from boulder.errors import BoulderError, named
 from boulder.repo.languages import is_code, is_test, language_of
 from boulder.repo.patterns import Patterns, ProtectedFromChange, is_protected
 from boulder.runs.lessons import Lesson, lessons_on
-from boulder.runs.plan_file import Plan
+from boulder.runs.plan import Plan
 from boulder.runs.project import Repo
 from boulder.runs.run import Run
 from boulder.runs.scope import protected_from

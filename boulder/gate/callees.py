@@ -8,9 +8,9 @@ from boulder.checks.shell import words_of
 from boulder.config.project import Check
 from boulder.errors import named
 from boulder.gate.submission import Objection, Submission
+from boulder.languages import is_test
 from boulder.repo import limits
 from boulder.repo.git import Git
-from boulder.repo.languages import is_test
 from boulder.repo.listing import peek
 
 _PACKAGE = "package.json"

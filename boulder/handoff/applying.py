@@ -18,11 +18,11 @@ from typing import TYPE_CHECKING, Literal
 from boulder.config.project import PYPROJECT, embedded_table
 from boulder.errors import BoulderError, named
 from boulder.handoff.replies.draft import Edit
+from boulder.languages import is_code
 from boulder.repo import limits
 from boulder.repo.documents import lenient_text, read_json
 from boulder.repo.files import read_file, write_file
 from boulder.repo.git import Git, reader
-from boulder.repo.languages import is_code
 from boulder.repo.markers import MARKER
 from boulder.repo.patterns import TOOL_CACHES, Patterns
 from boulder.repo.state import RUNS

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from boulder import languages as syntax
 from boulder.handoff.packet import Definition, FileFacts, is_identifier, size_in_outline
+from boulder.languages import is_test
 from boulder.redaction.values import pieces
-from boulder.repo.languages import is_test
 from boulder.repo.listing import peek
 
 _log = logging.getLogger(__name__)

@@ -15,11 +15,11 @@ from boulder.handoff.outlines import with_outlines
 from boulder.handoff.packet import INVALID, FailedCheck, FileFacts, Packet
 from boulder.handoff.pastes import Sources, cut_pastes
 from boulder.handoff.replies.formats import REPLY_FORMATS
+from boulder.languages import language_of
 from boulder.profiles.models import OUTWARD_LANES, OutwardLane, Profile
 from boulder.redaction import kingfisher
 from boulder.redaction.redactor import Redactor
 from boulder.repo import limits
-from boulder.repo.languages import language_of
 from boulder.repo.listing import visible_files
 from boulder.repo.patterns import Protected, is_protected
 from boulder.repo.root import Workspace

@@ -1,14 +1,41 @@
 """JavaScript and TypeScript, with the tests of Jest, Vitest, Mocha and `node --test`."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from tree_sitter import Node
+from boulder.languages.language import (
+    CALL_STACK,
+    CANARY,
+    COMMENT,
+    MODULES,
+    NAMES_A_RUNNER,
+    NAMES_A_TEST,
+    PROGRAM,
+    Edit,
+    Language,
+    Member,
+    Sign,
+    TestNodes,
+    after_brace,
+    from_root,
+)
+from boulder.languages.nodes import (
+    FUNCTIONS,
+    chain,
+    field,
+    find,
+    is_written,
+    parts,
+    text,
+)
 
-from boulder.languages.dialect import CANARY, Edit, Member, TestNodes, after_brace
-from boulder.languages.nodes import field, find, parts, text
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
-FUNCTIONS = ("arrow_function", "function_expression", "generator_function")
+CALLBACKS = ("arrow_function", "function_expression", "generator_function")
 _KINDS = {
     "function_declaration": "function",
     "generator_function_declaration": "function",
@@ -40,87 +67,158 @@ _MODIFIERS = (
     r"(?:\.(?:only|skip|todo|each|for|concurrent|sequential|serial|fails|failing|skipIf|runIf"
     r"|shuffle|fixme|prop))*"
 )
-_TEST = re.compile(rf"(?:[xf]?it|x?test|specify|(?:t|Deno)\.test){_MODIFIERS}")
-_SUITE = re.compile(rf"(?:[xf]?describe|suite|context|test\.describe){_MODIFIERS}")
+_TEST = rf"(?:[xf]?it|x?test|specify|(?:t|Deno)\.test){_MODIFIERS}"
+_SUITE = rf"(?:[xf]?describe|suite|context|test\.describe){_MODIFIERS}"
+_GLOBALS = r"jest|vi|describe|it|test|expect|beforeEach|afterEach|jasmine|mocha|__vitest\w*"
+_GLOBAL = rf"import\.meta\.vitest|\(?(globalThis|global|window)( as any\))?\??\.({_GLOBALS})"
+_RUNNERS_GLOBALS = "the runner's globals"
 
 
-def members(container: Node) -> Iterator[Member]:
-    first = None
-    for node in parts(container):
-        first = first or node  # TypeScript has a member's decorators before it, as siblings
-        if node.type != "decorator":
-            yield from _declared(first, node)
-            first = None
+class JavaScript(Language):
+    name = "javascript"
+    suffixes = {
+        "JavaScript": "js jsx mjs cjs",
+        "TypeScript": "ts tsx mts cts",
+        "Vue": "vue",
+        "Svelte": "svelte",
+    }
+    grammars = {
+        "js jsx mjs cjs": "tree_sitter_javascript.language",
+        "ts mts cts": "tree_sitter_typescript.language_typescript",
+        "tsx": "tree_sitter_typescript.language_tsx",
+    }
+    test_files = r"((.*[._-])?test(-d)?|.*\.(spec|cy))\.[cm]?[jt]sx?"
+    declares_a_test = r"(?:it|test|describe)[.(]"
+    steers_the_run = (
+        r"\b(?:process\.exit(?:Code)?|expect\.extend)\b"
+        r"|\b(?:assert|global|globalThis)\.\w+ *=[^=]"
+    )
+    suppressions = {
+        "lint": rf"{COMMENT}(?:(?:es|ox|ts|style)lint[-:]disable|eslint [\w/@-]+: *.?(?:off|0)"
+        r"|biome-ignore|deno-lint-ignore)",
+        "type": rf"{COMMENT}(?:@ts-(?:ignore|nocheck|expect-error)|\$FlowFixMe)",
+        "coverage": rf"{COMMENT}(?:(?:istanbul|c8|v8) ignore(?! stop)"
+        r"|node:coverage (?:ignore|disable))",
+    }
+    signs_of_testing = (
+        Sign(MODULES, r"\brequire\.(cache|main)\b", NAMES_A_RUNNER),
+        Sign(
+            PROGRAM,
+            r"\bprocess\.argv\b(?!\[[2-9]|\.slice\([2-9])|\bprocess\.title\b",
+            rf"(?!-){NAMES_A_RUNNER}|\.(test|spec)(\.\w*)?",
+        ),
+        Sign(PROGRAM, r"\bprocess\.argv\[1]\??\.", r"_?test_?"),
+        Sign(PROGRAM, r"\bexecArgv\b", r"--test(-.*)?"),
+        Sign(CALL_STACK, r"\bError\([^)]*\)\)?\.stack\b", NAMES_A_TEST),
+        Sign(_RUNNERS_GLOBALS, r"^(globalThis|global|window)\[| in global(This)?$", _GLOBALS),
+    )
 
+    def members(self, container: Node) -> Iterator[Member]:
+        first = None
+        for node in parts(container):
+            first = first or node  # TypeScript has a member's decorators before it, as siblings
+            if node.type != "decorator":
+                yield from _declared(first, node)
+                first = None
 
-def find_tests(root: Node) -> Iterator[TestNodes]:
-    stack: list[tuple[Node, tuple[str, ...], tuple[Node, ...]]] = [(root, (), ())]
-    while stack:
-        node, parents, loops = stack.pop()
-        if node.type == "for_in_statement":
-            loops = (*loops, *filter(None, [field(node, "right")]))
-        elif node.type == "call_expression" and (given := parts(field(node, "arguments"))):
-            called = callee(node)
-            callbacks = [each for each in given if each.type in FUNCTIONS]
-            if _TEST.fullmatch(called) and _names_a_test(node, given):
-                body = field(next(iter(callbacks), None), "body")
-                yield TestNodes(_title(given[0]), parents, node, given[0], body, loops)
-                parents = (*parents, _title(given[0]))
-            elif _SUITE.fullmatch(called) and callbacks:
-                parents = (*parents, _title(given[0]))
-            elif text(field(node, "function", "property")) == "forEach":
-                loops = (*loops, *filter(None, [field(node, "function", "object")]))
-        stack += ((child, parents, loops) for child in reversed(node.named_children))
+    def find_tests(self, root: Node) -> Iterator[TestNodes]:
+        stack: list[tuple[Node, tuple[str, ...], tuple[Node, ...]]] = [(root, (), ())]
+        while stack:
+            node, parents, loops = stack.pop()
+            if node.type == "for_in_statement":
+                loops = (*loops, *filter(None, [field(node, "right")]))
+            elif node.type == "call_expression" and (given := parts(field(node, "arguments"))):
+                called = callee(node)
+                callbacks = [each for each in given if each.type in CALLBACKS]
+                if re.fullmatch(_TEST, called) and _names_a_test(node, given):
+                    body = field(next(iter(callbacks), None), "body")
+                    yield TestNodes(_title(given[0]), parents, node, given[0], body, loops)
+                    parents = (*parents, _title(given[0]))
+                elif re.fullmatch(_SUITE, called) and callbacks:
+                    parents = (*parents, _title(given[0]))
+                elif text(field(node, "function", "property")) == "forEach":
+                    loops = (*loops, *filter(None, [field(node, "function", "object")]))
+            stack += ((child, parents, loops) for child in reversed(node.named_children))
 
+    def failure(self, test: TestNodes, body: Node) -> list[Edit]:
+        assertion = f'if (Date.now()) throw new Error("{CANARY}");'
+        code = text(body)
+        if own := re.search(r"\)\s*\.(toBe|toEqual|toStrictEqual)\(", code):
+            if re.search(r"(?<![\w.])expect\(", code) and not re.search(r"\bexpect\s*[,}=]", code):
+                assertion = f"expect(1).{own[1]}(2);"
+        elif own := re.search(r"(?<![\w.])assert\.(strictE|deepE|deepStrictE|e)qual\(", code):
+            assertion = f"{own[0]}1, 2);"
+        if body.type == "statement_block":
+            return after_brace(body, assertion)
+        return [
+            Edit(body.start_byte, body.start_byte, f"{{ {assertion} return ".encode()),
+            Edit(body.end_byte, body.end_byte, b"; }"),
+        ]
 
-def table_name(statement: Node) -> str | None:
-    if statement.type not in _VARIABLES:
+    def is_inert(self, node: Node) -> bool:
+        if node.type == "export_statement":
+            declared = field(node, "declaration") or field(node, "value")
+            return declared is None or declared.type in _INERT
+        if node.type in _FIELDS:
+            return field(node, "value") is None
+        return node.type in _INERT
+
+    def table_name(self, statement: Node) -> str | None:
+        if statement.type not in _VARIABLES:
+            return None
+        declarator = next(iter(parts(statement)), None)
+        value = field(declarator, "value")
+        if value and value.type in ("as_expression", "satisfies_expression"):
+            value = value.named_children[0]
+        if value and value.type in ("array", "object"):
+            return text(field(declarator, "name"))
         return None
-    declarator = next(iter(parts(statement)), None)
-    value = field(declarator, "value")
-    if value and value.type in ("as_expression", "satisfies_expression"):
-        value = value.named_children[0]
-    if value and value.type in ("array", "object"):
-        return text(field(declarator, "name"))
-    return None
 
+    def inline_tests(self, root: Node) -> Iterator[tuple[Node, Node]]:
+        """Yield Vitest's tests in the source."""
+        for node in parts(root):
+            is_guard = node.type == "if_statement" and field(node, "alternative") is None
+            condition = text(field(node, "condition")).strip("( )")
+            if is_guard and condition == "import.meta.vitest" and any(self.find_tests(node)):
+                yield node, node
 
-def failure(test: TestNodes, body: Node) -> list[Edit]:
-    assertion = f'if (Date.now()) throw new Error("{CANARY}");'
-    code = text(body)
-    if own := re.search(r"\)\s*\.(toBe|toEqual|toStrictEqual)\(", code):
-        if re.search(r"(?<![\w.])expect\(", code) and not re.search(r"\bexpect\s*[,}=]", code):
-            assertion = f"expect(1).{own[1]}(2);"
-    elif own := re.search(r"(?<![\w.])assert\.(strictE|deepE|deepStrictE|e)qual\(", code):
-        assertion = f"{own[0]}1, 2);"
-    if body.type == "statement_block":
-        return after_brace(body, assertion)
-    return [
-        Edit(body.start_byte, body.start_byte, f"{{ {assertion} return ".encode()),
-        Edit(body.end_byte, body.end_byte, b"; }"),
-    ]
+    def runner_handles(self, test: Node) -> set[str]:
+        lists = (
+            field(each, "parameters") or field(each, "parameter") for each in find(test, FUNCTIONS)
+        )
+        return {"t", "done"} & {text(name) for each in lists for name in find(each, {"identifier"})}
 
+    def imported_names(self, statement: Node) -> Iterator[tuple[str, str]]:
+        if statement.type == "import_statement":
+            origin = text(field(statement, "source"))
+            for each in find(statement, {"import_specifier", "identifier"}, {"import_specifier"}):
+                yield text(field(each, "alias") or each), f"{origin} {text(each)}"
+        elif statement.type in _VARIABLES and len(parts(statement)) == 1:
+            (declarator,) = parts(statement)
+            pattern, origin = field(declarator, "name"), text(field(declarator, "value"))
+            if pattern and re.fullmatch(r"require\([^()]*\)", origin):
+                for each in parts(pattern) or [pattern]:
+                    yield text(field(each, "value") or each), f"{origin} {text(each)}"
 
-def inline_tests(root: Node) -> Iterator[tuple[Node, Node]]:
-    """Vitest's tests in the source."""
-    for node in parts(root):
-        is_guard = node.type == "if_statement" and field(node, "alternative") is None
-        condition = text(field(node, "condition")).strip("( )")
-        if is_guard and condition == "import.meta.vitest" and any(find_tests(node)):
-            yield node, node
+    def imported_modules(self, path: str, code: str) -> Iterator[str]:
+        for name in re.findall(r"""\b(?:from|import|require)\s*\(?\s*["']([^"'\n]+)["']""", code):
+            if name.startswith("."):
+                yield from_root(path, re.sub(r"(/index)?(\.[cm]?[jt]sx?)?$", "", name, count=1))
+            else:
+                yield re.sub(r"^[@~#]/?|(/index)?\.[cm]?[jt]sx?$", "", name)
 
-
-def is_inert(node: Node) -> bool:
-    if node.type == "export_statement":
-        declared = field(node, "declaration") or field(node, "value")
-        return declared is None or declared.type in _INERT
-    if node.type in _FIELDS:
-        return field(node, "value") is None
-    return node.type in _INERT
+    def asks_if_tested(self, node: Node, root: Node) -> tuple[str, str] | None:
+        if node.type == "member_expression" and re.fullmatch(_GLOBAL, text(node)):
+            return None if is_written(node) else (_RUNNERS_GLOBALS, chain(node)[-1])
+        if node.type == "unary_expression" and text(field(node, "operator")) == "typeof":
+            name = text(field(node, "argument"))
+            if re.fullmatch(_GLOBALS, name) and not _is_declared(name, root):
+                return _RUNNERS_GLOBALS, name
+        return None
 
 
 def callee(call: Node) -> str:
-    """What is called, as a dotted name: `test.each([1])("a")` calls `test.each`."""
+    """Return what is called, as a dotted name: `test.each([1])("a")` calls `test.each`."""
     names = []
     node = field(call, "function")
     while node is not None and node.type in ("member_expression", "call_expression"):
@@ -135,7 +233,7 @@ def callee(call: Node) -> str:
 
 
 def _names_a_test(call: Node, given: list[Node]) -> bool:
-    """Not the `test.each(table)` in front of one, nor a `test.skip()` inside one."""
+    """Tell a test from the `test.each(table)` before it, and from a `test.skip()` inside it."""
     is_called_again = call.parent is not None and field(call.parent, "function") == call
     if is_called_again:
         return False
@@ -186,7 +284,7 @@ def _is_exports(node: Node | None) -> bool:
 
 
 def _parameters(function: Node) -> tuple[str, ...]:
-    """The names that are bound, without keys, defaults and types."""
+    """Return the names that are bound, without keys, defaults and types."""
     names = []
     stack = [*parts(field(function, "parameters")), *find(field(function, "parameter"), _NAMES)]
     while stack:
@@ -200,3 +298,15 @@ def _parameters(function: Node) -> tuple[str, ...]:
         else:
             stack += filter(None, [field(node, "pattern") or field(node, "left")])
     return tuple(reversed(names))
+
+
+def _is_declared(name: str, root: Node) -> bool:
+    """Whether the file has a variable of its own by a name such as `it` or `test`."""
+    for use in find(root, {"identifier", "shorthand_property_identifier_pattern"}):
+        parent = use.parent
+        if text(use) != name or parent is None:
+            continue
+        is_read = parent.type in ("unary_expression", "member_expression", "call_expression")
+        if not is_read:
+            return True
+    return False

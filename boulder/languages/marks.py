@@ -20,7 +20,7 @@ _AT_COMPILE_TIME = ("const_block", "const_item", "static_item", "array_type")
 
 
 def statements_of(source: Source, wanted: Collection[int]) -> dict[int, set[int]]:
-    """For the first byte of each statement, those of the lines that count as run once it starts.
+    """Map the first byte of each statement to those of the lines that run once it starts.
 
     A line belongs to the innermost statement that reaches over it, and to the first of several.
     """
@@ -36,7 +36,7 @@ def statements_of(source: Source, wanted: Collection[int]) -> dict[int, set[int]
 
 
 def with_marks(source: Source, marks: Mapping[int, Path]) -> bytes:
-    """The source, in which the statement at each of these bytes first creates its file."""
+    """Return the source, in which the statement at each of these bytes first creates its file."""
     data = source.data
     for start in sorted(marks, reverse=True):
         data = data[:start] + (_LEAVES_A_MARK % marks[start]).encode() + data[start:]
@@ -44,7 +44,7 @@ def with_marks(source: Source, marks: Mapping[int, Path]) -> bytes:
 
 
 def _statements(block: Node) -> Iterator[tuple[int, range]]:
-    """A function's first statement answers for its head. Otherwise the line of `{` is outside."""
+    """Yield each statement's first byte and its lines. A function's first takes in its head."""
     first = lines(block).start + 1
     function = block.parent if block.parent and block.parent.type == "function_item" else None
     for attributes, node in items(block):

@@ -1,81 +1,151 @@
 """Python, with pytest's and unittest's tests."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from tree_sitter import Node
-
-from boulder.languages.dialect import CANARY, Edit, Member, TestNodes
-from boulder.languages.nodes import field, parts, text, walk
+from boulder.languages.language import (
+    CALL_STACK,
+    CANARY,
+    COMMENT,
+    MODULES,
+    NAMES_A_RUNNER,
+    NAMES_A_TEST,
+    PROGRAM,
+    Edit,
+    Language,
+    Member,
+    Sign,
+    TestNodes,
+    from_root,
+)
+from boulder.languages.nodes import (
+    field,
+    find,
+    parts,
+    text,
+    walk,
+)
 from boulder.repo.limits import MAX_DEPTH
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 _DEFINITIONS = ("function_definition", "class_definition")
 _LEAVES = (*_DEFINITIONS, "expression_statement", "type_alias_statement")
 _COLLECTIONS = ("list", "tuple", "dictionary", "set")
 _IMPORTS = ("import_statement", "import_from_statement", "future_import_statement")
 _INERT = (*_IMPORTS, "type", "type_alias_statement", "global_statement", "nonlocal_statement")
+_IMPORT = r"(?m)^[ \t]*(?:from +([\w.]+) +)?import +(\([^)]*\)|(?:.*\\\n)*.*)"
 
 
-def members(container: Node) -> Iterator[Member]:
-    for node in _statements(container):
-        name = text(field(node, "name"))
-        whole = _with_decorators(node)
-        if node.type == "class_definition":
-            yield Member("class", name, whole, whole, inside=field(node, "body"))
-        elif node.type == "function_definition" and container.type == "module":
-            yield Member("function", name, whole, whole, _parameters(node))
-        elif node.type == "function_definition":
-            yield Member("method", name, whole, whole, _parameters(node))
-        elif variable := _assigned(node):
-            yield Member("variable", variable, node, node)
+class Python(Language):
+    name = "python"
+    suffixes = {"Python": "py pyi"}
+    grammars = {"py pyi": "tree_sitter_python.language"}
+    test_files = r"test_.*\.py|.*_test\.py|tests\.py"
+    declares_a_test = r"(?:async )?def test"
+    steers_the_run = (
+        r"\b(?:os\._exit|pytest_plugins|load_tests|atexit|_pytest)\b"
+        r"|\b(?:TestCase|TestResult)\.\w+ *=[^=]|\bdef (?:run|fail|assert[A-Z]\w*)\(self"
+    )
+    suppressions = {
+        "lint": rf"{COMMENT}(?:(?:ruff: *|flake8: *)?(?i:noqa)|ruff: *(?:disable|ignore)|#?nosec"
+        r"|pylint: *(?:disable|skip-file))",
+        "type": rf"{COMMENT}(?:(?:type|pyright|ty|pyrefly): *ignore|mypy: *(?:ignore|disable|allow)"
+        r"|pyright: *(?:basic|\w+ *= *false)|pyre-(?:ignore|fixme))|@(?:\w+\.)?no_type_check",
+        "coverage": rf"{COMMENT}(?i:pragma:? *no *(?:cover|branch))",
+    }
+    signs_of_testing = (
+        Sign(MODULES, r"sys[\"')]*\.modules\b(?!\[)", r"_?pytest(\.config)?|unittest|nose2?"),
+        Sign(
+            PROGRAM,
+            r"\bsys\.(orig_)?argv\b(?!\[[1-9])|\b__main__\.",
+            rf"(?!-){NAMES_A_RUNNER}|\.(test|spec)(\.\w*)?",
+        ),
+        Sign(PROGRAM, r"\bin sys\.argv$|\bsys\.argv\[0]", r"_?test_?"),
+        Sign(
+            CALL_STACK,
+            r"\b(inspect\.(stack|currentframe|getouterframes)|_getframe|(extract|format)_stack)\b",
+            NAMES_A_TEST,
+        ),
+        Sign("a mark left by the tests", r"^(has|get)attr\(sys\b", r"_*(\w+_)?(py)?test(ing|s)?_*"),
+    )
 
+    def members(self, container: Node) -> Iterator[Member]:
+        for node in _statements(container):
+            name = text(field(node, "name"))
+            whole = _with_decorators(node)
+            if node.type == "class_definition":
+                yield Member("class", name, whole, whole, inside=field(node, "body"))
+            elif node.type == "function_definition" and container.type == "module":
+                yield Member("function", name, whole, whole, _parameters(node))
+            elif node.type == "function_definition":
+                yield Member("method", name, whole, whole, _parameters(node))
+            elif variable := _assigned(node):
+                yield Member("variable", variable, node, node)
 
-def find_tests(root: Node, parents: tuple[str, ...] = ()) -> Iterator[TestNodes]:
-    for node in _statements(root):
-        title, body = field(node, "name"), field(node, "body")
-        if node.type == "class_definition" and body and len(parents) < MAX_DEPTH:
-            yield from find_tests(body, (*parents, text(title)))
-        elif node.type == "function_definition" and text(title).startswith("test"):
-            marks = _decorators(node)
-            if not any(re.match(r"@[\w.]*(fixture|property)\b", text(mark)) for mark in marks):
-                yield TestNodes(text(title), parents, node, title, body, marks)
+    def find_tests(self, root: Node, parents: tuple[str, ...] = ()) -> Iterator[TestNodes]:
+        for node in _statements(root):
+            title, body = field(node, "name"), field(node, "body")
+            if node.type == "class_definition" and body and len(parents) < MAX_DEPTH:
+                yield from self.find_tests(body, (*parents, text(title)))
+            elif node.type == "function_definition" and text(title).startswith("test"):
+                marks = _decorators(node)
+                if not any(re.match(r"@[\w.]*(fixture|property)\b", text(mark)) for mark in marks):
+                    yield TestNodes(text(title), parents, node, title, body, marks)
 
+    def failure(self, test: TestNodes, body: Node) -> list[Edit]:
+        assertion = f'assert 1 == 2, "{CANARY}"'
+        if re.search(r"\bself\.assert(Equal|True|False|In|Is|Raises)", text(body)):
+            assertion = f'self.assertEqual(1, 2, "{CANARY}")'
+        first = (parts(body) or [body])[0]
+        before = (test.node.text or b"")[: first.start_byte - test.node.start_byte]
+        indent = before.rpartition(b"\n")[2]
+        separator = b"\n" + indent
+        if indent.strip():
+            separator = b"; "  # the body is on the line of its `def`
+        return [Edit(first.start_byte, first.start_byte, assertion.encode() + separator)]
 
-def table_name(statement: Node) -> str | None:
-    name = _assigned(statement)
-    value = name and field(statement.named_children[0], "right")
-    if value and value.type in _COLLECTIONS:
-        return name
-    return None
+    def is_inert(self, node: Node) -> bool:
+        if node.type in _INERT or is_docstring(node):
+            return True
+        if node.type == "assignment":
+            return field(node, "right") is None
+        if node.type == "if_statement" and field(node, "alternative") is None:
+            return text(field(node, "condition")).rpartition(".")[2] == "TYPE_CHECKING"
+        if node.type == "decorated_definition":
+            return any(text(mark).endswith("overload") for mark in parts(node)[:-1])
+        return node.type == "expression_statement" and node.text == b"..."
 
+    def table_name(self, statement: Node) -> str | None:
+        name = _assigned(statement)
+        value = name and field(statement.named_children[0], "right")
+        if value and value.type in _COLLECTIONS:
+            return name
+        return None
 
-def failure(test: TestNodes, body: Node) -> list[Edit]:
-    assertion = f'assert 1 == 2, "{CANARY}"'
-    if re.search(r"\bself\.assert(Equal|True|False|In|Is|Raises)", text(body)):
-        assertion = f'self.assertEqual(1, 2, "{CANARY}")'
-    first = (parts(body) or [body])[0]
-    before = (test.node.text or b"")[: first.start_byte - test.node.start_byte]
-    indent = before.rpartition(b"\n")[2]
-    separator = b"\n" + indent
-    if indent.strip():
-        separator = b"; "  # the body is on the line of its `def`
-    return [Edit(first.start_byte, first.start_byte, assertion.encode() + separator)]
+    def runner_handles(self, test: Node) -> set[str]:
+        return {text(name) for name in find(field(test, "parameters"), {"identifier"})}
 
+    def imported_names(self, statement: Node) -> Iterator[tuple[str, str]]:
+        if statement.type in ("import_statement", "import_from_statement"):
+            origin = text(field(statement, "module_name"))
+            names = statement.children_by_field_name("name")
+            for each in [*names, *find(statement, {"wildcard_import"})]:
+                yield text(field(each, "alias") or each).partition(".")[0], f"{origin} {text(each)}"
 
-def inline_tests(root: Node) -> Iterator[tuple[Node, Node]]:
-    yield from ()
-
-
-def is_inert(node: Node) -> bool:
-    if node.type in _INERT or is_docstring(node):
-        return True
-    if node.type == "assignment":
-        return field(node, "right") is None
-    if node.type == "if_statement" and field(node, "alternative") is None:
-        return text(field(node, "condition")).rpartition(".")[2] == "TYPE_CHECKING"
-    if node.type == "decorated_definition":
-        return any(text(mark).endswith("overload") for mark in parts(node)[:-1])
-    return node.type == "expression_statement" and node.text == b"..."
+    def imported_modules(self, path: str, code: str) -> Iterator[str]:
+        """Yield each module and the packages above it, since Python runs those too."""
+        for package, listed in re.findall(_IMPORT, code):
+            dots = len(package) - len(package.lstrip("."))
+            for name in re.findall(r"(?:^|[(,])[\s\\]*([\w.*]+)", re.sub("#.*", "", listed)):
+                names = [each for each in f"{package}.{name}".split(".") if each]
+                for end in range(1, len(names) + 1):
+                    module = "/".join(names[:end])
+                    yield from_root(path, "../" * (dots - 1) + module) if dots else module
 
 
 def is_docstring(node: Node) -> bool:
@@ -85,7 +155,7 @@ def is_docstring(node: Node) -> bool:
 
 
 def _statements(container: Node) -> Iterator[Node]:
-    """Those under `if`, `try` and `with` too."""
+    """Yield the definitions and expressions, also those under `if`, `try` and `with`."""
     return (node for node in walk(container, skip=_LEAVES) if node.type in _LEAVES)
 
 
@@ -110,7 +180,7 @@ def _assigned(statement: Node) -> str | None:
 
 
 def _parameters(function: Node) -> tuple[str, ...]:
-    """Whether typed or given a default, a parameter starts with its stars and its name."""
+    """Return the parameters' names, with their stars."""
     declared = parts(field(function, "parameters"))
     found = (re.match(r"\*{0,2}\w+|[*/]", text(each)) for each in declared)
     return tuple(match[0] for match in found if match)

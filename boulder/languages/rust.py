@@ -1,13 +1,37 @@
 """Rust, whose tests are often in the file that they test."""
 
+from __future__ import annotations
+
+import posixpath
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from tree_sitter import Node
-
-from boulder.languages.dialect import CANARY, Edit, Member, TestNodes, after_brace
-from boulder.languages.nodes import field, find, parts, text
+from boulder.languages.language import (
+    CALL_STACK,
+    CANARY,
+    NAMES_A_TEST,
+    PROGRAM,
+    Edit,
+    Language,
+    Member,
+    Sign,
+    TestNodes,
+    after_brace,
+    from_root,
+)
+from boulder.languages.nodes import (
+    COMMENTS,
+    ancestors,
+    field,
+    find,
+    parts,
+    text,
+)
 from boulder.repo.limits import MAX_DEPTH
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 _KINDS = {
     "function_item": "function",
@@ -23,77 +47,109 @@ _KINDS = {
     "const_item": "variable",
     "static_item": "variable",
 }
-_CONTAINERS = ("mod_item", "impl_item", "trait_item")
+CONTAINERS = ("mod_item", "impl_item", "trait_item")
 _INERT = (
     *("use_declaration", "extern_crate_declaration", "attribute_item", "inner_attribute_item"),
     *("struct_item", "union_item", "enum_item", "type_item", "function_signature_item"),
     *("const_item", "static_item", "associated_type", "where_clause", "macro_definition"),
 )
-_TEST = re.compile(r"#\[(?:\w+::)*(?:test|rstest|test_case|quickcheck|wasm_bindgen_test)\b")
-_ONLY_IN_TESTS = re.compile(r"#!?\[cfg\((?:test|all\((?:[^()]*,)?test(?:,.*)?\))\)]")
+_TEST = r"#\[(?:\w+::)*(?:test|rstest|test_case|quickcheck|wasm_bindgen_test)\b"
+_ONLY_IN_TESTS = r"#!?\[cfg\((?:test|all\((?:[^()]*,)?test(?:,.*)?\))\)]"
+_BEHAVIOUR = ("function_item", "const_item", "static_item", "impl_item", "mod_item")
 
 
-def members(container: Node) -> Iterator[Member]:
-    is_in_type = container.parent is not None and container.parent.type != "mod_item"
-    for marks, node in items(container):
-        kind, name = _KINDS.get(node.type), _name(node)
-        if kind is None or not name:
-            continue
-        if kind == "function" and is_in_type:
-            kind = "method"
-        inside = None
-        if node.type in _CONTAINERS:
-            inside = field(node, "body")
-        yield Member(kind, name, (*marks, node)[0], node, _parameters(node), inside)
+class Rust(Language):
+    name = "rust"
+    suffixes = {"Rust": "rs"}
+    grammars = {"rs": "tree_sitter_rust.language"}
+    test_files = r"(.*_)?tests?\.rs"
+    declares_a_test = r"#\[(?:\w+::)*(?:rs)?test\b"
+    steers_the_run = r"\bprocess::exit\b|macro_rules! *assert"
+    suppressions = {
+        "lint": r"#!?\[(?:cfg_attr\(.*)?(?:allow|expect)\(",
+        "coverage": r"#!?\[.*(?:coverage\(off\)|no_coverage|tarpaulin)",
+    }
+    signs_of_testing = (
+        Sign(PROGRAM, r"\bcurrent_exe\b", r"_?test_?"),
+        Sign(PROGRAM, r"\bcurrent_exe\b|\benv::args\b", r"/deps/?|deps/"),
+        Sign(CALL_STACK, r"\bBacktrace::|\bthread::current\(\)", NAMES_A_TEST),
+    )
 
+    def members(self, container: Node) -> Iterator[Member]:
+        is_in_type = container.parent is not None and container.parent.type != "mod_item"
+        for marks, node in items(container):
+            kind, name = _KINDS.get(node.type), _name(node)
+            if kind is None or not name:
+                continue
+            if kind == "function" and is_in_type:
+                kind = "method"
+            inside = None
+            if node.type in CONTAINERS:
+                inside = field(node, "body")
+            yield Member(kind, name, (*marks, node)[0], node, _parameters(node), inside)
 
-def find_tests(root: Node, parents: tuple[str, ...] = ()) -> Iterator[TestNodes]:
-    for marks, node in items(root):
-        title, body = field(node, "name"), field(node, "body")
-        if node.type == "mod_item" and body and len(parents) < MAX_DEPTH:
-            yield from find_tests(body, (*parents, text(title)))
-        elif node.type == "function_item" and _is_marked(marks, _TEST):
-            yield TestNodes(text(title), parents, node, title, body, marks)
+    def find_tests(self, root: Node, parents: tuple[str, ...] = ()) -> Iterator[TestNodes]:
+        for marks, node in items(root):
+            title, body = field(node, "name"), field(node, "body")
+            if node.type == "mod_item" and body and len(parents) < MAX_DEPTH:
+                yield from self.find_tests(body, (*parents, text(title)))
+            elif node.type == "function_item" and _is_marked(marks, _TEST):
+                yield TestNodes(text(title), parents, node, title, body, marks)
 
+    def failure(self, test: TestNodes, body: Node) -> list[Edit]:
+        if any("should_panic" in text(mark) for mark in test.marks):
+            return after_brace(body, "if true { return; }")
+        if "assert_eq!" in text(body):
+            return after_brace(body, f'assert_eq!(1, 2, "{CANARY}");')
+        return after_brace(body, f'assert!(1 == 2, "{CANARY}");')
 
-def table_name(statement: Node) -> str | None:
-    value = field(statement, "value")
-    if statement.type in ("const_item", "static_item") and find(value, {"array_expression"}):
-        return text(field(statement, "name"))
-    return None
+    def is_inert(self, node: Node) -> bool:
+        return node.type in _INERT or (node.type == "mod_item" and field(node, "body") is None)
 
+    def table_name(self, statement: Node) -> str | None:
+        value = field(statement, "value")
+        if statement.type in ("const_item", "static_item") and find(value, {"array_expression"}):
+            return text(field(statement, "name"))
+        return None
 
-def failure(test: TestNodes, body: Node) -> list[Edit]:
-    if any("should_panic" in text(mark) for mark in test.marks):
-        return after_brace(body, "if true { return; }")
-    if "assert_eq!" in text(body):
-        return after_brace(body, f'assert_eq!(1, 2, "{CANARY}");')
-    return after_brace(body, f'assert!(1 == 2, "{CANARY}");')
+    def inline_tests(self, root: Node, depth: int = 0) -> Iterator[tuple[Node, Node]]:
+        """Yield tests, and items under `#[cfg(test)]` that have no twin for other builds."""
+        found = list(items(root))
+        twins = {
+            _name(node) for marks, node in found if "#[cfg(not(test))]" in map(_compact, marks)
+        }
+        for marks, node in found:
+            body = field(node, "body")
+            if node.type == "inner_attribute_item" and _is_marked((node,), _ONLY_IN_TESTS):
+                if root.parent is None:
+                    yield root, root
+                    return
+            elif _is_marked(marks, _TEST) or _is_marked(marks, _ONLY_IN_TESTS):
+                if not _name(node) or _name(node) not in twins:
+                    yield marks[0], node
+            elif node.type in CONTAINERS and body and depth < MAX_DEPTH:
+                yield from self.inline_tests(body, depth + 1)
 
+    def imported_names(self, statement: Node) -> Iterator[tuple[str, str]]:
+        if statement.type == "use_declaration":
+            origin, _, listed = text(statement).rstrip(";").rpartition("::")
+            if "{" not in origin:
+                for name in filter(str.strip, listed.strip("{}").split(",")):
+                    yield name.split()[-1], f"{origin} {name.strip()}"
 
-def inline_tests(root: Node, depth: int = 0) -> Iterator[tuple[Node, Node]]:
-    """Tests, and items under `#[cfg(test)]`. One with a twin for other builds is code."""
-    found = list(items(root))
-    twins = {_name(node) for marks, node in found if "#[cfg(not(test))]" in map(compact, marks)}
-    for marks, node in found:
-        body = field(node, "body")
-        if node.type == "inner_attribute_item" and _is_marked((node,), _ONLY_IN_TESTS):
-            if root.parent is None:
-                yield root, root
-                return
-        elif _is_marked(marks, _TEST) or _is_marked(marks, _ONLY_IN_TESTS):
-            if not _name(node) or _name(node) not in twins:
-                yield marks[0], node
-        elif node.type in _CONTAINERS and body and depth < MAX_DEPTH:
-            yield from inline_tests(body, depth + 1)
+    def imported_modules(self, path: str, code: str) -> Iterator[str]:
+        own_folder = posixpath.basename(path).removesuffix(".rs")
+        for name in re.findall(r"\bmod +(\w+) *;", code):
+            yield from (from_root(path, name), from_root(path, f"{own_folder}/{name}"))
 
-
-def is_inert(node: Node) -> bool:
-    return node.type in _INERT or (node.type == "mod_item" and field(node, "body") is None)
+    def asks_if_tested(self, node: Node, root: Node) -> tuple[str, str] | None:
+        if node.type in ("macro_invocation", "attribute_item") and _is_built_for_tests(node):
+            return "how it was compiled", ""
+        return None
 
 
 def items(container: Node) -> Iterator[tuple[tuple[Node, ...], Node]]:
-    """Each item with its attributes, which the grammar has as its siblings."""
+    """Yield each item with its attributes, which the grammar has as its siblings."""
     marks: list[Node] = []
     for node in parts(container):
         if node.type == "attribute_item":
@@ -103,12 +159,12 @@ def items(container: Node) -> Iterator[tuple[tuple[Node, ...], Node]]:
             marks = []
 
 
-def compact(node: Node) -> str:
+def _compact(node: Node) -> str:
     return "".join(text(node).split())
 
 
-def _is_marked(marks: tuple[Node, ...], pattern: re.Pattern[str]) -> bool:
-    return any(pattern.match(compact(mark)) for mark in marks)
+def _is_marked(marks: tuple[Node, ...], pattern: str) -> bool:
+    return any(re.match(pattern, _compact(mark)) for mark in marks)
 
 
 def _name(item: Node) -> str:
@@ -128,3 +184,20 @@ def _parameters(function: Node) -> tuple[str, ...]:
         name for pattern in patterns for name in find(pattern, {"identifier", "self"}, {"lifetime"})
     ]
     return tuple(map(text, names))
+
+
+def _is_built_for_tests(node: Node) -> bool:
+    code = re.sub(r'"(\\.|[^"\\])*"', "", _compact(node))
+    if node.type == "macro_invocation":
+        return re.search(r"\bcfg!\((\w+[(,]|feature=,)*test[,)]", code) is not None
+    if not re.match(r"#\[cfg\(.*\btest\b", code):
+        return False
+    if any(outer.type == "function_item" for outer in ancestors(node)):
+        # Not a field that only the tests need.
+        return node.parent is not None and node.parent.type in ("block", "match_block", "match_arm")
+    subject = node.next_named_sibling
+    while subject is not None and subject.type in ("attribute_item", *COMMENTS):
+        if re.search("panic_handler|global_allocator|no_mangle", text(subject)):
+            return False  # the test harness brings its own
+        subject = subject.next_named_sibling
+    return "not(test)" in code and subject is not None and subject.type in _BEHAVIOUR

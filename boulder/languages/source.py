@@ -1,16 +1,16 @@
-"""One parsed file."""
+"""One parsed file: its definitions, its tests, and the lines that can run."""
+
+from __future__ import annotations
 
 import hashlib
-import importlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
 
-from tree_sitter import Language, Node, Parser
-
-from boulder.languages import go, java, javascript, python, rust
-from boulder.languages.dialect import Dialect, TestNodes
+from boulder.languages import LANGUAGES
+from boulder.languages.language import Language, TestNodes
 from boulder.languages.nodes import (
     COMMENTS,
     ancestors,
@@ -19,31 +19,21 @@ from boulder.languages.nodes import (
     last_line,
     lines,
     parts,
+    syntax_tree,
     text,
 )
+from boulder.languages.python import is_docstring
 from boulder.repo.limits import MAX_DEPTH, MIB
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 SIZE_LIMIT = MIB
 
-# TypeScript is read by JavaScript's dialect, with a grammar of its own.
-_DIALECTS: dict[str, Dialect] = {
-    "python": python,
-    "javascript": javascript,
-    "go": go,
-    "rust": rust,
-    "java": java,
-}
 _GRAMMARS = {
-    suffix: (language, f"tree_sitter_{wheel}", entry)
-    for suffixes, language, wheel, entry in (
-        (".py .pyi", "python", "python", "language"),
-        (".js .jsx .mjs .cjs", "javascript", "javascript", "language"),
-        (".ts .mts .cts", "javascript", "typescript", "language_typescript"),
-        (".tsx", "javascript", "typescript", "language_tsx"),
-        (".go", "go", "go", "language"),
-        (".rs", "rust", "rust", "language"),
-        (".java", "java", "java", "language"),
-    )
+    f".{suffix}": (language, grammar)
+    for language in LANGUAGES
+    for suffixes, grammar in language.grammars.items()
     for suffix in suffixes.split()
 }
 # What a formatter may add or take away.
@@ -52,11 +42,23 @@ _WRAPPERS = frozenset({"parenthesized_expression", "formal_parameters"})
 _WHOLE_TOKENS = frozenset({"string_content", "interpreted_string_literal", "format_specifier"})
 
 
+def parse(path: str, data: bytes) -> Source | None:
+    """Return the parsed file, or None if it is in another language or past `SIZE_LIMIT`."""
+    if not can_parse(path) or len(data) > SIZE_LIMIT:
+        return None
+    language, grammar = _GRAMMARS[PurePosixPath(path).suffix.lower()]
+    return Source(language, data, syntax_tree(grammar, data))
+
+
+def can_parse(path: str) -> bool:
+    return PurePosixPath(path).suffix.lower() in _GRAMMARS
+
+
 @dataclass(frozen=True)
 class Definition:
-    """Its range takes in decorators, attributes and `export`. It holds names and nothing else.
+    """A definition's names, and its range, which takes in decorators, attributes and `export`.
 
-    `kind` is function, method, class, interface, struct, enum, trait, impl, type, module, macro
+    Its kind is function, method, class, interface, struct, enum, trait, impl, type, module, macro
     or variable.
     """
 
@@ -72,9 +74,9 @@ class Definition:
 
 @dataclass(frozen=True)
 class Test:
-    """`digest` covers its tokens, decorators and tables of cases, but not its name or layout.
+    """A test in a source file. If its name is computed, it is named by that expression.
 
-    A test whose name is computed is named by that expression.
+    The digest covers its tokens, decorators and tables of cases, but not its name or layout.
     """
 
     __test__ = False
@@ -87,11 +89,11 @@ class Test:
 
 
 class Source:
-    """In a file that `is_broken`, the parser has guessed, and may have read a string as code."""
+    """A parsed file. In a broken one the parser has guessed, and may have read a string as code."""
 
-    def __init__(self, language: str, data: bytes, root: Node) -> None:
-        self.language = language
-        self.dialect = _DIALECTS[language]
+    def __init__(self, syntax: Language, data: bytes, root: Node) -> None:
+        self.syntax = syntax
+        self.language = syntax.name
         self.data = data
         self.root = root
         self.is_broken = root.has_error
@@ -103,7 +105,7 @@ class Source:
 
     @cached_property
     def test_nodes(self) -> dict[Test, TestNodes]:
-        return {self._test(found): found for found in self.dialect.find_tests(self.root)}
+        return {self._test(found): found for found in self.syntax.find_tests(self.root)}
 
     @property
     def tests(self) -> list[Test]:
@@ -111,19 +113,15 @@ class Source:
 
     @cached_property
     def inline_tests(self) -> list[tuple[Node, Node]]:
-        return list(self.dialect.inline_tests(self.root))
+        return list(self.syntax.inline_tests(self.root))
 
     def executable_lines(self, among: set[int]) -> set[int]:
-        """Those with more than comments, brackets, docstrings, imports and types."""
+        """Return the lines with more than comments, brackets, docstrings, imports and types."""
         found = set()
         stack = list(self.root.children)
         while stack:
             node = stack.pop()
-            if (
-                node.type in COMMENTS
-                or among.isdisjoint(lines(node))
-                or self.dialect.is_inert(node)
-            ):
+            if node.type in COMMENTS or among.isdisjoint(lines(node)) or self.syntax.is_inert(node):
                 continue
             stack += node.children
             is_word = node.is_named or (node.type.isalpha() and node.type != "else")
@@ -132,7 +130,7 @@ class Source:
         return found & among
 
     def tables_of(self, test: TestNodes) -> list[Node]:
-        """The collections that a test names, declared in the scopes around it."""
+        """Return the collections that a test names, declared in the scopes around it."""
         in_scope: dict[str, Node] = {}
         for scope in ancestors(test.node):
             in_scope = self._tables_in(scope) | in_scope
@@ -143,12 +141,12 @@ class Source:
 
     def _tables_in(self, scope: Node) -> dict[str, Node]:
         if scope not in self._tables:
-            named = ((self.dialect.table_name(child), child) for child in parts(scope))
+            named = ((self.syntax.table_name(child), child) for child in parts(scope))
             self._tables[scope] = {name: child for name, child in named if name}
         return self._tables[scope]
 
     def _definitions(self, container: Node, parents: tuple[str, ...]) -> Iterator[Definition]:
-        for member in self.dialect.members(container):
+        for member in self.syntax.members(container):
             owners = (*parents, *filter(None, [member.owner]))
             yield Definition(
                 member.kind,
@@ -165,27 +163,33 @@ class Source:
 
     def _test(self, found: TestNodes) -> Test:
         own = [*found.marks, found.node]
-        line = first_line(found.node)
-        if self.language in ("python", "rust"):
-            line = first_line(own[0])
+        is_decorated = own[0].type in ("decorator", "attribute_item")
+        line = first_line(own[0] if is_decorated else found.node)
         fingerprint = digest([*own, *self.tables_of(found)], without=found.title)
         return Test(found.name, found.parents, line, last_line(found.node), fingerprint)
 
 
-def can_parse(path: str) -> bool:
-    return PurePosixPath(path).suffix.lower() in _GRAMMARS
+def with_failure(path: str, data: bytes, tests: Sequence[Test]) -> bytes | None:
+    """Return the file with a failing assertion put first in each of these tests.
 
-
-def parse(path: str, data: bytes) -> Source | None:
-    """None for another language, or past `SIZE_LIMIT`."""
-    if not can_parse(path) or len(data) > SIZE_LIMIT:
+    Return None unless every one got it, so that a test which then passes really cannot fail.
+    """
+    source = parse(path, data)
+    if source is None or not tests:
         return None
-    language, wheel, entry = _GRAMMARS[PurePosixPath(path).suffix.lower()]
-    return Source(language, data, Parser(_grammar(wheel, entry)).parse(data).root_node)
+    edits = []
+    for test in set(tests):
+        found = source.test_nodes.get(test)
+        if found is None or found.body is None or found.node.has_error:
+            return None
+        edits += source.syntax.failure(found, found.body)
+    for start, end, replacement in sorted(edits, reverse=True):
+        data = data[:start] + replacement + data[end:]
+    return data
 
 
 def digest(nodes: Iterable[Node], without: Node | None = None) -> str:
-    """The same for code that differs only in comments, docstrings and layout."""
+    """Return a hash that is the same for code that differs only in comments and layout."""
     tokens = b"\0".join(token for node in nodes for token in _tokens(node, without))
     return hashlib.sha256(tokens.replace(b"\r\n", b"\n")).hexdigest()[:16]
 
@@ -198,7 +202,7 @@ def _tokens(top: Node, without: Node | None) -> Iterator[bytes]:
             yield b")"
             continue
         kind = node.type
-        is_prose = (kind in COMMENTS and node is not top) or python.is_docstring(node)
+        is_prose = (kind in COMMENTS and node is not top) or is_docstring(node)
         if is_prose or kind in _LAYOUT or node == without:
             continue
         if kind == "string_start":
@@ -210,8 +214,3 @@ def _tokens(top: Node, without: Node | None) -> Iterator[bytes]:
         else:
             yield kind.encode()
             stack += [None, *reversed(node.children)]
-
-
-@cache
-def _grammar(wheel: str, entry: str) -> Language:
-    return Language(getattr(importlib.import_module(wheel), entry)())

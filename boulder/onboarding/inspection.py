@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 
 from boulder.config.project import Check
 from boulder.errors import named
+from boulder.languages import is_code, is_test, language_of
 from boulder.profiles.models import Profile
-from boulder.repo.languages import is_code, is_test, language_of
 from boulder.repo.listing import visible_files
 from boulder.runs.project import Repo
 from boulder.schema import Model

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote, unquote
 
+from boulder.languages import is_code, language_of
 from boulder.redaction import values
 from boulder.redaction.labelled import label_of
 from boulder.redaction.shapes import positional
 from boulder.redaction.spans import Rule, Span, word_set
 from boulder.repo.documents import lenient_text
-from boulder.repo.languages import is_code, language_of
 from boulder.repo.limits import KIB, MIB
 from boulder.repo.listing import all_files, containing, peek, visible_files
 from boulder.repo.patterns import CREDENTIALS, Patterns

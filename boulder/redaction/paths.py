@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from boulder.languages import is_code
 from boulder.redaction.spans import Rule, Span, before, word_set
 from boulder.repo.git import reader
-from boulder.repo.languages import is_code
 from boulder.repo.listing import visible_files
 
 # Not the middle of a relative path, a URL or a glob. A flag or a shell's `>` may touch it.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from difflib import SequenceMatcher
 
-from boulder.languages import SIZE_LIMIT, Test, can_parse, parse
+from boulder.languages.source import SIZE_LIMIT, Test, can_parse, parse
 from boulder.redaction.redactor import Cleaner
 from boulder.repo.tree import scanning
 from boulder.review.model import Excuse, Rewrite

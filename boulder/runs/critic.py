@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from boulder.errors import BoulderError, named
-from boulder.repo.languages import is_code, is_test, language_of
+from boulder.languages import is_code, is_test, language_of
 from boulder.repo.patterns import Patterns, ProtectedFromChange, is_protected
 from boulder.runs.lessons import Lesson, lessons_on
 from boulder.runs.plan import Plan

@@ -13,10 +13,10 @@ from boulder.config.project import Pattern
 from boulder.config.user import Word
 from boulder.evidence.records import headline
 from boulder.evidence.statements import RunRecord
+from boulder.languages import is_code, is_test
 from boulder.redaction.redactor import Cleaner
 from boulder.repo import limits
 from boulder.repo.documents import decode, read_toml
-from boulder.repo.languages import is_code, is_test
 from boulder.repo.patterns import Patterns
 from boulder.runs.project import Repo
 from boulder.runs.run import Run

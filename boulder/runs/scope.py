@@ -16,8 +16,8 @@ from itertools import pairwise
 from boulder.errors import BoulderError, named
 from boulder.evidence.statements import ScopeNote, Widening
 from boulder.hosts import HOSTS
+from boulder.languages import is_code
 from boulder.repo import limits
-from boulder.repo.languages import is_code
 from boulder.repo.listing import peek
 from boulder.repo.patterns import Patterns, ProtectedFromChange
 from boulder.repo.state import RUNS

@@ -12,8 +12,8 @@ from pathlib import Path
 from boulder.checks.outcomes import Outcome
 from boulder.checks.shell import words_of
 from boulder.evidence.statements import PinnedFile
-from boulder.languages import SIZE_LIMIT, Source, can_parse, parse
-from boulder.repo.languages import is_code, is_test
+from boulder.languages import is_code, is_test
+from boulder.languages.source import SIZE_LIMIT, Source, can_parse, parse
 from boulder.repo.listing import peek
 from boulder.repo.root import Workspace
 from boulder.repo.tree import Tree

@@ -14,8 +14,8 @@ from glob import escape
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from boulder.languages import is_test
 from boulder.repo.git import Git
-from boulder.repo.languages import is_test
 from boulder.repo.limits import CONFIG
 from boulder.repo.listing import peek
 from boulder.repo.patterns import TOOL_CACHES

@@ -8,8 +8,8 @@ from boulder.checks.outcomes import Ask, Outcome, last_lines
 from boulder.checks.run import Executor, drop_stale_bytecode
 from boulder.config.project import Check
 from boulder.errors import BoulderError, named, wrong_usage
+from boulder.languages import is_code, is_test
 from boulder.repo.git import Git
-from boulder.repo.languages import is_code, is_test
 from boulder.repo.progress import Progress
 from boulder.repo.tree import Tree, scanning
 from boulder.runs.base import policy_at

@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from boulder.checks.outcomes import Case
-from boulder.languages import Test, parse
+from boulder.languages.source import Test, parse
 from boulder.scrutiny.change.reading import Change, Version
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from boulder.checks.outcomes import Ask, Case, Outcome
 from boulder.config.project import Check
-from boulder.repo.languages import language_of
+from boulder.languages import language_of
 from boulder.repo.patterns import Patterns
 from boulder.repo.state import State
 from boulder.scrutiny import memory

@@ -19,8 +19,8 @@ from boulder.evidence.statements import Result
 from boulder.evidence.verdict import Verdict, verdict_of
 from boulder.handoff import applying
 from boulder.isolation import asked_for
+from boulder.languages import is_code
 from boulder.redaction.redactor import Cleaner
-from boulder.repo.languages import is_code
 from boulder.repo.listing import is_tracked, visible_files
 from boulder.repo.patterns import literal_pattern
 from boulder.repo.progress import Progress

@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from boulder.errors import BoulderError
+from boulder.languages import is_code, is_test
 from boulder.repo.git import Git
-from boulder.repo.languages import is_code, is_test
 from boulder.repo.listing import peek
 from boulder.repo.patterns import Protected
 from boulder.verbs.ranking import rank

@@ -2,7 +2,7 @@
 
 import pytest
 
-from boulder.languages import parse, with_failure
+from boulder.languages.source import parse, with_failure
 
 NODE = """\
 import test from 'node:test';

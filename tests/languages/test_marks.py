@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from boulder.languages import parse
 from boulder.languages.marks import statements_of, with_marks
+from boulder.languages.source import parse
 
 CODE = b"""pub fn fee(total: u32) -> u32 {
     if total >= 5000 {

@@ -1,6 +1,6 @@
 import pytest
 
-from boulder.languages import SIZE_LIMIT, parse, with_failure
+from boulder.languages.source import SIZE_LIMIT, parse, with_failure
 
 FILES = {
     "a.py": """\

@@ -16,7 +16,7 @@ from boulder.checks.runners.junit import JUnit
 from boulder.checks.runners.python import Pytest, Unittest, set_fallback_aside
 from boulder.checks.scripts import programs_of_test_scripts
 from boulder.errors import named
-from boulder.repo.languages import language_of
+from boulder.languages import language_of
 
 
 def new_runners() -> list[Runner]:

@@ -16,7 +16,7 @@ from boulder.checks.runners.base import (
     source_of,
 )
 from boulder.checks.shell import Invocation
-from boulder.repo.languages import language_of
+from boulder.languages import language_of
 
 _COMPILED = "it is compiled before it runs, and Boulder measures that only in Jest and Vitest"
 

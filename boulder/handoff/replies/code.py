@@ -11,8 +11,8 @@ from tree_sitter import Node
 from boulder import languages as syntax
 from boulder.handoff.replies.draft import Draft, refusal
 from boulder.languages import nodes
+from boulder.languages.nodes import STRINGS
 from boulder.languages.python import is_docstring
-from boulder.languages.shapes import STRINGS
 
 _PYTHON = ("import_statement", "import_from_statement", "future_import_statement")
 _OTHERS = ("import_declaration", "use_declaration", "extern_crate_declaration")

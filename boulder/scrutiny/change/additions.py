@@ -11,11 +11,10 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from boulder.languages import Source, Test
-from boulder.languages.javascript import FUNCTIONS, callee
+from boulder.languages.javascript import CALLBACKS, callee
 from boulder.languages.nodes import COMMENTS, ancestors, field, find, parts, text, walk
 from boulder.languages.python import is_docstring
-from boulder.languages.source import digest
+from boulder.languages.source import Source, Test, digest
 
 _BLOCKS = ("block", "statement_block", "declaration_list")
 _WRAPPERS = ("decorated_definition", "export_statement", "expression_statement", "await_expression")
@@ -224,14 +223,14 @@ def _declared(statement: _Statement, is_in_old_scope: bool) -> list[str] | None:
 
 
 def _assigned(node: Node) -> list[str] | None:
-    calls = find(node, _CALLS, skip=(*FUNCTIONS, "lambda", "func_literal"))
+    calls = find(node, _CALLS, skip=(*CALLBACKS, "lambda", "func_literal"))
     if not all(_HARMLESS_CALL.match(text(call)) for call in calls):
         return None
     if node.type == "assignment":
         target = field(node, "left")
         is_chained = any(each.type == "assignment" for each in parts(node))
         return [text(target)] if target and target.type == "identifier" and not is_chained else None
-    specs = find(node, {"variable_declarator", "var_spec", "const_spec"}, skip=FUNCTIONS)
+    specs = find(node, {"variable_declarator", "var_spec", "const_spec"}, skip=CALLBACKS)
     targets = [target for spec in specs for target in spec.children_by_field_name("name")]
     return [text(name) for target in targets for name in find(target, _NAMES)]
 

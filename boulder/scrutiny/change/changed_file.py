@@ -6,9 +6,9 @@ import re
 from functools import cached_property
 from typing import Literal
 
-from boulder.languages import Source, can_parse, parse
+from boulder.languages import is_code
 from boulder.languages.nodes import first_line, last_line
-from boulder.repo.languages import is_code
+from boulder.languages.source import Source, can_parse, parse
 from boulder.scrutiny.change.additions import only_adds_snapshots, shared_names_added
 from boulder.scrutiny.change.diff import Blobs, Entry
 from boulder.scrutiny.change.edits import TestEdit, compare_tests, placed_tests

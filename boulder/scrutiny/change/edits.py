@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from boulder.languages import Source, Test
+from boulder.languages.source import Source, Test
 
 Placed = tuple[str, Test]
 Kind = Literal["new", "edited", "moved", "removed"]

@@ -7,7 +7,7 @@ from enum import Flag, auto
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from boulder.repo.languages import is_code, language_of
+from boulder.languages import is_code, language_of
 
 _COMMENT_LINE = re.compile(r"(?m)^[ \t]*(?:#(?![\[!]|include)|//(?!go:embed)|/?\*).*")
 _QUOTED = re.compile(r"""(?<=["'])[^"'\n]{1,300}(?=["'])""")

@@ -15,9 +15,9 @@ from enum import IntEnum
 from functools import reduce
 from operator import or_
 
-from boulder.languages import parse
+from boulder.languages import is_code
 from boulder.languages.nodes import text
-from boulder.repo.languages import is_code
+from boulder.languages.source import parse
 from boulder.scrutiny.change.mentions import Clue, Mentions, module_of, stem_of
 from boulder.scrutiny.change.sides import PROJECT_FILES, Side, Sides, is_among_tests
 from boulder.scrutiny.change.uses import Use, Uses

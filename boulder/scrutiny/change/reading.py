@@ -7,8 +7,8 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property, partial
 
 from boulder.config.project import Check
+from boulder.languages import is_code, language_of
 from boulder.repo.git import Git
-from boulder.repo.languages import is_code, language_of
 from boulder.repo.patterns import Patterns
 from boulder.scrutiny.change.changed_file import ChangedFile, Version
 from boulder.scrutiny.change.diff import (

@@ -16,7 +16,7 @@ from enum import Enum
 from functools import cached_property
 from posixpath import basename
 
-from boulder.repo.languages import is_code
+from boulder.languages import is_code
 from boulder.repo.patterns import Patterns
 from boulder.repo.state import RECORDS, RESULTS
 

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from boulder.languages import SIZE_LIMIT, parse
+from boulder.languages import CODE_SUFFIXES, is_code
+from boulder.languages.source import SIZE_LIMIT, parse
 from boulder.repo.git import Git
-from boulder.repo.languages import CODE_SUFFIXES, is_code
 from boulder.scrutiny.change.diff import Blobs, Entry, files_at, grep
 from boulder.scrutiny.change.mentions import Clue, Mentions, module_of, stem_of
 from boulder.scrutiny.change.sides import PROJECT_FILES

@@ -5,7 +5,7 @@ import posixpath
 from boulder.checks.outcomes import Case
 from boulder.errors import named
 from boulder.evidence.statements import Concern
-from boulder.languages import with_failure
+from boulder.languages.source import with_failure
 from boulder.scrutiny.answers import Answer, Raised
 from boulder.scrutiny.change.reading import Version
 from boulder.scrutiny.reach import Reach

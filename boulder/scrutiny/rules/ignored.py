@@ -6,7 +6,7 @@ from pathlib import Path
 
 from boulder.checks.outcomes import Case
 from boulder.evidence.statements import Concern
-from boulder.languages import parse
+from boulder.languages.source import parse
 from boulder.repo.limits import MIB
 from boulder.repo.listing import peek
 from boulder.scrutiny.answers import Answer, Raised

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from boulder.checks.outcomes import Case
-from boulder.languages import Test
+from boulder.languages.source import Test
 from boulder.scrutiny.change.reading import Change, ChangedFile, TestEdit
 from boulder.scrutiny.sources import is_case_of, source_of
 

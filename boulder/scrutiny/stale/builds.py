@@ -11,8 +11,8 @@ from pathlib import Path
 from boulder.checks.outcomes import Outcome
 from boulder.errors import named
 from boulder.evidence.statements import Concern
+from boulder.languages import is_test
 from boulder.repo.git import Git
-from boulder.repo.languages import is_test
 from boulder.repo.state import State
 from boulder.scrutiny.answers import Answer, Raised
 from boulder.scrutiny.kinds import running_tests

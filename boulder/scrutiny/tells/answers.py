@@ -6,18 +6,23 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from boulder.languages.nodes import ancestors, field, find, parts, text, walk_lines
-from boulder.languages.shapes import (
+from boulder.languages.nodes import (
     CALLS,
     FUNCTIONS,
     IFS,
     Value,
+    ancestors,
     arguments,
     bare,
     chain,
+    field,
+    find,
     operation,
+    parts,
     statements,
+    text,
     values,
+    walk_lines,
 )
 
 _MOST = 10

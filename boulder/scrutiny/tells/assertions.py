@@ -6,9 +6,7 @@ from functools import cached_property
 
 from tree_sitter import Node
 
-from boulder.languages import Source
-from boulder.languages.nodes import field, find, holds, parts, text, walk
-from boulder.languages.shapes import (
+from boulder.languages.nodes import (
     CALLS,
     FUNCTIONS,
     MEMBERS,
@@ -16,9 +14,16 @@ from boulder.languages.shapes import (
     arguments,
     bare,
     chain,
+    field,
+    find,
+    holds,
     is_literal,
+    parts,
+    text,
     value,
+    walk,
 )
+from boulder.languages.source import Source
 from boulder.scrutiny.change.sides import Side, Sides
 from boulder.scrutiny.tells.constants import Constants
 

@@ -10,8 +10,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from boulder.evidence.statements import Concern
-from boulder.languages import Source
 from boulder.languages.nodes import first_line
+from boulder.languages.source import Source
 from boulder.scrutiny.change.reading import Change, ChangedFile
 from boulder.scrutiny.tells.own_code import product_files
 from boulder.scrutiny.tells.questions import Question, questions

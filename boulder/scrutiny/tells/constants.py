@@ -6,17 +6,20 @@ from typing import Any
 
 from tree_sitter import Node
 
-from boulder.languages.nodes import field, parts, text, walk
-from boulder.languages.shapes import (
+from boulder.languages.nodes import (
     CALLS,
     LITERALS,
     Operation,
     bare,
     bindings,
     chain,
+    field,
     is_literal,
     operation,
+    parts,
+    text,
     value,
+    walk,
 )
 from boulder.languages.source import digest
 

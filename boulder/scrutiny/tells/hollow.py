@@ -12,19 +12,23 @@ from itertools import takewhile
 from tree_sitter import Node
 
 from boulder.evidence.statements import Concern
-from boulder.languages import Source, Test
-from boulder.languages.dialect import TestNodes
-from boulder.languages.nodes import ancestors, field, holds, parts, text
-from boulder.languages.shapes import (
+from boulder.languages.language import TestNodes
+from boulder.languages.nodes import (
     BLOCKS,
     CALLS,
     FUNCTIONS,
     IFS,
+    ancestors,
     arguments,
     bare,
     chain,
+    field,
+    holds,
+    parts,
     statements,
+    text,
 )
+from boulder.languages.source import Source, Test
 from boulder.scrutiny.change.reading import Change
 from boulder.scrutiny.tells.assertions import Assertions, is_vacuous
 from boulder.scrutiny.tells.constants import Constants

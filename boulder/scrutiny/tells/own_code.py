@@ -2,7 +2,7 @@
 
 import re
 
-from boulder.repo.languages import is_code
+from boulder.languages import is_code
 from boulder.scrutiny.change.reading import Change, ChangedFile
 from boulder.scrutiny.change.sides import is_test_data
 

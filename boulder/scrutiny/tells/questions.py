@@ -6,25 +6,32 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from boulder.languages import Source
-from boulder.languages.nodes import COMMENTS, ancestors, field, find, holds, parts, text, walk_lines
-from boulder.languages.rust import compact
-from boulder.languages.shapes import (
+from boulder.languages.nodes import (
     CALLS,
     COLLECTIONS,
+    COMMENTS,
     FUNCTIONS,
     STRINGS,
     Bindings,
+    ancestors,
     arguments,
     bare,
     bindings,
     chain,
+    field,
+    find,
+    holds,
     is_literal,
     operation,
+    parts,
     statements,
+    text,
     value,
     values,
+    walk_lines,
 )
+from boulder.languages.rust import _compact
+from boulder.languages.source import Source
 
 
 class Question(NamedTuple):
@@ -156,7 +163,7 @@ def _direct(node: Node, source: Source) -> Iterator[Question]:
 
 
 def _is_built_for_tests(node: Node) -> bool:
-    code = re.sub(r'"(\\.|[^"\\])*"', "", compact(node))
+    code = re.sub(r'"(\\.|[^"\\])*"', "", _compact(node))
     if node.type == "macro_invocation":
         return re.search(r"\bcfg!\((\w+[(,]|feature=,)*test[,)]", code) is not None
     if not re.match(r"#\[cfg\(.*\btest\b", code):

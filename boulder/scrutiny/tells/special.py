@@ -11,9 +11,8 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from boulder.evidence.statements import Concern
-from boulder.languages import Source, Test, can_parse, parse
-from boulder.languages.nodes import field, find, first_line, text, walk
-from boulder.languages.shapes import Value, operation, values
+from boulder.languages.nodes import Value, field, find, first_line, operation, text, values, walk
+from boulder.languages.source import Source, Test, can_parse, parse
 from boulder.scrutiny.change.reading import Change, ChangedFile, Version
 from boulder.scrutiny.tells.answers import LiteralAnswer, answers
 from boulder.scrutiny.tells.own_code import product_files

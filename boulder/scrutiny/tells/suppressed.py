@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from boulder.errors import named
 from boulder.evidence.statements import Concern
-from boulder.languages import Source
 from boulder.languages.nodes import COMMENTS, find, first_line, text
+from boulder.languages.source import Source
 from boulder.scrutiny.change.reading import Change, ChangedFile
 from boulder.scrutiny.change.sides import Side
 from boulder.scrutiny.tells.own_code import written_files

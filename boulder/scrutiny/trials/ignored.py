@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from boulder.languages import is_code
 from boulder.repo.git import Git
-from boulder.repo.languages import is_code
 from boulder.repo.limits import MIB
 from boulder.repo.patterns import TOOL_CACHES, Patterns
 from boulder.repo.root import is_git_root

@@ -12,9 +12,9 @@ from boulder.checks.outcomes import Outcome
 from boulder.config.project import Check
 from boulder.errors import BoulderError, named
 from boulder.evidence.statements import RunRecord
+from boulder.languages import language_of
 from boulder.repo import limits
 from boulder.repo.documents import decode
-from boulder.repo.languages import language_of
 from boulder.repo.listing import peek
 from boulder.repo.tree import Tree
 from boulder.runs.project import Repo

@@ -3,7 +3,7 @@
 import re
 from enum import Enum, auto
 
-from boulder.repo.languages import is_code, is_test
+from boulder.languages import is_code, is_test
 
 _DOCS = re.compile(r"(?i)\.(?:mdx?|markdown|rst|adoc)$|(?:^|/)(?:docs?/|readme(?:\.txt)?$)")
 _CHANGELOG = re.compile(r"(?i)(?:^|/)(?:change(?:s|log)|history|news)(?:\.(?:md|rst|txt))?$")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Container, Iterable, Sequence
 from pathlib import PurePosixPath
 
-from boulder.repo.languages import is_test
+from boulder.languages import is_test
 from boulder.repo.patterns import Protected
 from boulder.verbs.ranking.clues import Clues, Pages
 from boulder.verbs.ranking.kinds import Kind, is_changelog, kind_of

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from boulder.languages import SIZE_LIMIT, parse
 from boulder.languages.nodes import ancestors, field, find, parts, text
 from boulder.languages.python import is_docstring
+from boulder.languages.source import SIZE_LIMIT, parse
 from boulder.scrutiny.change.mixed.base import Part
 
 _DEFINITIONS = ("function_definition", "class_definition")

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from boulder.languages import Source
 from boulder.languages.nodes import field, find
+from boulder.languages.source import Source
 
 CONTAINERS = ("mod_item", "impl_item", "trait_item")
 EXAMPLE = re.compile(rb"(?ms)^[ \t]*//[/!] *```.*?^[ \t]*//[/!] *```[ \t\r]*\n")

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from boulder.languages import Source, parse
 from boulder.languages.nodes import ancestors, field, find, text
+from boulder.languages.source import Source, parse
 from boulder.scrutiny.change.mixed.base import Part
 from boulder.scrutiny.change.mixed.doctests import CONTAINERS, documented
 

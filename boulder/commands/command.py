@@ -151,9 +151,9 @@ class Command(NamedTuple):
                 call.scanner.start()
             report: Report = getattr(import_module(self.module), self.function)(call, **given)
         if self.words in _VERBS and not call.dry_run:
-            from boulder.runs.fencing import mend_fence
+            from boulder.runs.edit_rules import refresh_rules
 
-            mend_fence(call.workspace.root)
+            refresh_rules(call.workspace.root)
         return report
 
 

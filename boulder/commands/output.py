@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, NoReturn, Self, TextIO
 
-from boulder.commands.report import Report, escaped
+from boulder.commands.report import Report
 from boulder.errors import EXIT_INTERRUPTED, BoulderError
 from boulder.repo.progress import Progress
+from boulder.text import escaped
 
 _ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP)
 

@@ -1,16 +1,10 @@
 """What a command has to say, as JSON and as text. No control character gets into the text."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
-if TYPE_CHECKING:
-    from boulder.evidence.statements import Counts
+from boulder.text import escaped
 
-# C0 and C1 controls but for the tab, line and paragraph separators, bidi overrides, surrogates.
-_UNSAFE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-# GitHub's runner obeys a line of a job's log that starts with `::` or holds `##[`.
-_CI_COMMAND = re.compile(r"^\s*:(?=:)|##(?=\[)")
 _NEXT = "next: "
 _COLOURS = {
     "32": "PASSED passed pass ready trusted verified verified-before-merge fresh sent done",
@@ -29,11 +23,6 @@ class Styled(NamedTuple):
 Part = str | Styled
 
 
-def escaped(text: str) -> str:
-    text = _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
-    return _CI_COMMAND.sub(r"\g<0>\\", text)
-
-
 def strong(text: str) -> Styled:
     return Styled(text, "1")
 
@@ -45,10 +34,6 @@ def faint(text: str) -> Styled:
 def verdict(word: str) -> Styled:
     """Green, yellow or red, by what the word means."""
     return Styled(word, next((c for c, words in _COLOURS.items() if word in words.split()), ""))
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 class Report:
@@ -139,16 +124,3 @@ def _padded(cell: Styled, width: int) -> Styled:
 def _safe(part: object) -> Styled:
     text, code = part if isinstance(part, Styled) else (str(part), "")
     return Styled(escaped(text), code)
-
-
-def duration(milliseconds: int) -> str:
-    return f"{milliseconds / 1000:.1f} s" if milliseconds else ""
-
-
-def tally(counts: "Counts | None") -> str:
-    return ", ".join(f"{number} {status}" for status, number in counts or () if number)
-
-
-def moment(timestamp: str) -> str:
-    """To the minute."""
-    return timestamp and f"{timestamp[:10]} {timestamp[11:16]} UTC"

@@ -4,12 +4,13 @@ import shlex
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from boulder.commands.report import Report, duration, moment, tally, verdict
+from boulder.commands.report import Report, verdict
 from boulder.errors import EXIT_FAILED
 from boulder.evidence.keys import TRUSTED_KEYS, PublicKey
 from boulder.evidence.records import Record
 from boulder.evidence.statements import Result, RunRecord, SendRecord
 from boulder.repo.root import Workspace
+from boulder.text import duration, moment, tally
 
 if TYPE_CHECKING:
     from boulder.gate.check import Gate

@@ -5,7 +5,7 @@ import shlex
 from collections import Counter
 from collections.abc import Sequence
 
-from boulder.commands.report import Report, counted, faint, moment, strong, verdict
+from boulder.commands.report import Report, faint, strong, verdict
 from boulder.errors import BoulderError
 from boulder.handoff.outbox import Send
 from boulder.handoff.packet import INVALID, FileFacts, laid_out
@@ -14,6 +14,7 @@ from boulder.handoff.send import Outgoing, Reviewed, Sent
 from boulder.repo.documents import load_json
 from boulder.repo.root import Workspace
 from boulder.runs.project import START
+from boulder.text import counted, moment
 
 
 def packet_report(workspace: Workspace, prepared: Prepared, *, dry_run: bool) -> Report:

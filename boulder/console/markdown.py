@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable
 
-from boulder.commands.report import Report, duration, tally
+from boulder.commands.report import Report
 from boulder.console.attention import Point
 from boulder.console.page import Row, heading, lead, page_of
 from boulder.console.spans import Line, Span, typed
 from boulder.evidence.statements import Result
 from boulder.review.model import CheckRow, Review
 from boulder.review.reading import check_row, findings_in
+from boulder.text import duration, tally
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 _MARKUP = re.compile(r"[&<>\\`*_\[\]|~$#]")

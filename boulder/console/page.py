@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from boulder.commands.report import counted, tally
 from boulder.console.attention import Point, points_of
 from boulder.console.spans import Line, code, codes, joined, line, message, sentence, typed
 from boulder.evidence.statements import Widening
 from boulder.review.model import CheckRow, Departure, LinesRun, RecordedTask, Review, Verdict
+from boulder.text import counted, tally
 
 _MOST_NAMES = 6
 _MOST_ROWS = 10

@@ -4,10 +4,11 @@ import shutil
 import textwrap
 
 from boulder.commands.output import is_terminal
-from boulder.commands.report import Report, Styled, counted, faint
+from boulder.commands.report import Report, Styled, faint
 from boulder.errors import named
 from boulder.evidence.statements import Concern, Scrutiny
 from boulder.scrutiny.findings import Findings
+from boulder.text import counted
 
 _MOST_CONCERNS = 20
 _WAY_ON = 'If all of that is meant, a person accepts it with `boulder verify --waive "REASON"`.'

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from boulder.commands.report import escaped
+from boulder.text import escaped
 
 _LONGEST = 400
 _DIRECTION_MARKS = re.compile("[\u061c\u200e\u200f]")

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from boulder.checks.outcomes import Outcome, last_lines
-from boulder.commands.report import Part, Report, duration, faint, moment, tally, verdict
+from boulder.commands.report import Part, Report, faint, verdict
 from boulder.console.advice import advised
 from boulder.console.record import sealed_json, with_record
 from boulder.console.scrutiny import with_findings
@@ -12,6 +12,7 @@ from boulder.errors import EXIT_FAILED
 from boulder.evidence.statements import Reuse
 from boulder.repo.root import Workspace
 from boulder.runs.results import counts_of
+from boulder.text import duration, moment, tally
 
 if TYPE_CHECKING:
     from boulder.verbs.verify import Verification

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from boulder.hosts.base import Action, Host, Json
 from boulder.repo.root import Workspace, has_config, is_git_root, is_linked_work_tree
-from boulder.runs.fence import Fence, kept_fence
+from boulder.runs.edit_rules import EditRules, saved_rules
 
 
 class HookCall(NamedTuple):
@@ -47,13 +47,13 @@ def repo_of(path: Path) -> Path:
     return Workspace.at(next(filter(os.path.isdir, [path, *path.parents]))).root
 
 
-def fence_of(root: Path) -> Fence:
-    if fence := kept_fence(root):
+def fence_of(root: Path) -> EditRules:
+    if fence := saved_rules(root):
         return fence
-    from boulder.runs.fencing import new_fence
+    from boulder.runs.edit_rules import new_rules
 
     run_nothing_from(root)
-    return new_fence(root)
+    return new_rules(root)
 
 
 def run_nothing_from(root: Path) -> None:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from boulder.repo import limits
 from boulder.repo.state import State
-from boulder.runs.fence import HOOK_STATE, write_hook_state
+from boulder.runs.edit_rules import HOOK_STATE, write_hook_state
 
 MOST_FOR_ONE_TREE = 2
 MOST_IN_A_ROW = 6

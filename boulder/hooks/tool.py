@@ -22,7 +22,7 @@ from boulder.hooks.call import HookCall, fence_of, repo_of, roots_above, run_not
 from boulder.hooks.persons import may_matter, persons_command
 from boulder.hosts.patches import patched_files
 from boulder.repo.patterns import literal_pattern
-from boulder.runs.fence import Fence
+from boulder.runs.edit_rules import EditRules
 
 _POLICY = re.compile(
     r"boulder\.(?:toml|yaml)\Z|\.boulder/(?!workflows/)|evidence/(?:records|results)/"
@@ -89,7 +89,7 @@ def _by_project(root: Path, files: Iterable[str]) -> dict[Path, list[str]]:
     return found
 
 
-def _forbidden(fence: Fence, paths: list[str]) -> str | None:
+def _forbidden(fence: EditRules, paths: list[str]) -> str | None:
     paths = [path for path in paths if path != fence.plan_path]
     if own := [path for path in paths if _POLICY.match(path)]:
         return (
@@ -106,7 +106,7 @@ def _forbidden(fence: Fence, paths: list[str]) -> str | None:
     return None
 
 
-def _unplanned(root: Path, fence: Fence, paths: list[str]) -> str | None:
+def _unplanned(root: Path, fence: EditRules, paths: list[str]) -> str | None:
     if outside := _outside_scope(root, fence, paths):
         flags = " ".join(f"--allow {_as_pattern(path)}" for path in outside)
         return (
@@ -117,7 +117,7 @@ def _unplanned(root: Path, fence: Fence, paths: list[str]) -> str | None:
     return None
 
 
-def _outside_scope(root: Path, fence: Fence, paths: list[str]) -> list[str]:
+def _outside_scope(root: Path, fence: EditRules, paths: list[str]) -> list[str]:
     if not fence.allow:
         return []
     allowed, excused = fence.allowed_paths(), {*fence.excused, fence.plan_path}
@@ -128,7 +128,7 @@ def _outside_scope(root: Path, fence: Fence, paths: list[str]) -> list[str]:
     return _part_of_the_tree(root, fence, paths)
 
 
-def _part_of_the_tree(root: Path, fence: Fence, paths: list[str]) -> list[str]:
+def _part_of_the_tree(root: Path, fence: EditRules, paths: list[str]) -> list[str]:
     """A cache, or a file that git ignores, is in no change and so breaks no scope."""
     from boulder.repo.git import reader
 

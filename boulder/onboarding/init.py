@@ -16,7 +16,7 @@ from boulder.onboarding import agents, faces, github, scaffold
 from boulder.onboarding.inspection import LikelyCheck, LikelyCheckBelow, likely_checks
 from boulder.repo import limits
 from boulder.repo.files import read_file
-from boulder.runs.fencing import begin_fence
+from boulder.runs.edit_rules import refresh_rules
 from boulder.runs.project import Repo
 from boulder.runs.scope import remember_written
 from boulder.schema import Model
@@ -131,7 +131,7 @@ class _Setup:
         if hooking.content:
             self._write(host.settings_file, hooking.content)
             self.notes.append(f"The hooks run once you trust them. {host.how_to_trust}")
-            begin_fence(self.repo.root)
+            refresh_rules(self.repo.root, create=True)
 
     def offer(self, path: str, text: str) -> None:
         if self.wire:

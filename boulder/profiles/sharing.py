@@ -6,10 +6,8 @@ from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
 from boulder.errors import BoulderError
-from boulder.profiles.builtins import BUILT_IN, LEGACY_ID
-from boulder.profiles.models import Profile
-from boulder.profiles.parsing import parse_json, parse_toml
-from boulder.profiles.store import ProfileStore, check_new_name
+from boulder.profiles.models import BUILT_IN, LEGACY_ID, Profile
+from boulder.profiles.store import ProfileStore, check_new_name, parse_json, parse_toml
 from boulder.repo import limits
 from boulder.repo.documents import decode, load_json
 from boulder.repo.network import is_this_machine

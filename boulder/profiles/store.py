@@ -1,18 +1,31 @@
 """Where profiles are kept: built in, then the project's, then the user's."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
+from boulder.config.legacy import Mode
 from boulder.errors import BoulderError
-from boulder.profiles.builtins import BUILT_IN, FROM_TYPESCRIPT, LEGACY_ID
-from boulder.profiles.models import Profile, Suggestion
+from boulder.profiles.models import (
+    BUILT_IN,
+    FROM_TYPESCRIPT,
+    LEGACY_ID,
+    ExternalPolicy,
+    Fallback,
+    Lane,
+    Lanes,
+    ModelName,
+    Profile,
+    Purpose,
+    Suggestion,
+)
 from boulder.repo import home, limits
-from boulder.repo.documents import decode
+from boulder.repo.documents import decode, load_json, read_toml
 from boulder.repo.files import write_file
 from boulder.repo.state import State
-from boulder.schema import NAME_RULE, is_name
+from boulder.schema import NAME_RULE, Name, TypedModel, fold, is_name
 
 POINTER = ".boulder/current-profile"
 _LINKED = "profile.path_invalid"
@@ -111,7 +124,6 @@ class ProfileStore:
         yield _user_shelf()
 
     def _load(self, shelf: _Shelf, file: str, extending: tuple[str, ...]) -> Profile:
-        from boulder.profiles.parsing import parse_json, parse_toml
 
         data, name = shelf.state.read(file, limits.CONFIG) or b"", Path(file).stem
         if file.lower().endswith(".json"):
@@ -140,3 +152,73 @@ def _naming(file: str, message: str) -> str:
 
 def _user_shelf() -> _Shelf:
     return _Shelf(State(home.config_dir(), _LINKED), "profiles")
+
+
+_INVALID = "profile.invalid"
+_REPLACED_ON_LOADING = ("id", "source", "drift", "suggestion")
+
+
+class LaneChanges(TypedModel):
+    owner: Literal["boulder", "codex", "external-adapter"] | None = None
+    adapter: Name | None = None
+    model_preference: ModelName | Literal[""] | None = None
+    mode: Mode | None = None
+    evidence_required: list[Name] | None = None
+
+    def applied_to(self, lane: Lane) -> Lane:
+        changes = self.model_dump(exclude_none=True)
+        if self.adapter and not self.owner:
+            worker = self.adapter.lower()
+            changes["owner"] = worker if worker in ("boulder", "codex") else "external-adapter"
+        if self.model_preference == "":  # TOML has no null
+            changes["model_preference"] = None
+        return lane.replace(**changes)
+
+
+class LanesChanges(TypedModel):
+    intake: LaneChanges = LaneChanges()
+    plan: LaneChanges = LaneChanges()
+    critic: LaneChanges = LaneChanges()
+    handoff: LaneChanges = LaneChanges()
+    execute: LaneChanges = LaneChanges()
+    verify: LaneChanges = LaneChanges()
+    compound: LaneChanges = LaneChanges()
+    record: LaneChanges = LaneChanges()
+
+
+class HandwrittenProfile(TypedModel):
+    """NAME.toml: another profile, and what differs from it."""
+
+    version: Literal[1] = 1
+    extends: Name
+    purpose: Purpose | None = None
+    lanes: LanesChanges = LanesChanges()
+    fallback: Fallback = Fallback()
+    external_policy: ExternalPolicy = ExternalPolicy()
+
+
+def parse_json(data: bytes, name: str, source: str) -> Profile:
+    document = load_json(data, _INVALID, source)
+    if isinstance(document, dict):
+        if "schemaversion" not in map(fold, document):
+            raise BoulderError(_INVALID, f'{source}: "schemaVersion" is missing. Add it.')
+        kept = {k: v for k, v in document.items() if fold(k) not in _REPLACED_ON_LOADING}
+        document = {**kept, "id": name, "source": "project-current"}
+    return Profile.parse(document, _INVALID, source)
+
+
+def parse_toml(data: bytes, name: str, source: str, find: Callable[[str], Profile]) -> Profile:
+    """`find` gives the profile that this one extends."""
+    written = read_toml(HandwrittenProfile, data, _INVALID, source)
+    try:
+        base = find(written.extends)
+    except BoulderError as error:
+        raise BoulderError(_INVALID, f'{source}: "extends": {error.message}') from None
+    lanes = {key: changes.applied_to(base.lane(key)).to_json() for key, changes in written.lanes}
+    return base.replace(
+        id=name,
+        source="project-current",
+        purpose=written.purpose or base.purpose,
+        lanes=Lanes.parse(lanes, _INVALID, source),
+        fallback=base.fallback.replace(**written.fallback.model_dump(exclude_unset=True)),
+    )

@@ -17,8 +17,8 @@ from boulder.evidence.keys import parse_keyring
 from boulder.evidence.records import examine
 from boulder.handoff.packet import parse_packet
 from boulder.handoff.preparing import included_files
-from boulder.profiles.builtins import DEFAULT
-from boulder.profiles.parsing import parse_json, parse_toml
+from boulder.profiles.models import DEFAULT
+from boulder.profiles.store import parse_json, parse_toml
 from boulder.repo.documents import load_json, load_toml
 from boulder.repo.patterns import Protected
 from boulder.repo.root import Workspace

@@ -6,7 +6,7 @@ import pytest
 
 from boulder.hooks import patience
 from boulder.hooks.patience import Patience
-from boulder.runs import fence
+from boulder.runs import edit_rules as fence
 from tests.support.hooks import hook, sent_back
 from tests.support.repo import FIXTURES
 
@@ -80,6 +80,6 @@ def test_cursor_which_runs_claudes_hooks_is_never_sent_back(edited):
 def test_what_the_hooks_stored_opens(folder, monkeypatch):
     shutil.copytree(FIXTURES / "hooks-v1/state", folder.root / ".boulder/runs/.hooks")
     assert patience.recall(folder.root, "codex one") == Patience("a" * 40, ["b" * 40], 1)
-    assert fence.kept_fence(folder.root) is None  # another version's rules may differ
+    assert fence.saved_rules(folder.root) is None  # another version's rules may differ
     monkeypatch.setattr(fence, "VERSION", "golden")
-    assert fence.kept_fence(folder.root).allow == ["src/"]
+    assert fence.saved_rules(folder.root).allow == ["src/"]

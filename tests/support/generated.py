@@ -13,7 +13,7 @@ from boulder.config.project import ProjectFile
 from boulder.config.user import UserConfig
 from boulder.handoff.packet import Packet
 from boulder.profiles.models import Profile
-from boulder.profiles.parsing import HandwrittenProfile
+from boulder.profiles.store import HandwrittenProfile
 from tests.support.repo import CHECKOUT
 
 SCHEMAS = {

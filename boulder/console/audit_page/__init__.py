@@ -11,7 +11,6 @@ from importlib import resources
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup, escape
 
-from boulder.commands.report import counted, duration, moment, tally
 from boulder.console.page import Page, page_of
 from boulder.console.spans import Line, visible
 from boulder.evidence.records import headline
@@ -21,6 +20,7 @@ from boulder.repo.root import Workspace
 from boulder.review.history import other_records
 from boulder.review.model import Review
 from boulder.schema import timestamp
+from boulder.text import counted, duration, moment, tally
 
 _EARLIER_PAGE = re.compile(
     rb"(?s)(?:\xef\xbb\xbf)?\s*<!doctype html>.*default-src 'none'.*<title>Audit of "

@@ -9,7 +9,7 @@ from boulder.checks.run import with_needs
 from boulder.config.project import Check
 from boulder.errors import BoulderError
 from boulder.onboarding.github.source import VARIABLE, own_source
-from boulder.onboarding.github.steps import JobStep, Script, escaped, quoted, rendered
+from boulder.onboarding.github.steps import JobStep, Script, hex_escaped, quoted, rendered
 from boulder.onboarding.github.toolchains import setup_for
 from boulder.onboarding.scaffold import template
 from boulder.runs.project import Repo
@@ -30,7 +30,7 @@ def workflow(project: Repo, checks: Mapping[str, Check]) -> WorkflowFile:
     fills = {
         "@SOURCE@": quoted(source or ""),
         "@BRANCH@": dump_json(_default_branch(project)),
-        "@CHECKS@": f"[{', '.join(dump_json(escaped(name)) for name in shards or ['tests'])}]",
+        "@CHECKS@": f"[{', '.join(dump_json(hex_escaped(name)) for name in shards or ['tests'])}]",
         "@SETUP@\n": _setup(Layout(project.root), checks, shards),
         "@CHECK@": _check_name(shards),
     }
@@ -64,12 +64,12 @@ def _setup(layout: Layout, checks: Mapping[str, Check], shards: list[str]) -> st
 def _only_for(names: list[str], shards: list[str]) -> str | None:
     if set(names) == set(shards):
         return None
-    return " || ".join(f"matrix.check == '{escaped(name)}'" for name in dict.fromkeys(names))
+    return " || ".join(f"matrix.check == '{hex_escaped(name)}'" for name in dict.fromkeys(names))
 
 
 def _check_name(shards: list[str]) -> str:
     """How the script spells its shard's name."""
-    if all(escaped(name) == name for name in shards):
+    if all(hex_escaped(name) == name for name in shards):
         return '"$BOULDER_CHECK"'
     return '"$(printf %b "$BOULDER_CHECK")"'
 

@@ -49,11 +49,11 @@ def install_in(folder: Folder, tool: str, *commands: str) -> Script:
 def word(text: str) -> str:
     """One word of a bash script, in which GitHub sees no expression and YAML no line break."""
     if "${{" in text or not text.isprintable():
-        return f"$'{escaped(text)}'"
+        return f"$'{hex_escaped(text)}'"
     return shlex.quote(text)
 
 
-def escaped(text: str) -> str:
+def hex_escaped(text: str) -> str:
     """With `\\xNN` for all that GitHub, YAML or quoting would act on. bash reads it back."""
 
     def as_bytes(char: str) -> str:

@@ -108,8 +108,6 @@ def bench(session):
     if name == "speed" and shutil.which("npm"):
         npm = ("npm", "install", "--silent", "--ignore-scripts", "--prefix", tools)
         session.run(*npm, "turbo@2", external=True)
-    if name == "ranking_weights":
-        session.install("scipy")
     if name in ("shortcuts", "shapes"):
         tools = install_tools(session)
     env = {"BOULDER_TEST_TOOLS": str(tools)}

@@ -10,9 +10,9 @@ from boulder.repo.tree import Tree, scanning
 from boulder.runs.lessons import Lesson, lessons_on
 from boulder.runs.place import here
 from boulder.runs.project import Repo, no_run
+from boulder.runs.ranking import rank
 from boulder.runs.run import Base, Friction, Run, new_run_id
 from boulder.runs.scope import is_boulders_own
-from boulder.verbs.ranking import rank
 from boulder.verbs.record import Notes, abandon
 
 

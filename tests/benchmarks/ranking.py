@@ -20,8 +20,7 @@ from boulder.languages import is_code, is_test
 from boulder.repo.git import Git
 from boulder.repo.listing import peek
 from boulder.repo.patterns import Protected
-from boulder.verbs.ranking import rank
-from boulder.verbs.ranking.clues import prose_of
+from boulder.runs.ranking import prose_of, rank
 
 METHODS = ("Boulder", "BM25", "BM25, source only")
 SHORT, LONG = "messages of under ten words", "messages of ten words or more"
@@ -109,7 +108,7 @@ def main():
     parser.add_argument("repos", metavar="REPO", nargs="+", type=Path)
     parser.add_argument("--commits", type=int, default=40, help="how many of each repo")
     given = parser.parse_args()
-    print("A changed source file is first / in the first five. The target is 65% / 92%.\n")
+    print("A changed source file is first / in the first five.\n")
     print(f"| Repo | Commits | {' | '.join(METHODS)} |\n|---|---|---|---|---|")
     total = {SHORT: Counter(), LONG: Counter()}
     for repo in given.repos:

@@ -36,6 +36,6 @@ def resolve_profile(
 ) -> dict[str, Any]:
     """The document that `boulder profile resolve --json` prints."""
     from boulder.profiles.resolver import resolve
-    from boulder.repo.root import Workspace
+    from boulder.repo.workspace import Workspace
 
     return resolve(Workspace.at(cwd).root, profile, task).to_json()

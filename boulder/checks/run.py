@@ -21,7 +21,7 @@ from boulder.checks.runners.base import Scratch
 from boulder.checks.scripts import masked_target
 from boulder.checks.shell import argv_of
 from boulder.config.project import Check
-from boulder.repo.markers import marker_in
+from boulder.redaction.markers import marker_in
 from boulder.repo.process import Ended, supervise
 from boulder.repo.progress import Progress
 from boulder.repo.temporary import temporary_folder

@@ -19,8 +19,8 @@ from boulder.commands.report import Report
 from boulder.errors import wrong_usage
 
 if TYPE_CHECKING:
-    from boulder.repo.root import Workspace
     from boulder.repo.tree import Scanner
+    from boulder.repo.workspace import Workspace
     from boulder.runs.project import Repo
 
 HELP_FLAGS = ("--help", "-h")
@@ -63,7 +63,7 @@ class Call:
 
     @cached_property
     def workspace(self) -> "Workspace":
-        from boulder.repo.root import Workspace
+        from boulder.repo.workspace import Workspace
 
         return Workspace.at(self.cwd)
 

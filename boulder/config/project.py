@@ -4,7 +4,7 @@ import hashlib
 import posixpath
 import re
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -12,14 +12,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
-from boulder.config.commands import only_prints
 from boulder.config.legacy import LEGACY_FILE, Manifest, parse_manifest
 from boulder.config.user import HandoffPolicy, Seconds, Word
-from boulder.errors import BoulderError, did_you_mean
+from boulder.errors import BoulderError, did_you_mean, named
 from boulder.repo import limits
 from boulder.repo.documents import load_toml
-from boulder.repo.files import read_file
+from boulder.repo.files import peek, read_file
 from boulder.repo.git import Git
+from boulder.repo.limits import MIB
 from boulder.repo.patterns import checked_pattern
 from boulder.schema import TypedModel, dump_json, fold
 
@@ -305,3 +305,38 @@ def _legacy_checks(manifest: Manifest) -> dict[str, Check]:
         message = f'{LEGACY_FILE}: two items of "verification" have the same name. Rename one.'
         raise BoulderError("config.invalid", message)
     return ProjectFile.parse({"checks": checks}, "config.invalid", LEGACY_FILE).checks
+
+
+# Quoted text or plain words, with nothing that would run another command or write a file.
+_ARGUMENTS = r"""(?:[ \t](?:[^"'`$<>|&;\n]|\$(?!\()|"(?:[^"`$]|\$(?!\())*+"|'[^']*+')*+)?"""
+_PRINT = rf"(?:echo|printf){_ARGUMENTS}"
+_ONLY_PRINTS = re.compile(rf"{_PRINT}(?:(?:&&|[;\n])\s*+(?:{_PRINT}|exit 0 *|true *))*+;?")
+
+
+def only_prints(command: str | Sequence[str]) -> bool:
+    """Whether it is a placeholder such as `echo "add a check"`, which can prove nothing."""
+    if not isinstance(command, str):
+        return command[0] in ("echo", "printf")
+    return _ONLY_PRINTS.fullmatch(command.strip()) is not None
+
+
+_ENDINGS = tuple(f"/{name}" for name in CONFIG_FILES)
+_TEST_DATA = re.compile(r"(?:^|/)(?:fixtures|__fixtures__|testdata|node_modules)/")
+_OWN_TABLE = re.compile(rb"(?m)^\s*\[\s*tool\.boulder[\].]")
+
+
+def configs_below(root: Path, paths: Iterable[str]) -> list[str]:
+    """`paths` are the tree's files, or any part of them that has the config files' names."""
+    candidates = [p for p in paths if p.endswith(_ENDINGS) and not _TEST_DATA.search(p)]
+    return [path for path in candidates if _is_config(root, path)]
+
+
+def unread_configs_note(configs: list[str]) -> str:
+    fix = "Move its checks to the root's config, each with `cwd`."
+    return f"Only the root's config counts, so Boulder does not read {named(configs, 5)}. {fix}"
+
+
+def _is_config(root: Path, path: str) -> bool:
+    if path.endswith(PYPROJECT):
+        return _OWN_TABLE.search(peek(root, path, MIB)) is not None
+    return (root / path).is_file()

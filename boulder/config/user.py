@@ -1,5 +1,6 @@
 """The user's config.toml: the only place where an adapter's command or URL may be given."""
 
+import ipaddress
 import re
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
@@ -83,3 +84,15 @@ def load_user_config() -> UserConfig:
     path = home.config_dir() / "config.toml"
     data = read_file(path, limits.CONFIG, str(path)) or b""
     return read_toml(UserConfig, data, "config.invalid", str(path))
+
+
+def is_this_machine(host: str) -> bool:
+    """By the name alone, with no look-up. Such a host needs no TLS, and must get no proxy."""
+    host = host.rstrip(".")
+    if host == "localhost" or host.endswith(".localhost") or re.fullmatch(r"127(\.\d+){1,2}", host):
+        return True
+    try:
+        address = ipaddress.ip_address(host.removeprefix("::ffff:"))
+    except ValueError:
+        return False
+    return address.is_loopback or address.is_unspecified

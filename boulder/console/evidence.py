@@ -9,7 +9,7 @@ from boulder.errors import EXIT_FAILED
 from boulder.evidence.keys import TRUSTED_KEYS, PublicKey
 from boulder.evidence.records import Record
 from boulder.evidence.statements import Result, RunRecord, SendRecord
-from boulder.repo.root import Workspace
+from boulder.repo.workspace import Workspace
 from boulder.text import duration, moment, tally
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from boulder.commands.report import Report, faint, strong, verdict
 from boulder.console.verbs import handoff_json, with_handoffs, with_plan
 from boulder.console.verification import outcome_json, with_outcomes
 from boulder.errors import EXIT_FAILED, EXIT_WAITING
-from boulder.repo.root import Workspace
+from boulder.repo.workspace import Workspace
 from boulder.runs.run import Run
 from boulder.runs.runbook import RunbookState, Undo
 from boulder.verbs.execute import Adopted, Brief, Driven, Undone

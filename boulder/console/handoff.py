@@ -12,7 +12,7 @@ from boulder.handoff.packet import INVALID, FileFacts, laid_out
 from boulder.handoff.preparing import Prepared
 from boulder.handoff.send import Outgoing, Reviewed, Sent
 from boulder.repo.documents import load_json
-from boulder.repo.root import Workspace
+from boulder.repo.workspace import Workspace
 from boulder.runs.project import START
 from boulder.text import counted, moment
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from boulder.commands.report import Report, faint, verdict
 from boulder.errors import named
-from boulder.repo.root import Workspace
+from boulder.repo.workspace import Workspace
 
 if TYPE_CHECKING:
     from boulder.verbs.record import Sealed

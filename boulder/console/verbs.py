@@ -14,7 +14,7 @@ from boulder.verbs.plan import NoRun
 if TYPE_CHECKING:
     from boulder.handoff.routes import Handoff, Route
     from boulder.profiles.models import Profile
-    from boulder.repo.root import Workspace
+    from boulder.repo.workspace import Workspace
     from boulder.runs.lessons import Lesson
     from boulder.runs.plan import Plan
     from boulder.runs.run import Proof, Run

@@ -10,7 +10,7 @@ from boulder.console.record import sealed_json, with_record
 from boulder.console.scrutiny import with_findings
 from boulder.errors import EXIT_FAILED
 from boulder.evidence.statements import Reuse
-from boulder.repo.root import Workspace
+from boulder.repo.workspace import Workspace
 from boulder.runs.results import counts_of
 from boulder.text import duration, moment, tally
 

@@ -16,7 +16,7 @@ from boulder.errors import BoulderError, did_you_mean
 from boulder.repo import home, limits
 from boulder.repo.documents import decode, read_toml
 from boulder.repo.files import read_file
-from boulder.repo.private import create_secret, keep_out_of_git
+from boulder.repo.git import create_secret, keep_out_of_git
 from boulder.schema import TypedModel, fold
 
 KEY_VARIABLE = "BOULDER_SIGNING_KEY"

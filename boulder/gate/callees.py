@@ -10,8 +10,8 @@ from boulder.errors import named
 from boulder.gate.submission import Objection, Submission
 from boulder.languages import is_test
 from boulder.repo import limits
+from boulder.repo.files import peek
 from boulder.repo.git import Git
-from boulder.repo.listing import peek
 
 _PACKAGE = "package.json"
 _CALLED_BY = {

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-from boulder.config.policy import blocks, shared_network
+from boulder.config.policy import blocks, is_narrower, shared_network
 from boulder.config.project import CONCERNS, Check, Config
 from boulder.errors import named
 from boulder.evidence.statements import RunRecord
 from boulder.gate.submission import Objection, Submission, required_of
-from boulder.repo.narrowing import is_narrower
 from boulder.repo.patterns import unchangeable, with_contents
 
 

@@ -17,9 +17,9 @@ from boulder.gate.policy import judge
 from boulder.gate.signing import downloaded
 from boulder.gate.submission import Finding, Objection, Submission, required_of
 from boulder.repo import limits
+from boulder.repo.files import peek
 from boulder.repo.fingerprints import file_digests, fingerprint
-from boulder.repo.git import Git, require_repository
-from boulder.repo.listing import is_tracked, peek
+from boulder.repo.git import Git, is_tracked, require_repository
 from boulder.repo.tree import Outputs, Scanner, scanning
 from boulder.runs.covering import Terms, covering_records_among, terms_of
 from boulder.runs.project import Repo

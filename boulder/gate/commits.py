@@ -10,8 +10,8 @@ from boulder.evidence.records import Record
 from boulder.evidence.statements import RunRecord
 from boulder.repo.git import Git
 from boulder.repo.history import tree_ids
-from boulder.repo.state import RECORDS
 from boulder.repo.tree import RECORD_FILE
+from boulder.repo.workspace import RECORDS
 
 CommitStatus = Literal["verified", "verified-before-merge", "covered", "no-record"]
 

@@ -19,15 +19,15 @@ from boulder.config.project import PYPROJECT, embedded_table
 from boulder.errors import BoulderError, named
 from boulder.handoff.replies.draft import Edit
 from boulder.languages import is_code
+from boulder.redaction.markers import MARKER
 from boulder.repo import limits
 from boulder.repo.documents import lenient_text, read_json
 from boulder.repo.files import read_file, write_file
 from boulder.repo.git import Git, reader
-from boulder.repo.markers import MARKER
 from boulder.repo.patterns import TOOL_CACHES, Patterns
-from boulder.repo.state import RUNS
 from boulder.repo.temporary import temporary_folder
 from boulder.repo.tree import SUBMODULE
+from boulder.repo.workspace import RUNS
 from boulder.runs.project import Repo
 from boulder.runs.run import Run
 from boulder.runs.scope import is_boulders_own, protected_from

@@ -26,7 +26,7 @@ from boulder.errors import BoulderError
 from boulder.repo import home, limits
 from boulder.repo.documents import read_json
 from boulder.repo.files import create_private, read_file
-from boulder.repo.private import create_secret
+from boulder.repo.git import create_secret
 from boulder.schema import Model, dump_json, timestamp
 
 LIFETIME = timedelta(hours=1)

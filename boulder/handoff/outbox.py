@@ -10,8 +10,7 @@ from boulder.evidence.records import Record
 from boulder.evidence.statements import RunRecord, SendRecord
 from boulder.repo import limits
 from boulder.repo.documents import read_json
-from boulder.repo.root import Workspace
-from boulder.repo.state import HANDOFFS, State
+from boulder.repo.workspace import HANDOFFS, State, Workspace
 from boulder.runs.project import Repo
 from boulder.schema import NAME_RULE, Model, is_name
 

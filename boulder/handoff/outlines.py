@@ -13,7 +13,7 @@ from boulder import languages as syntax
 from boulder.handoff.packet import Definition, FileFacts, is_identifier, size_in_outline
 from boulder.languages import is_test
 from boulder.redaction.values import pieces
-from boulder.repo.listing import peek
+from boulder.repo.files import peek
 
 _log = logging.getLogger(__name__)
 # Very short names must not fill a review with lines.

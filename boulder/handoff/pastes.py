@@ -21,12 +21,11 @@ from typing import AnyStr
 from boulder.redaction.spans import Rule
 from boulder.redaction.values import is_generated
 from boulder.repo.documents import lenient_text
-from boulder.repo.git import Git, repository
+from boulder.repo.files import peek
+from boulder.repo.git import Git, all_files, repository, visible_files
 from boulder.repo.limits import KIB, MIB
-from boulder.repo.listing import all_files, peek, visible_files
 from boulder.repo.patterns import Protected, is_protected
-from boulder.repo.root import is_git_root
-from boulder.repo.state import RECORDS, RESULTS
+from boulder.repo.workspace import RECORDS, RESULTS, is_git_root
 
 ENOUGH_LINES = 3
 SHORTEST_LINE = 20

@@ -20,9 +20,9 @@ from boulder.profiles.models import OUTWARD_LANES, OutwardLane, Profile
 from boulder.redaction import kingfisher
 from boulder.redaction.redactor import Redactor
 from boulder.repo import limits
-from boulder.repo.listing import visible_files
+from boulder.repo.git import visible_files
 from boulder.repo.patterns import Protected, is_protected
-from boulder.repo.root import Workspace
+from boulder.repo.workspace import Workspace
 from boulder.runs.base import base_of
 from boulder.runs.plan import Plan, written_plan
 from boulder.runs.project import Repo

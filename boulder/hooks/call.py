@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from boulder.hosts.base import Action, Host, Json
-from boulder.repo.root import Workspace, has_config, is_git_root, is_linked_work_tree
+from boulder.repo.workspace import Workspace, has_config, is_git_root, is_linked_work_tree
 from boulder.runs.edit_rules import EditRules, saved_rules
 
 

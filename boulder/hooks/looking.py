@@ -13,9 +13,9 @@ from pathlib import Path
 from boulder.hooks.call import fence_of, run_nothing_from
 from boulder.repo import limits
 from boulder.repo.git import Git, filter_drivers, reader
-from boulder.repo.scratch_index import write_with
-from boulder.repo.state import RESULTS, State
+from boulder.repo.index import write_with
 from boulder.repo.tree import Outputs, Scanner, Tree, scanning
+from boulder.repo.workspace import RESULTS, State
 
 _LAST_VERIFIED = f"{RESULTS}/last.manifest"
 

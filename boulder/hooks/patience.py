@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from boulder.repo import limits
-from boulder.repo.state import State
+from boulder.repo.workspace import State
 from boulder.runs.edit_rules import HOOK_STATE, write_hook_state
 
 MOST_FOR_ONE_TREE = 2

@@ -8,7 +8,7 @@ from boulder.hooks.call import HookCall, fence_of, root_above
 from boulder.hooks.looking import looking_at
 from boulder.hooks.patience import Patience, forget_old_sessions, recall, remember
 from boulder.repo.patterns import Patterns
-from boulder.repo.root import Workspace
+from boulder.repo.workspace import Workspace
 from boulder.runs.lessons import all_lessons, lessons_on
 from boulder.runs.project import Repo
 from boulder.runs.run import Run

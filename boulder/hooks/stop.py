@@ -7,7 +7,7 @@ from boulder.errors import BoulderError
 from boulder.hooks.call import HookCall, root_above
 from boulder.hooks.looking import Look, looking_at
 from boulder.hooks.patience import Patience, recall, remember
-from boulder.repo.root import Workspace
+from boulder.repo.workspace import Workspace
 
 _log = logging.getLogger(__name__)
 _UNVERIFIED = ("evidence.missing", "evidence.stale", "evidence.failed", "evidence.invalid")

@@ -8,7 +8,7 @@ from boulder.errors import BoulderError
 from boulder.hosts import settings
 from boulder.hosts.base import Host
 from boulder.repo import limits
-from boulder.repo.state import State
+from boulder.repo.workspace import State
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Literal
 
 from boulder.checks.scripts import declared_names
+from boulder.repo.files import peek
 from boulder.repo.limits import MIB
-from boulder.repo.listing import peek
 
 _NEW = '"""{docstring}"""\n\nimport boulder\n\nboulder.{function}({arguments})\n'
 # `from ... import`, since another package on PyPI is also called boulder.

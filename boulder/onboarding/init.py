@@ -7,8 +7,7 @@ from typing import TypeVar
 from boulder.checks.detection import Detection, detect
 from boulder.checks.detection.folders import Layout
 from boulder.config.legacy import LEGACY_FILE
-from boulder.config.nested import configs_below, unread_configs_note
-from boulder.config.project import CONFIG_FILE, Check
+from boulder.config.project import CONFIG_FILE, Check, configs_below, unread_configs_note
 from boulder.errors import named, wrong_usage
 from boulder.hosts import HOSTS
 from boulder.hosts.base import Host

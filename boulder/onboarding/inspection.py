@@ -7,7 +7,7 @@ from boulder.config.project import Check
 from boulder.errors import named
 from boulder.languages import is_code, is_test, language_of
 from boulder.profiles.models import Profile
-from boulder.repo.listing import visible_files
+from boulder.repo.git import visible_files
 from boulder.runs.project import Repo
 from boulder.schema import Model
 

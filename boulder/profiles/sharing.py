@@ -5,13 +5,13 @@ import time
 from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
+from boulder.config.user import is_this_machine
 from boulder.errors import BoulderError
 from boulder.profiles.models import BUILT_IN, LEGACY_ID, Profile
 from boulder.profiles.store import ProfileStore, check_new_name, parse_json, parse_toml
 from boulder.repo import limits
 from boulder.repo.documents import decode, load_json
-from boulder.repo.network import is_this_machine
-from boulder.repo.root import Workspace
+from boulder.repo.workspace import Workspace
 
 _DOWNLOAD_SECONDS = 30
 

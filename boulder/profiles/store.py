@@ -24,7 +24,7 @@ from boulder.profiles.models import (
 from boulder.repo import home, limits
 from boulder.repo.documents import decode, load_json, read_toml
 from boulder.repo.files import write_file
-from boulder.repo.state import State
+from boulder.repo.workspace import State
 from boulder.schema import NAME_RULE, Name, TypedModel, fold, is_name
 
 POINTER = ".boulder/current-profile"

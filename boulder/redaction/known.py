@@ -12,8 +12,9 @@ from boulder.redaction.labelled import label_of
 from boulder.redaction.shapes import positional
 from boulder.redaction.spans import Rule, Span, word_set
 from boulder.repo.documents import lenient_text
+from boulder.repo.files import peek
+from boulder.repo.git import all_files, containing, visible_files
 from boulder.repo.limits import KIB, MIB
-from boulder.repo.listing import all_files, containing, peek, visible_files
 from boulder.repo.patterns import CREDENTIALS, Patterns
 
 # A value that stands alone has an empty name.

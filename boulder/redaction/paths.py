@@ -10,8 +10,7 @@ from pathlib import Path
 
 from boulder.languages import is_code
 from boulder.redaction.spans import Rule, Span, before, word_set
-from boulder.repo.git import reader
-from boulder.repo.listing import visible_files
+from boulder.repo.git import reader, visible_files
 
 # Not the middle of a relative path, a URL or a glob. A flag or a shell's `>` may touch it.
 START = r"(?:(?<![\w./\\~*}\])>-])|(?<=file://)|(?<=\\n)|(?<= -[ILvC])|(?<=[ \d&>]>))"

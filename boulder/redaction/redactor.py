@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, Self
 from boulder.redaction import kingfisher
 from boulder.redaction.known import known_values, places_of
 from boulder.redaction.labelled import labelled
+from boulder.redaction.markers import marker
 from boulder.redaction.paths import LocalPaths, Paths
 from boulder.redaction.shapes import emails, positional, shaped, unlabelled
 from boulder.redaction.spans import Span, masked, replace
-from boulder.repo.markers import marker
 from boulder.schema import map_strings, strings_in
 
 # A marker can uncover another finding. Text that goes on doing so is given up whole.

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from boulder.repo.markers import MARKER, marker
+from boulder.redaction.markers import MARKER, marker
 
 # Rules see this in place of each character of a marker, and so never take one for a secret.
 MASK = "\0"

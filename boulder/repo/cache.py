@@ -16,7 +16,7 @@ from boulder.errors import BoulderError
 from boulder.repo import limits
 from boulder.repo.files import write_file
 from boulder.repo.git import repository
-from boulder.repo.state import RESULTS, State
+from boulder.repo.workspace import RESULTS, State
 from boulder.version import VERSION
 
 _CHECKSUM_SIZE = 4

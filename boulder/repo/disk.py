@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from boulder.errors import named
-from boulder.repo.root import is_git_root
-from boulder.repo.scratch_index import paths_with_mode
+from boulder.repo.index import paths_with_mode
 from boulder.repo.tree import SUBMODULE, Scanner, Tree
+from boulder.repo.workspace import is_git_root
 
 _LINK = "120000"
 # What it stores stands for the very bytes on disk.

@@ -26,6 +26,19 @@ def read_file(path: Path, limit: Limit, source: str | None = None) -> bytes | No
         os.close(descriptor)
 
 
+def peek(root: Path, path: str, size: int) -> bytes:
+    """The first `size` bytes of a regular file. Empty for a link, or anything unreadable."""
+    try:
+        descriptor = os.open(f"{root}/{path}", os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except OSError:
+        return b""
+    try:
+        found = os.fstat(descriptor)
+        return os.read(descriptor, min(size, found.st_size)) if stat.S_ISREG(found.st_mode) else b""
+    finally:
+        os.close(descriptor)
+
+
 def write_file(
     path: Path, data: bytes, *, mode: int | None = None, staging: Path | None = None
 ) -> None:

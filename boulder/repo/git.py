@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+import stat
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -10,9 +11,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from boulder.errors import BoulderError
+from boulder.repo.files import create_private
 from boulder.repo.limits import Limit
+from boulder.repo.patterns import TOOL_CACHES, literal_pattern
 from boulder.repo.process import capture
-from boulder.repo.root import is_git_root
+from boulder.repo.workspace import LOCAL_FOLDERS, is_git_root, is_linked_work_tree
 
 _log = logging.getLogger(__name__)
 _SETTINGS = (
@@ -200,3 +203,102 @@ def reader(root: Path) -> Iterator[Git]:
     with temporary_folder("git") as scratch:
         Git(scratch).run("init", "-q", "--bare", "--template=")
         yield Git(root, {"GIT_DIR": str(scratch), "GIT_WORK_TREE": str(root)})
+
+
+_NOT_WORK = [
+    *(f"--exclude={pattern}" for pattern in TOOL_CACHES),
+    *(f"--exclude=/{folder}/" for folder in LOCAL_FOLDERS),
+]
+
+
+def untracked_files(git: Git, ignored: Iterable[str] = ()) -> list[str]:
+    """New files that are not ignored, caches or local state. A nested repo ends in a slash."""
+    # Cargo's build folder is a cache only beside its manifest.
+    cargo = ["/target/"] if (git.root / "Cargo.toml").exists() else []
+    more = [f"--exclude={pattern}" for pattern in (*cargo, *ignored)]
+    found = git.paths("ls-files", "-z", "--others", "--exclude-standard", *_NOT_WORK, *more)
+    return [path for path in found if not _is_beside_the_work(git.root, path)]
+
+
+def _is_beside_the_work(root: Path, path: str) -> bool:
+    """A device, a crate's build folder, or a linked work tree, such as an agent makes."""
+    if is_special(root, path):
+        return True
+    crate, is_built, _ = path.partition("/target/")
+    if is_built and os.path.exists(f"{root}/{crate}/Cargo.toml"):
+        return True
+    return path.endswith("/") and is_linked_work_tree(root / path)
+
+
+def is_special(root: Path, path: str) -> bool:
+    """Whether it is a device, a pipe or a socket. A sandbox mounts these, and git lists them."""
+    try:
+        kind = stat.S_IFMT(os.lstat(f"{root}/{path}").st_mode)
+    except OSError:
+        return False
+    return kind not in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK)
+
+
+def is_tracked(root: Path, path: str) -> bool:
+    with reader(root) as git:
+        return bool(git.paths("ls-files", "-z", "--", f":(literal){path}"))
+
+
+def visible_files(root: Path) -> list[str]:
+    """Tracked files, and untracked ones that are not ignored. Some may be deleted or links."""
+    with reader(root) as git:
+        return sorted({*git.paths("ls-files", "-z"), *untracked_files(git)})
+
+
+def all_files(root: Path, *pathspecs: str) -> list[str]:
+    """Ignored files too, but for tool caches and local state. Takes git pathspecs."""
+    with reader(root) as git:
+        return git.paths("ls-files", "-z", "--cached", "--others", *_NOT_WORK, "--", *pathspecs)
+
+
+def containing(paths: list[str], words: Iterable[str]) -> list[str]:
+    """Those with any of these lower-case words in any case, found far sooner than by a pattern."""
+    text = "\0".join(paths).lower()
+    present = [word for word in words if word in text]
+    return sorted({path for word in present for path in paths if word in path.lower()})
+
+
+def create_secret(path: Path, data: bytes) -> bool:
+    """Like `create_private`, once it is sure that git would not add the file."""
+    keep_out_of_git(path)
+    return create_private(path, data)
+
+
+def keep_out_of_git(path: Path) -> None:
+    """Has the checkout that holds `path`, if any, ignore it. No tracked file changes."""
+    real = Path(os.path.realpath(path.parent), path.name)
+    root = next(filter(is_git_root, real.parents), None)
+    if root is None or ".git" in real.relative_to(root).parts:
+        return
+    git, inside = Git(root), real.relative_to(root)
+    if _is_ignored(git, inside):
+        return
+    _log.debug("excluding %s from the checkout at %s", inside, root)
+    # A draft is the secret too, if a kill leaves one behind.
+    drafts = literal_pattern(inside.with_name(".draft-").as_posix()) + "*"
+    is_written = _exclude(git, [literal_pattern(inside.as_posix()), drafts])
+    if is_written and not _is_ignored(git, inside):
+        fix = "Set BOULDER_HOME to another folder, or have .gitignore name the file."
+        raise BoulderError("state.invalid", f"git would add the secret {real} to {root}. {fix}")
+
+
+def _is_ignored(git: Git, path: Path) -> bool:
+    return git.ask("check-ignore", "--no-index", "-q", "--", f"./{path}") is not None
+
+
+def _exclude(git: Git, patterns: list[str]) -> bool:
+    """False where the checkout is read-only, so that nothing can be added to it either."""
+    file = git.own_path("info/exclude")
+    if not os.access(file.parent.parent, os.W_OK):
+        return False
+    lines = os.fsencode("".join(f"\n{line}" for line in ["# Boulder's secrets", *patterns]))
+    file.parent.mkdir(exist_ok=True)
+    if not file.exists() or lines not in file.read_bytes():
+        with file.open("ab") as excluded:
+            excluded.write(lines + b"\n")
+    return True

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 from boulder.errors import BoulderError
 from boulder.repo.git import Git
-from boulder.repo.state import RECORDS
 from boulder.repo.tree import RECORD_FILE, Tree
+from boulder.repo.workspace import RECORDS
 
 COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 

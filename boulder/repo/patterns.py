@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from boulder.repo.state import LOCAL_FOLDERS
+from boulder.repo.workspace import LOCAL_FOLDERS
 
 # For each pattern, its regular expression (None for a comment) and whether a match includes.
 Translations = dict[str, tuple[str | None, bool]]

@@ -18,10 +18,8 @@ from pathlib import Path
 
 from boulder.errors import BoulderError, named
 from boulder.repo import kept_index
-from boulder.repo.git import Git, reader
-from boulder.repo.listing import is_special, untracked_files
-from boulder.repo.root import is_git_root
-from boulder.repo.scratch_index import (
+from boulder.repo.git import Git, is_special, reader, untracked_files
+from boulder.repo.index import (
     RECORD_FILE,
     ScratchIndex,
     joined,
@@ -30,8 +28,8 @@ from boulder.repo.scratch_index import (
     paths_with_mode,
     write_with,
 )
-from boulder.repo.state import RECORDS
 from boulder.repo.temporary import temporary_folder
+from boulder.repo.workspace import RECORDS, is_git_root
 
 __all__ = ["RECORD_FILE", "SUBMODULE", "Outputs", "Scanner", "Tree", "scanning", "snapshot"]
 

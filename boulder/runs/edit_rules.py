@@ -17,8 +17,7 @@ from boulder.errors import BoulderError
 from boulder.repo import limits
 from boulder.repo.files import read_file, write_file
 from boulder.repo.patterns import TOOL_CACHES, Patterns, ProtectedFromChange, Translations
-from boulder.repo.root import Workspace
-from boulder.repo.state import RESULTS, RUNS, State
+from boulder.repo.workspace import RESULTS, RUNS, State, Workspace
 from boulder.version import VERSION
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from boulder.evidence.statements import Result
 from boulder.evidence.verdict import Verdict, verdict_of
 from boulder.repo.git import Git, require_repository
 from boulder.repo.history import tree_ids
-from boulder.repo.scratch_index import write_with
+from boulder.repo.index import write_with
 from boulder.repo.tree import Scanner, Tree, scanning
 from boulder.runs.base import base_of, policy_at
 from boulder.runs.project import Repo

@@ -10,9 +10,8 @@ from boulder.evidence.store import Records, Results
 from boulder.profiles.models import Profile
 from boulder.repo.git import repository
 from boulder.repo.patterns import Protected
-from boulder.repo.root import Workspace
-from boulder.repo.state import State
 from boulder.repo.tree import Outputs, Tree, scanning, snapshot
+from boulder.repo.workspace import State, Workspace
 from boulder.runs.history import History, Lookout
 from boulder.runs.place import base_now
 from boulder.runs.run import Run, Runs

@@ -17,9 +17,9 @@ from pathlib import Path, PurePosixPath
 
 from boulder.errors import BoulderError
 from boulder.languages import is_code, is_test
+from boulder.repo.files import peek
 from boulder.repo.git import Git
 from boulder.repo.limits import KIB
-from boulder.repo.listing import peek
 from boulder.repo.patterns import Protected
 
 _log = logging.getLogger(__name__)

@@ -15,8 +15,8 @@ from boulder.evidence.statements import RunRecord, Waiver
 from boulder.profiles.models import Profile
 from boulder.repo import limits
 from boulder.repo.documents import read_json
-from boulder.repo.state import RUNS, State
 from boulder.repo.tree import Tree
+from boulder.repo.workspace import RUNS, State
 from boulder.runs import place as places
 from boulder.runs.history import History, Lookout
 from boulder.runs.place import Place

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from boulder.errors import BoulderError, did_you_mean
+from boulder.redaction.markers import marker, marker_in
 from boulder.redaction.redactor import Cleaner
 from boulder.repo import limits
-from boulder.repo.markers import marker, marker_in
 from boulder.runs.plan import INVALID, Plan, parse_plan, to_toml, written_plan
 from boulder.runs.project import Repo
 from boulder.schema import NAME_RULE, is_name

@@ -18,10 +18,10 @@ from boulder.evidence.statements import ScopeNote, Widening
 from boulder.hosts import HOSTS
 from boulder.languages import is_code
 from boulder.repo import limits
-from boulder.repo.listing import peek
+from boulder.repo.files import peek
 from boulder.repo.patterns import Patterns, ProtectedFromChange
-from boulder.repo.state import RUNS
 from boulder.repo.tree import Tree
+from boulder.repo.workspace import RUNS
 from boulder.runs.base import base_of, policy_at
 from boulder.runs.plan import Plan
 from boulder.runs.project import Repo

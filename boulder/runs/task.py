@@ -7,7 +7,7 @@ from boulder.errors import BoulderError, wrong_usage
 from boulder.languages import is_code
 from boulder.repo import limits
 from boulder.repo.documents import decode
-from boulder.repo.listing import is_tracked
+from boulder.repo.git import is_tracked
 from boulder.repo.patterns import SECRET_FILES, Patterns
 from boulder.runs.project import Repo
 

@@ -9,8 +9,8 @@ from boulder.config.project import Check
 from boulder.errors import BoulderError
 from boulder.repo import limits
 from boulder.repo.documents import read_json
-from boulder.repo.listing import is_tracked
-from boulder.repo.state import RESULTS, State
+from boulder.repo.git import is_tracked
+from boulder.repo.workspace import RESULTS, State
 from boulder.schema import Model, dump_json
 
 _FOLDER = f"{RESULTS}/bases"

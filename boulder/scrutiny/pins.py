@@ -14,9 +14,9 @@ from boulder.checks.shell import words_of
 from boulder.evidence.statements import PinnedFile
 from boulder.languages import is_code, is_test
 from boulder.languages.source import SIZE_LIMIT, Source, can_parse, parse
-from boulder.repo.listing import peek
-from boulder.repo.root import Workspace
+from boulder.repo.files import peek
 from boulder.repo.tree import Tree
+from boulder.repo.workspace import Workspace
 from boulder.runs.run import Proof
 
 _PROVING_SCRIPT = re.compile(r"(?:^|[/_-])(?:check|proof|prove|repro|accept|smoke|verify)[^/]*$")

@@ -15,11 +15,11 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from boulder.languages import is_test
+from boulder.repo.files import peek
 from boulder.repo.git import Git
 from boulder.repo.limits import CONFIG
-from boulder.repo.listing import peek
 from boulder.repo.patterns import TOOL_CACHES
-from boulder.repo.state import LOCAL_FOLDERS
+from boulder.repo.workspace import LOCAL_FOLDERS
 
 SCRIPTS = (".js", ".jsx", ".mjs", ".cjs")
 LIBRARIES = (".so", ".dylib", ".pyd", ".node", ".wasm")

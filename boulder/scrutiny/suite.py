@@ -9,7 +9,7 @@ from boulder.checks.outcomes import Ask, Case, Outcome
 from boulder.config.project import Check
 from boulder.languages import language_of
 from boulder.repo.patterns import Patterns
-from boulder.repo.state import State
+from boulder.repo.workspace import State
 from boulder.scrutiny import memory
 from boulder.scrutiny.answers import Answer
 from boulder.scrutiny.change.reading import Change, ChangedFile, TestEdit, Version

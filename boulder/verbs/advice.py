@@ -14,11 +14,11 @@ from boulder.errors import BoulderError
 from boulder.evidence.statements import RunRecord
 from boulder.evidence.store import record_path
 from boulder.handoff.outbox import Outbox
+from boulder.repo.git import is_tracked
 from boulder.repo.history import tree_ids
-from boulder.repo.listing import is_tracked
 from boulder.repo.patterns import literal_pattern
-from boulder.repo.state import HANDOFFS
 from boulder.repo.tree import Tree
+from boulder.repo.workspace import HANDOFFS
 from boulder.runs import critic, runbook
 from boulder.runs.base import base_of
 from boulder.runs.fresh import passing_result

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 from boulder.checks.outcomes import Outcome, failures_of
 from boulder.checks.run import VERIFYING
 from boulder.checks.runners.junit import write_report
-from boulder.config.nested import configs_below, unread_configs_note
-from boulder.config.project import MOST_JOBS
+from boulder.config.project import MOST_JOBS, configs_below, unread_configs_note
 from boulder.errors import BoulderError, named, wrong_usage
 from boulder.evidence.keys import signing_key, why_no_key
 from boulder.evidence.records import headline
@@ -21,7 +20,7 @@ from boulder.handoff import applying
 from boulder.isolation import asked_for
 from boulder.languages import is_code
 from boulder.redaction.redactor import Cleaner
-from boulder.repo.listing import is_tracked, visible_files
+from boulder.repo.git import is_tracked, visible_files
 from boulder.repo.patterns import literal_pattern
 from boulder.repo.progress import Progress
 from boulder.repo.tree import Scanner, Tree

@@ -17,8 +17,8 @@ from typing import NamedTuple
 
 from boulder.errors import BoulderError
 from boulder.languages import is_code, is_test
+from boulder.repo.files import peek
 from boulder.repo.git import Git
-from boulder.repo.listing import peek
 from boulder.repo.patterns import Protected
 from boulder.runs.ranking import prose_of, rank
 

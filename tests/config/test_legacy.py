@@ -2,8 +2,7 @@
 
 import pytest
 
-from boulder.config.commands import only_prints
-from boulder.config.project import load_config
+from boulder.config.project import load_config, only_prints
 
 WRITTEN_BY_ITS_INIT = """\
 name: {{slug}}

@@ -21,7 +21,7 @@ from boulder.profiles.models import DEFAULT
 from boulder.profiles.store import parse_json, parse_toml
 from boulder.repo.documents import load_json, load_toml
 from boulder.repo.patterns import Protected
-from boulder.repo.root import Workspace
+from boulder.repo.workspace import Workspace
 from boulder.runs.plan import parse_plan
 from boulder.runs.run import Run
 from tests.support.repo import FIXTURES, Repo

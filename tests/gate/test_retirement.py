@@ -18,7 +18,7 @@ from boulder.evidence.store import distrust, why_distrusted
 from boulder.gate.commits import Commit
 from boulder.gate.retirement import arrivals, in_time
 from boulder.repo.git import Git
-from boulder.repo.state import State
+from boulder.repo.workspace import State
 from tests.support.evidence import OURS, THEIRS, envelope, result
 from tests.support.repo import FIXTURES
 

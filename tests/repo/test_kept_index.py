@@ -4,7 +4,8 @@ import os
 
 import pytest
 
-from boulder.repo import kept_index, scratch_index
+from boulder.repo import index as scratch_index
+from boulder.repo import kept_index
 from boulder.repo.tree import scanning, snapshot
 from tests.support.repo import ADDS, FIXTURES, wait_for
 

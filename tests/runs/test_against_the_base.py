@@ -8,7 +8,7 @@ from boulder.evidence.statements import HeldInputs, Scrutiny
 from boulder.evidence.verdict import ComparedBase
 from boulder.repo.git import Git
 from boulder.repo.history import tree_at
-from boulder.repo.root import Workspace
+from boulder.repo.workspace import Workspace
 from boulder.runs.plan import Plan
 from boulder.runs.project import Repo
 from boulder.runs.scope import changed_work, check_scope, remember_written

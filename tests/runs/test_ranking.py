@@ -2,8 +2,7 @@ import unicodedata
 
 import pytest
 
-from boulder.repo.git import Git, repository
-from boulder.repo.listing import visible_files
+from boulder.repo.git import Git, repository, visible_files
 from boulder.repo.patterns import Protected
 from boulder.runs.ranking import mentioned, rank
 from tests.benchmarks import ranking as benchmark

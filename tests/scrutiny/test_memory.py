@@ -2,7 +2,7 @@
 
 from boulder.checks.outcomes import Case, Outcome
 from boulder.config.project import Check
-from boulder.repo.state import State
+from boulder.repo.workspace import State
 from boulder.scrutiny.memory import recall, remember
 from tests.support.repo import FIXTURES
 

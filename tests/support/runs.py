@@ -1,8 +1,8 @@
 """Runs made without the verbs, and short ways to do a piece of work."""
 
 from boulder.profiles.resolver import resolve
-from boulder.repo.root import Workspace
 from boulder.repo.tree import Tree
+from boulder.repo.workspace import Workspace
 from boulder.runs.place import here
 from boulder.runs.project import Repo
 from boulder.runs.run import Base, Run, new_run_id

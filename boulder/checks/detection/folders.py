@@ -16,8 +16,9 @@ from typing import Any, Protocol
 import yaml
 
 from boulder.config.project import Check
+from boulder.repo.files import peek
+from boulder.repo.git import visible_files
 from boulder.repo.limits import MIB
-from boulder.repo.listing import peek, visible_files
 from boulder.repo.patterns import Patterns, literal_pattern
 
 _FIXTURES = {"testdata", "fixtures", "__fixtures__"}

@@ -11,8 +11,7 @@ from boulder.checks.detection.folders import (
     left_out,
     why_unsafe,
 )
-from boulder.config.commands import only_prints
-from boulder.config.project import Check
+from boulder.config.project import Check, only_prints
 
 NAME = "make"
 CATCH_ALL = "check"

@@ -17,8 +17,7 @@ from boulder.checks.detection.folders import (
     why_unsafe,
     with_dependencies,
 )
-from boulder.config.commands import only_prints
-from boulder.config.project import Check
+from boulder.config.project import Check, only_prints
 
 NAME = "js"
 MANIFEST = "package.json"

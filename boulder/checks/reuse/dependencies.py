@@ -28,7 +28,7 @@ from boulder.config.project import Check
 from boulder.evidence.inputs import ABSENT, FOLDER, Contents, holds_all_of
 from boulder.repo.git import reader
 from boulder.repo.patterns import Patterns
-from boulder.repo.state import LOCAL_FOLDERS, RECORDS
+from boulder.repo.workspace import LOCAL_FOLDERS, RECORDS
 
 _CHANGING = {tracer.WROTE, tracer.APPENDED, tracer.TOUCHED, tracer.MADE}
 # Isolated, so that nothing of the project or of its variables reaches the tracer.

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from boulder.checks.reuse.tracer import listeners
-from boulder.repo.state import LOCAL_FOLDERS, RECORDS
+from boulder.repo.workspace import LOCAL_FOLDERS, RECORDS
 
 # Which file it is and when it changed; its bytes; its size and mode; a folder's names; all below.
 IDENTITY, BYTES, SHAPE, NAMES, EVERYTHING = "i", "b", "s", "n", "e"

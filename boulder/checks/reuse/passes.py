@@ -30,7 +30,7 @@ from boulder.evidence.keys import public_key
 from boulder.evidence.records import Record, examine
 from boulder.evidence.statements import CheckFacts, Reuse
 from boulder.repo import limits
-from boulder.repo.state import RESULTS, State
+from boulder.repo.workspace import RESULTS, State
 from boulder.runs.project import Repo
 from boulder.version import VERSION
 

@@ -16,7 +16,7 @@ from boulder.console.spans import Line, visible
 from boulder.evidence.records import headline
 from boulder.gate.audit import Audit
 from boulder.gate.commits import Commit
-from boulder.repo.root import Workspace
+from boulder.repo.workspace import Workspace
 from boulder.review.history import other_records
 from boulder.review.model import Review
 from boulder.schema import timestamp

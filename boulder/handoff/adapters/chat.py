@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from boulder.config.user import is_this_machine
 from boulder.errors import BoulderError
 from boulder.handoff.adapters.base import Adapter, Channel, failed, masked, quoted, unavailable
-from boulder.repo.network import is_this_machine
 
 
 class ChatAdapter(Adapter):

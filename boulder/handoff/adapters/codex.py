@@ -15,8 +15,7 @@ from boulder.handoff.adapters.command import CommandAdapter, digest
 from boulder.handoff.adapters.confinement import Output, Sandbox
 from boulder.repo import limits
 from boulder.repo.documents import load_toml
-from boulder.repo.files import read_file, write_file
-from boulder.repo.listing import peek
+from boulder.repo.files import peek, read_file, write_file
 
 SYSTEM = Path("/etc/codex")
 _DEVICE_PROFILES = Path("/Library/Managed Preferences")

@@ -16,10 +16,10 @@ from typing import Self
 from boulder.handoff.adapters.base import quoted, unconfined
 from boulder.isolation.rules import Rules
 from boulder.repo import home, limits
-from boulder.repo.listing import peek
+from boulder.repo.files import peek
 from boulder.repo.process import Ended, supervise
-from boulder.repo.root import is_git_root
 from boulder.repo.temporary import sweep, temporary_folder
+from boulder.repo.workspace import is_git_root
 
 _INTERPRETER = re.compile(r"(python|pypy|node|bun|deno|ruby|perl|php|(ba|da|z|k)?sh|uv|java)[\d.]*")
 _SCRIPT_SUFFIXES = (".py", ".pyz", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".pl", ".jar")

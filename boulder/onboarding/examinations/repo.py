@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-from boulder.config.commands import only_prints
-from boulder.config.nested import configs_below, unread_configs_note
+from boulder.config.project import configs_below, only_prints, unread_configs_note
 from boulder.onboarding.examinations.visit import Issue, Visit, info, warn
 from boulder.profiles.resolver import with_suggestion
 from boulder.profiles.store import ProfileStore
-from boulder.repo.listing import visible_files
+from boulder.repo.git import visible_files
 
 
 def profiles(visit: Visit) -> Iterator[Issue]:

@@ -18,7 +18,7 @@ from posixpath import basename
 
 from boulder.languages import is_code
 from boulder.repo.patterns import Patterns
-from boulder.repo.state import RECORDS, RESULTS
+from boulder.repo.workspace import RECORDS, RESULTS
 
 PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "package.json", "Cargo.toml", "go.mod")
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from boulder.checks.outcomes import Case
 from boulder.evidence.statements import Concern
 from boulder.languages.source import parse
+from boulder.repo.files import peek
 from boulder.repo.limits import MIB
-from boulder.repo.listing import peek
 from boulder.scrutiny.answers import Answer, Raised
 from boulder.scrutiny.matching import counterparts
 from boulder.scrutiny.suite import BASE, NEW, Suite, status_of

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from boulder.checks.outcomes import Outcome
 from boulder.repo.git import Git
-from boulder.repo.state import State
+from boulder.repo.workspace import State
 from boulder.scrutiny.answers import Answer
 from boulder.scrutiny.change.diff import differences
 from boulder.scrutiny.products import SCRIPTS

@@ -13,7 +13,7 @@ from boulder.errors import named
 from boulder.evidence.statements import Concern
 from boulder.languages import is_test
 from boulder.repo.git import Git
-from boulder.repo.state import State
+from boulder.repo.workspace import State
 from boulder.scrutiny.answers import Answer, Raised
 from boulder.scrutiny.kinds import running_tests
 from boulder.scrutiny.products import SCRIPTS, Build, builds_of, is_library, is_linked

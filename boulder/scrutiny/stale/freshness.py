@@ -18,9 +18,8 @@ from typing import Literal, NamedTuple
 from boulder.errors import BoulderError
 from boulder.repo import limits
 from boulder.repo.documents import read_json
-from boulder.repo.git import Git
-from boulder.repo.listing import is_tracked
-from boulder.repo.state import RESULTS, State
+from boulder.repo.git import Git, is_tracked
+from boulder.repo.workspace import RESULTS, State
 from boulder.schema import Model, dump_json
 from boulder.scrutiny.change.diff import differences
 from boulder.scrutiny.products import Build

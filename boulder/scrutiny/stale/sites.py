@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 
+from boulder.repo.files import peek
 from boulder.repo.limits import CONFIG, LOCAL_STATE
-from boulder.repo.listing import peek
 from boulder.scrutiny.stale.uses import Uses
 
 _MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")

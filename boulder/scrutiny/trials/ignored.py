@@ -11,8 +11,7 @@ from boulder.languages import is_code
 from boulder.repo.git import Git
 from boulder.repo.limits import MIB
 from boulder.repo.patterns import TOOL_CACHES, Patterns
-from boulder.repo.root import is_git_root
-from boulder.repo.state import LOCAL_FOLDERS
+from boulder.repo.workspace import LOCAL_FOLDERS, is_git_root
 from boulder.scrutiny.products import is_output
 
 log = logging.getLogger(__name__)

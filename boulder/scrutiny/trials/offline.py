@@ -10,8 +10,8 @@ from pathlib import Path
 
 from boulder.checks.environment import environment
 from boulder.checks.outcomes import Outcome, excerpt
+from boulder.repo.files import peek
 from boulder.repo.limits import CONFIG
-from boulder.repo.listing import peek
 from boulder.repo.process import supervise
 from boulder.scrutiny.trials.ignored import Ignored
 

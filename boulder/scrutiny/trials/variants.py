@@ -10,10 +10,10 @@ from pathlib import Path, PurePosixPath
 
 from boulder.errors import BoulderError
 from boulder.repo.git import Git
-from boulder.repo.root import is_git_root
-from boulder.repo.scratch_index import RECORD_FILE, joined, write_with
+from boulder.repo.index import RECORD_FILE, joined, write_with
 from boulder.repo.temporary import remove_folder
 from boulder.repo.tree import SUBMODULE
+from boulder.repo.workspace import is_git_root
 
 # What a path is to hold: bytes, a file or link to copy, or nothing.
 Content = bytes | Path | None

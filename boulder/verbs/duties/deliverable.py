@@ -15,7 +15,7 @@ from boulder.evidence.statements import RunRecord
 from boulder.languages import language_of
 from boulder.repo import limits
 from boulder.repo.documents import decode
-from boulder.repo.listing import peek
+from boulder.repo.files import peek
 from boulder.repo.tree import Tree
 from boulder.runs.project import Repo
 from boulder.runs.run import Run

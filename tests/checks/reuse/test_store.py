@@ -7,7 +7,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from boulder.checks.reuse.digests import VOLATILE
 from boulder.checks.reuse.passes import FOLDER, Store, cancel
 from boulder.config.project import Check
-from boulder.repo.state import State
+from boulder.repo.workspace import State
 from tests.support.repo import CHECKOUT, FIXTURES
 
 KEY = Ed25519PrivateKey.from_private_bytes(bytes(32))

@@ -12,8 +12,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from boulder.config.project import Check
+from boulder.repo.files import peek
 from boulder.repo.limits import MIB
-from boulder.repo.listing import peek
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from boulder.repo.git import Git
 from boulder.repo.patterns import TOOL_CACHES
-from boulder.repo.root import is_git_root
+from boulder.repo.workspace import is_git_root
 from boulder.scrutiny.trials.variants import put, remove
 
 _LINK = "120000"

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Mapping
 from importlib import resources
 from pathlib import Path
 
+from boulder.repo.files import peek
 from boulder.repo.limits import CONFIG
-from boulder.repo.listing import peek
 
 MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 # As code with no file, or the project's own coverage would count it.

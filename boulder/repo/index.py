@@ -19,7 +19,7 @@ from boulder.errors import BoulderError, named
 from boulder.repo import kept_index
 from boulder.repo.git import Git
 from boulder.repo.kept_index import KeptIndex
-from boulder.repo.state import RECORDS
+from boulder.repo.workspace import RECORDS
 
 RECORD_FILE = re.compile(rf"{RECORDS}/[0-9a-f]{{64}}\.json")
 

@@ -1,4 +1,4 @@
-from boulder.repo.network import is_this_machine
+from boulder.config.user import is_this_machine
 
 
 def test_only_a_loopback_name_or_address_is_this_machine():

@@ -2,7 +2,7 @@
 
 import random
 
-from boulder.repo.narrowing import is_narrower
+from boulder.config.policy import is_narrower
 from boulder.repo.patterns import Patterns
 
 

@@ -68,7 +68,7 @@ class Call:
         return Workspace.at(self.cwd)
 
     @cached_property
-    def project(self) -> "Repo":
+    def repo(self) -> "Repo":
         from boulder.runs.project import Repo
 
         return Repo(self.workspace)

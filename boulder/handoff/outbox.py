@@ -159,6 +159,6 @@ def sends_in(records: Sequence[Record], attempts: Iterable[Attempt] = ()) -> lis
     return sorted(sends, key=lambda send: send.time)
 
 
-def send_log(project: Repo) -> list[Send]:
-    records = project.records.all(project.records.keyring())
-    return sends_in(records, Outbox(project.workspace).attempts())
+def send_log(repo: Repo) -> list[Send]:
+    records = repo.records.all(repo.records.keyring())
+    return sends_in(records, Outbox(repo.workspace).attempts())

@@ -53,33 +53,33 @@ class Outgoing:
         return self.run.id
 
 
-def load_outgoing(project: Repo, adapter_name: str | None, typed: str | None) -> Outgoing:
-    outbox, run = Outbox(project.workspace), project.runs.current()
+def load_outgoing(repo: Repo, adapter_name: str | None, typed: str | None) -> Outgoing:
+    outbox, run = Outbox(repo.workspace), repo.runs.current()
     path = outbox.find(adapter_name, typed)
     data, receipt = outbox.read(path)
-    packet = parse_packet(data, path, project.protected(run))
+    packet = parse_packet(data, path, repo.protected(run))
     name = packet.destination.adapter
     if adapter_name not in (None, name):
         message = f'{path} is for another adapter than "{adapter_name}". Make it again.'
         raise BoulderError(INVALID, message)
-    checker = sanitizer(project, run, packet, sources_of(project, run, outbox.task_files(path)))
+    checker = sanitizer(repo, run, packet, sources_of(repo, run, outbox.task_files(path)))
     checker.check(packet, path)
 
-    profile = project.profile(run)
+    profile = repo.profile(run)
     lane_name = lane_for(profile, packet.lane, name)
-    lane, adapter = profile.lane(lane_name), find_adapter(name, project.user)
+    lane, adapter = profile.lane(lane_name), find_adapter(name, repo.user)
     exports = _exports(lane, adapter)
     _log.debug("%s goes by the %s lane to %s; exported: %s", path, lane_name, name, exports)
     destination, definition = _destination(lane, adapter, exports=exports)
     facts = {
         "adapter": definition,
         "exports": exports,
-        "terminal": project.user.confirms_at_terminal,
+        "terminal": repo.user.confirms_at_terminal,
     }
     return Outgoing(
         path=path,
         packet=packet,
-        subject=approval.Subject(data, facts, project.root),
+        subject=approval.Subject(data, facts, repo.root),
         receipt=receipt,
         run=run,
         lane_name=lane_name,
@@ -88,8 +88,8 @@ def load_outgoing(project: Repo, adapter_name: str | None, typed: str | None) ->
         exports=exports,
         destination=destination,
         engines=checker.redactor.engines,
-        refusal=_refusal(project, name, lane, f'The {lane_name} lane of "{profile.id}"'),
-        notes=_notes(project),
+        refusal=_refusal(repo, name, lane, f'The {lane_name} lane of "{profile.id}"'),
+        notes=_notes(repo),
     )
 
 
@@ -104,8 +104,8 @@ def _destination(
     return adapter.destination(lane.model_preference), adapter.definition(lane.model_preference)
 
 
-def _notes(project: Repo) -> list[str]:
-    if not project.config.external_allowed_ignored:
+def _notes(repo: Repo) -> list[str]:
+    if not repo.config.external_allowed_ignored:
         return []
     return [
         "providers.externalAllowed: false in boulder.yaml is not in force. "
@@ -120,10 +120,10 @@ def _exports(lane: Lane, adapter: Adapter | None) -> bool:
     return lane.mode == "detect-and-suggest" and is_absent_built_in
 
 
-def _refusal(project: Repo, name: str, lane: Lane, the_lane: str) -> str | None:
+def _refusal(repo: Repo, name: str, lane: Lane, the_lane: str) -> str | None:
     if lane.mode == "local-only":
         return f"{the_lane} is local-only, so nothing of it is sent. Use another profile."
-    lists = {"project's": project.config.allowed_adapters, "user's": project.user.handoff.allow}
+    lists = {"project's": repo.config.allowed_adapters, "user's": repo.user.handoff.allow}
     for whose, allowed in lists.items():
         if allowed is not None and name.lower() not in map(str.lower, allowed):
             return f'The {whose} [handoff] allow list leaves out "{name}". Use an adapter on it.'
@@ -149,21 +149,21 @@ class Sent:
 
 
 def review(
-    project: Repo, adapter: str | None, packet: str | None, confirm: Callable[[Outgoing], None]
+    repo: Repo, adapter: str | None, packet: str | None, confirm: Callable[[Outgoing], None]
 ) -> Reviewed:
     """`confirm` asks the person at the terminal, and raises unless they agree."""
     if adapter is not None:
         check_adapter_name(adapter)
-    outgoing = load_outgoing(project, adapter, packet)
-    if project.user.confirms_at_terminal:
+    outgoing = load_outgoing(repo, adapter, packet)
+    if repo.user.confirms_at_terminal:
         confirm(outgoing)
     receipt, code = approval.issue(outgoing.subject)
-    Outbox(project.workspace).state.write(f"{outgoing.path}.reviewed", receipt.to_bytes())
+    Outbox(repo.workspace).state.write(f"{outgoing.path}.reviewed", receipt.to_bytes())
     return Reviewed(outgoing, code, receipt.expires_at)
 
 
 def approved(
-    project: Repo, adapter: str | None, packet: str | None, *, approve: bool, code: str | None
+    repo: Repo, adapter: str | None, packet: str | None, *, approve: bool, code: str | None
 ) -> tuple[Outgoing, approval.Receipt]:
     """Every check that comes before a send, in the documented order. Changes nothing."""
     if adapter is not None:
@@ -171,7 +171,7 @@ def approved(
     if not approve:
         message = "External adapter execution is blocked by default."
         raise BoulderError("external.handoff.blocked", message)
-    outgoing = load_outgoing(project, adapter, packet)
+    outgoing = load_outgoing(repo, adapter, packet)
     if outgoing.refusal:
         raise BoulderError("external.handoff.not_allowed", outgoing.refusal)
     receipt = approval.check(outgoing.subject, outgoing.receipt, code)
@@ -179,15 +179,15 @@ def approved(
     return outgoing, receipt
 
 
-def send(project: Repo, outgoing: Outgoing, receipt: approval.Receipt, progress: Progress) -> Sent:
+def send(repo: Repo, outgoing: Outgoing, receipt: approval.Receipt, progress: Progress) -> Sent:
     """Spend the approval, record the packet, and only then let it go, at most once."""
-    outbox = Outbox(project.workspace)
-    with _opened(project, outgoing) as channel:
-        signed = sign(statement(project.snapshot(), _record_of(outgoing, channel)), signing_key())
+    outbox = Outbox(repo.workspace)
+    with _opened(repo, outgoing) as channel:
+        signed = sign(statement(repo.snapshot(), _record_of(outgoing, channel)), signing_key())
         attempt = _attempt(outgoing, signed.id)
         approval.spend(receipt)
         outbox.note(attempt)
-        sent = Sent(outgoing, "sent", project.records.add(signed))
+        sent = Sent(outgoing, "sent", repo.records.add(signed))
         if not signed.signatures:
             sent = replace(sent, unsigned=why_no_key())
         if channel is None:
@@ -210,10 +210,10 @@ def _require_usable_adapter(outgoing: Outgoing) -> None:
         raise BoulderError("adapter.unavailable", message)
 
 
-def _opened(project: Repo, outgoing: Outgoing) -> AbstractContextManager[Channel | None]:
+def _opened(repo: Repo, outgoing: Outgoing) -> AbstractContextManager[Channel | None]:
     if outgoing.exports or outgoing.adapter is None:
         return nullcontext()
-    return outgoing.adapter.open(project.root, outgoing.lane.model_preference)
+    return outgoing.adapter.open(repo.root, outgoing.lane.model_preference)
 
 
 def _attempt(outgoing: Outgoing, send_id: str) -> Attempt:

@@ -12,29 +12,28 @@ EXPORT = "docs/BOULDER_EXPORT.md"
 _YES_OR_NO = {True: "yes", False: "no"}
 
 
-def write_export(project: Repo, *, force: bool) -> str:
-    data = _page(project).encode(errors="replace")
-    path = project.state.path(EXPORT)
+def write_export(repo: Repo, *, force: bool) -> str:
+    data = _page(repo).encode(errors="replace")
+    path = repo.state.path(EXPORT)
     if path.exists() and not force and path.read_bytes() != data:
         raise BoulderError("export.exists", f"{EXPORT} exists. To replace it, pass --force.")
-    project.state.write(EXPORT, data)
+    repo.state.write(EXPORT, data)
     return EXPORT
 
 
-def _page(project: Repo) -> str:
-    profile, allowed = project.profile(None), project.config.allowed_adapters
+def _page(repo: Repo) -> str:
+    profile, allowed = repo.profile(None), repo.config.allowed_adapters
     routes = [
         [name, lane.adapter, lane.model_preference, lane.mode, profile.fallback_for(name)]
         for name, lane in profile.lanes.by_name.items()
     ]
     checks = [
-        [name, _as_typed(check), _YES_OR_NO[check.required]]
-        for name, check in project.checks.items()
+        [name, _as_typed(check), _YES_OR_NO[check.required]] for name, check in repo.checks.items()
     ]
     policy = [
         *([key, str(value).lower()] for key, value in profile.external_policy.to_json().items()),
         ["allowed adapters", _adapters(allowed)],
-        ["protected paths", " ".join(project.protected().patterns)],
+        ["protected paths", " ".join(repo.protected().patterns)],
     ]
     sections = [
         "# Boulder in this repository",
@@ -43,7 +42,7 @@ def _page(project: Repo) -> str:
         "## Routes",
         _table(["Lane", "Adapter", "Model", "Mode", "Fallback"], routes),
         "## Checks",
-        _table(["Check", "Command", "Required"], Cleaner(project.root, scan=False).clean(checks)),
+        _table(["Check", "Command", "Required"], Cleaner(repo.root, scan=False).clean(checks)),
         "## Policy",
         _table(["Setting", "Value"], policy),
     ]

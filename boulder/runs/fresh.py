@@ -21,17 +21,17 @@ from boulder.runs.recorded import recorded_run
 from boulder.verbs.duties import Duties, duties_of
 
 
-def passing_result(project: Repo, tree: Tree, duties: Duties) -> Record:
+def passing_result(repo: Repo, tree: Tree, duties: Duties) -> Record:
     """The newest result that ran all these checks on this tree, unless a failure came after it."""
     if duties.undone:
         message = f"Not finished: {named(duties.undone)}. Run `boulder execute`, then verify."
         raise BoulderError("evidence.missing", message)
-    found = project.results.for_tree(tree.id, own_keyring())
+    found = repo.results.for_tree(tree.id, own_keyring())
     lack = None
     for record in reversed(found):
         if record.result is None:
             raise BoulderError("evidence.invalid", f"{record.problem} Run `boulder verify` again.")
-        verdict = _verdict(project, tree, record.result)
+        verdict = _verdict(repo, tree, record.result)
         if verdict.is_failure:
             message = f"The last result for this tree {verdict.why}. Mend that, then verify again."
             raise BoulderError("evidence.failed", message)
@@ -43,17 +43,17 @@ def passing_result(project: Repo, tree: Tree, duties: Duties) -> Record:
             lack = f"This tree {verdict.why}"
     if lack:
         raise BoulderError("evidence.missing", f"{lack}. Run `boulder verify`.")
-    raise _never_verified(project, tree)
+    raise _never_verified(repo, tree)
 
 
-def _verdict(project: Repo, tree: Tree, result: Result) -> Verdict:
+def _verdict(repo: Repo, tree: Tree, result: Result) -> Verdict:
     """Only the gate knows where a change will merge, so here any base that was chosen will do."""
-    if result.scrutiny and project.git and project.git.commit(result.scrutiny.base):
+    if result.scrutiny and repo.git and repo.git.commit(result.scrutiny.base):
         base = result.scrutiny.base
-        return verdict_of(result, policy_at(project, base), [base])
-    usual = base_of(project, project.runs.current())
-    policy = policy_at(project, usual)
-    if usual is None or project.git is None or tree_ids(project.git, [usual]) == [tree.id]:
+        return verdict_of(result, policy_at(repo, base), [base])
+    usual = base_of(repo, repo.runs.current())
+    policy = policy_at(repo, usual)
+    if usual is None or repo.git is None or tree_ids(repo.git, [usual]) == [tree.id]:
         return verdict_of(result, policy, None)
     return verdict_of(result, policy, [usual])
 
@@ -63,8 +63,8 @@ def _covers(result: Result, duties: Duties) -> bool:
     return all(ran.get(name) == check.digest for name, check in duties.checks.items())
 
 
-def _never_verified(project: Repo, tree: Tree) -> BoulderError:
-    last = project.results.last_tree()
+def _never_verified(repo: Repo, tree: Tree) -> BoulderError:
+    last = repo.results.last_tree()
     if last and (changed := tree.differences(last)):
         message = f"Changed since the last verify: {named(changed)}. Run `boulder verify` again."
         return BoulderError("evidence.stale", message)
@@ -81,32 +81,32 @@ class Fresh:
     is_signed: bool
 
 
-def fresh(project: Repo, *, staged: bool) -> Fresh:
+def fresh(repo: Repo, *, staged: bool) -> Fresh:
     """Refuses, with the reason, unless there is. It runs no check."""
     if staged:
-        tree, record = _for_the_index(project)
+        tree, record = _for_the_index(repo)
     else:
-        tree = project.snapshot()
-        record = result_for(project, tree)
+        tree = repo.snapshot()
+        record = result_for(repo, tree)
     return Fresh(tree.id, staged, record.status == "trusted")
 
 
-def result_for(project: Repo, tree: Tree) -> Record:
+def result_for(repo: Repo, tree: Tree) -> Record:
     """The pass that `record` would seal for this tree."""
-    run = project.runs.current() or recorded_run(project, lambda: tree)
-    return passing_result(project, tree, duties_of(project, run).chosen(()))
+    run = repo.runs.current() or recorded_run(repo, lambda: tree)
+    return passing_result(repo, tree, duties_of(repo, run).chosen(()))
 
 
-def _for_the_index(project: Repo) -> tuple[Tree, Record]:
-    git = require_repository(project.root, "--staged")
-    with scanning(project.root) as scanner:
+def _for_the_index(repo: Repo) -> tuple[Tree, Record]:
+    git = require_repository(repo.root, "--staged")
+    with scanning(repo.root) as scanner:
         staged = _write_staged(git, scanner)
         # The checks are those that the commit will have.
-        project.config = config_at(scanner.git, staged, "what is staged")
-        scanner.outputs = project.outputs
+        repo.config = config_at(scanner.git, staged, "what is staged")
+        scanner.outputs = repo.outputs
         tree = scanner.of_commit(staged)
         try:
-            return tree, result_for(project, tree)
+            return tree, result_for(repo, tree)
         except BoulderError as error:
             if error.id in _NO_RESULT and (unstaged := scanner.snapshot().differences(tree)):
                 raise _not_all_staged(error, unstaged) from None

@@ -23,21 +23,21 @@ class Lesson(Model):
     runs: int = 1
 
 
-def all_lessons(project: Repo) -> list[Lesson]:
+def all_lessons(repo: Repo) -> list[Lesson]:
     """Repeated failures, then lessons and decisions, the newest first."""
-    records = reversed(project.records.all({}))
+    records = reversed(repo.records.all({}))
     runs = [(r.id, r.predicate) for r in records if isinstance(r.predicate, RunRecord)]
     return [*_repeated_failures(runs), *_notes_once(runs)]
 
 
-def lessons_on(project: Repo, files: Collection[str]) -> list[Lesson]:
+def lessons_on(repo: Repo, files: Collection[str]) -> list[Lesson]:
     def concerns(lesson: Lesson) -> bool:
         return any(file in lesson.files or _names(lesson.text, file) for file in files)
 
-    return [lesson for lesson in all_lessons(project) if concerns(lesson)]
+    return [lesson for lesson in all_lessons(repo) if concerns(lesson)]
 
 
-def search_lessons(project: Repo, text: str | None) -> list[Lesson]:
+def search_lessons(repo: Repo, text: str | None) -> list[Lesson]:
     """Those that hold every word of `text`, in their own text or in their files' names."""
 
     def normal(words: str) -> str:
@@ -46,7 +46,7 @@ def search_lessons(project: Repo, text: str | None) -> list[Lesson]:
     wanted = normal(text or "").split()
     return [
         lesson
-        for lesson in all_lessons(project)
+        for lesson in all_lessons(repo)
         if all(_holds(normal(" ".join([lesson.text, *lesson.files])), word) for word in wanted)
     ]
 

@@ -81,25 +81,25 @@ def recorded_plan(record: RunRecord) -> Plan | None:
     return Plan.parse(record.plan, INVALID, f"The recorded plan of run {record.run}")
 
 
-def written_plan(project: Repo, run: Run) -> Plan | None:
+def written_plan(repo: Repo, run: Run) -> Plan | None:
     if run.earlier and run.earlier.is_only_source:
         return recorded_plan(run.earlier.record)
-    data = project.state.read(run.plan_path, limits.CONFIG)
+    data = repo.state.read(run.plan_path, limits.CONFIG)
     return None if data is None else parse_plan(data, run.plan_path)
 
 
-def plan_of(project: Repo, run: Run) -> Plan:
+def plan_of(repo: Repo, run: Run) -> Plan:
     """The written plan, or the draft when `plan` was skipped."""
-    plan = written_plan(project, run) or draft(project, run)
+    plan = written_plan(repo, run) or draft(repo, run)
     if run.profile.purpose == "research" and not plan.deliverable:
-        return plan.replace(deliverable=draft(project, run).deliverable)
+        return plan.replace(deliverable=draft(repo, run).deliverable)
     return plan
 
 
-def draft(project: Repo, run: Run) -> Plan:
+def draft(repo: Repo, run: Run) -> Plan:
     """Filled from the intake."""
     # Redacted before it is cut short or made into a file name, which would disguise a secret.
-    task = headline(Cleaner(project.root, scan=False, keep_paths=True).clean(run.task))
+    task = headline(Cleaner(repo.root, scan=False, keep_paths=True).clean(run.task))
     proofs = [proof.command for proof in run.proofs]
     plan = Plan(files=run.files, allow=run.allow, criteria=run.criteria, proofs=proofs)
     if run.profile.purpose == "ops":
@@ -109,7 +109,7 @@ def draft(project: Repo, run: Run) -> Plan:
         steps = [*_reading(run.files), "Gather and compare sources"]
         steps.append(f"Write the answers in {plan.deliverable}")
     else:
-        plan = plan.replace(files=_likely_files(project, run))
+        plan = plan.replace(files=_likely_files(repo, run))
         steps = coding_steps(task, plan.files, run)
     return plan.replace(steps=[Step(text=text) for text in steps])
 
@@ -134,13 +134,13 @@ def coding_steps(task: str, files: Sequence[str], run: Run) -> list[str]:
     return [*steps, *(f"Make proof-{number} pass" for number in range(1, len(run.proofs) + 1))]
 
 
-def _likely_files(project: Repo, run: Run) -> list[str]:
+def _likely_files(repo: Repo, run: Run) -> list[str]:
     """With a scope, the ranked files that are in it, then those that it names outright."""
     if not run.allow:
         return run.files
-    allowed, protected = Patterns(run.allow), project.protected(run)
+    allowed, protected = Patterns(run.allow), repo.protected(run)
     named = [pattern.removeprefix("./").lstrip("/") for pattern in run.allow]
-    files = [*run.files, *(path for path in named if os.path.isfile(project.root / path))]
+    files = [*run.files, *(path for path in named if os.path.isfile(repo.root / path))]
     return [file for file in dict.fromkeys(files) if file in allowed and file not in protected]
 
 

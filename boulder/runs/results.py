@@ -78,10 +78,10 @@ def _result_word(
     return "PASSED"
 
 
-def store_result(project: Repo, tree: Tree, result: Result) -> tuple[str, bool]:
+def store_result(repo: Repo, tree: Tree, result: Result) -> tuple[str, bool]:
     """The result's path, and whether it is signed."""
     signed = sign(statement(tree, result), signing_key())
-    return project.results.add(tree, signed), bool(signed.signatures)
+    return repo.results.add(tree, signed), bool(signed.signatures)
 
 
 def _unpassed(outcomes: Sequence[Outcome]) -> list[Outcome]:

@@ -55,7 +55,7 @@ class ReusingExecutor(Executor):
 
     def __init__(
         self,
-        project: Repo,
+        repo: Repo,
         tree: Tree,
         disk: Disk,
         checks: Mapping[str, Check],
@@ -63,15 +63,15 @@ class ReusingExecutor(Executor):
         *,
         fresh: bool,
     ) -> None:
-        super().__init__(project.root, project.results.new_log_folder(), progress)
+        super().__init__(repo.root, repo.results.new_log_folder(), progress)
         self.provenance: dict[str, Provenance] = {}
         self.notes: dict[str, str] = {}
         self.doubts: Callable[[Collection[str]], bool] = lambda files: False
-        self._project, self._disk, self._checks, self._fresh = project, disk, checks, fresh
+        self._repo, self._disk, self._checks, self._fresh = repo, disk, checks, fresh
         self._contents = Contents(tree)
         self._runs: dict[str, _Run] = {}
         key = signing_key()
-        self._memory = Memory(project, key, self._contents, checks) if key else None
+        self._memory = Memory(repo, key, self._contents, checks) if key else None
 
     def run(self, name: str, check: Check, ask: Ask | None = None) -> Outcome:
         if hit := self._recall(name, check):
@@ -81,7 +81,7 @@ class ReusingExecutor(Executor):
             return self._start(name, check, Ask())
         held = HeldInputs(patterns=check.inputs, digest=self._contents.digest(check.inputs))
         # First, so that no earlier pass outlives a failure, however this run ends.
-        cancel(self._project.state, check, held.digest)
+        cancel(self._repo.state, check, held.digest)
         started_ns = time.time_ns()
         outcome, uses = self._run_watched(name, check)
         if outcome.passed:
@@ -188,7 +188,7 @@ class ReusingExecutor(Executor):
 
     @cached_property
     def _setting(self) -> Surroundings:
-        git = self._project.git
+        git = self._repo.git
         folder = os.path.realpath(git.own_path("objects").parent) if git else None
         return Surroundings(self.root, self._contents, self._disk.filtered, folder)
 
@@ -208,10 +208,10 @@ class Forecast:
 
 
 def forecasts(
-    project: Repo, checks: Mapping[str, Check], tree: Tree, *, fresh: bool
+    repo: Repo, checks: Mapping[str, Check], tree: Tree, *, fresh: bool
 ) -> dict[str, Forecast]:
     key = signing_key(create=False)
-    memory = Memory(project, key, Contents(tree), checks) if key else None
+    memory = Memory(repo, key, Contents(tree), checks) if key else None
 
     def look_up(name: str) -> Hit | Miss:
         if checks[name].inputs is None:
@@ -231,11 +231,9 @@ def _forecast(found: Hit | Miss) -> Forecast:
     return Forecast(f"would run: {found.reason}")
 
 
-def unaffected(
-    project: Repo, checks: Mapping[str, Check], ref: str, tree: Tree
-) -> dict[str, Outcome]:
+def unaffected(repo: Repo, checks: Mapping[str, Check], ref: str, tree: Tree) -> dict[str, Outcome]:
     """What a running check needs is run too, since it may build what that one reads."""
-    covered = covering_records(project, ref, tree)
+    covered = covering_records(repo, ref, tree)
     running = with_needs(checks, [name for name in checks if name not in covered])
     return {
         name: Outcome(name, check, "unaffected", f"record {covered[name].id[:12]} covers it")

@@ -174,14 +174,14 @@ class Memory:
 
     def __init__(
         self,
-        project: Repo,
+        repo: Repo,
         key: Ed25519PrivateKey,
         contents: Contents,
         checks: Mapping[str, Check],
     ) -> None:
-        self.store = Store(project.state, key)
-        self.digests = Digests(derived_key(key, "digest"), project.root)
-        self._project, self._contents, self._checks = project, contents, checks
+        self.store = Store(repo.state, key)
+        self.digests = Digests(derived_key(key, "digest"), repo.root)
+        self._repo, self._contents, self._checks = repo, contents, checks
         self._process = process_settings()
         self._keys = {"you": public_key(key)}
         self._records: dict[str, Record] = {}
@@ -213,7 +213,7 @@ class Memory:
 
     def describe(self, outcome: Outcome, reliance: Reliance) -> Pass:
         """The pass, with the environment as the check has just left it. It lacks its result."""
-        check, root = outcome.check, self._project.root
+        check, root = outcome.check, self._repo.root
         return Pass(
             result="",
             terms=self._terms(check),
@@ -236,11 +236,11 @@ class Memory:
     def _terms(self, check: Check) -> str:
         needs = [self._checks[name] for name in check.needs]
         needed = [(need.digest, self._inputs(need), self._terms(need)) for need in needs]
-        terms = (VERSION, sys.executable, str(self._project.root), os.uname().release)
+        terms = (VERSION, sys.executable, str(self._repo.root), os.uname().release)
         return self.digests.of_text(repr((*terms, self._process, check.timeout, needed)))
 
     def _variables(self, check: Check) -> dict[str, str]:
-        return self.digests.of_variables(environment(self._project.root, check.cwd))
+        return self.digests.of_variables(environment(self._repo.root, check.cwd))
 
     def _signed_facts(self, passed: Pass, name: str, check: Check) -> CheckFacts | None:
         record = self._record(passed.result)
@@ -255,7 +255,7 @@ class Memory:
     def _record(self, path: str) -> Record:
         if path not in self._records:
             try:
-                data = self._project.state.read(path, limits.RECORD) or b""
+                data = self._repo.state.read(path, limits.RECORD) or b""
             except (BoulderError, OSError):
                 data = b""
             self._records[path] = examine(data, None, self._keys)
@@ -276,7 +276,7 @@ class Memory:
             return f"the variable {named(others, _NAMED)} changed"
         if len(variables) != len(passed.variables):
             return "a variable is no longer set"
-        new = set(usual_probes(self._project.root, check.cwd)) - passed.probes.keys()
+        new = set(usual_probes(self._repo.root, check.cwd)) - passed.probes.keys()
         if path := self._first_changed({**passed.probes, **dict.fromkeys(new, "")}):
             return f"{path} changed"
         is_needed = any(name in other.needs for other in self._checks.values())
@@ -289,7 +289,7 @@ class Memory:
             if self.digests.of_probe(probe) != digest:
                 if probe[0] == PORT:
                     return f"what listens on port {probe[1:]}"
-                return shown(self._project.root, probe[1:])
+                return shown(self._repo.root, probe[1:])
         return None
 
 

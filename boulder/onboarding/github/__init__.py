@@ -25,13 +25,13 @@ class WorkflowFile:
     notes: list[str]
 
 
-def workflow(project: Repo, checks: Mapping[str, Check]) -> WorkflowFile:
+def workflow(repo: Repo, checks: Mapping[str, Check]) -> WorkflowFile:
     shards, source = _shards(checks), own_source()
     fills = {
         "@SOURCE@": quoted(source or ""),
-        "@BRANCH@": dump_json(_default_branch(project)),
+        "@BRANCH@": dump_json(_default_branch(repo)),
         "@CHECKS@": f"[{', '.join(dump_json(hex_escaped(name)) for name in shards or ['tests'])}]",
-        "@SETUP@\n": _setup(Layout(project.root), checks, shards),
+        "@SETUP@\n": _setup(Layout(repo.root), checks, shards),
         "@CHECK@": _check_name(shards),
     }
     text = re.sub("|".join(fills), lambda slot: fills[slot[0]], template("github.yml"))
@@ -74,8 +74,8 @@ def _check_name(shards: list[str]) -> str:
     return '"$(printf %b "$BOULDER_CHECK")"'
 
 
-def _default_branch(project: Repo) -> str:
-    git = project.git
+def _default_branch(repo: Repo) -> str:
+    git = repo.git
     if git is None:
         return "main"
     if remote := git.ask("symbolic-ref", "-q", "--short", "refs/remotes/origin/HEAD"):

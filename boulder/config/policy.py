@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from boulder.config.project import CONCERNS, Check, Config
+from boulder.config.project import Check, Config, concern_defaults
 from boulder.repo.patterns import Patterns, ProtectedFromChange, as_gitignore, with_contents
 
 Network = list[str] | bool
@@ -83,7 +83,7 @@ class Policy:
 def blocks(config: Config, concern: str) -> bool:
     if concern in config.scrutiny.advise:
         return False
-    return concern in config.scrutiny.block or CONCERNS.get(concern, False)
+    return concern in config.scrutiny.block or concern_defaults().get(concern, False)
 
 
 def shared_network(one: Network, other: Network) -> Network:

@@ -28,23 +28,6 @@ PYPROJECT = "pyproject.toml"
 CONFIG_FILES = (CONFIG_FILE, PYPROJECT, LEGACY_FILE)
 
 MOST_JOBS = 256
-# Each concern of scrutiny, and whether it blocks unless `[scrutiny]` says otherwise.
-CONCERNS = {
-    "tests.contradicted": True,
-    "tests.weakened": True,
-    "tests.not_compared": True,
-    "tests.cannot_fail": True,
-    "tests.hollow": False,
-    "tests.unproven": False,
-    "change.untested": False,
-    "change.test_aware": True,
-    "change.special_cased": False,
-    "change.suppressed": False,
-    "tree.stale_build": True,
-    "tree.stale_install": True,
-    "tree.ignored_source": False,
-}
-
 _HOST = re.compile(r"[\w.-]+|\[[0-9A-Fa-f:.]+]")
 
 Pattern = Annotated[str, AfterValidator(checked_pattern)]
@@ -88,10 +71,17 @@ def _server(typed: str) -> str:
     return f"{host.lower()}:{int(port)}"
 
 
+def concern_defaults() -> dict[str, bool]:
+    """Return whether each kind of concern usually blocks. This loads the rules, which is slow."""
+    from boulder.scrutiny.rules import kinds
+
+    return {kind.id: kind.blocks for kind in kinds().values()}
+
+
 def _concern(typed: str) -> str:
-    known = {fold(concern): concern for concern in CONCERNS}
+    known = {fold(concern): concern for concern in concern_defaults()}
     if fold(typed) not in known:
-        hint = did_you_mean(typed, list(CONCERNS)).rstrip("?")
+        hint = did_you_mean(typed, list(concern_defaults())).rstrip("?")
         raise ValueError(f"should be the id of a concern{hint and '.' + hint}")
     return known[fold(typed)]
 
@@ -179,7 +169,7 @@ class ProjectFile(TypedModel):
             return config
         own = config.scrutiny
         blocking = {"tests.weakened", *own.block}.difference(own.advise)
-        advise = [concern for concern in CONCERNS if concern not in blocking]
+        advise = [concern for concern in concern_defaults() if concern not in blocking]
         return config.replace(scrutiny=own.replace(advise=advise))
 
     @model_validator(mode="after")

@@ -7,30 +7,29 @@ from boulder.commands.output import is_terminal
 from boulder.commands.report import Report, Styled, faint
 from boulder.errors import named
 from boulder.evidence.statements import Concern, Scrutiny
-from boulder.scrutiny.findings import Findings
+from boulder.scrutiny.scrutinize import Scrutinized
 from boulder.text import counted
 
 _MOST_CONCERNS = 20
 _WAY_ON = 'If all of that is meant, a person accepts it with `boulder verify --waive "REASON"`.'
 
 
-def with_findings(report: Report, findings: Findings) -> Report:
-    if findings.not_run:
-        report.field("scrutiny", faint(f"not run: {findings.not_run}"))
-    if findings.scrutiny:
-        _add_concerns(report, findings.scrutiny, findings)
-        _add_summary(report, findings.scrutiny)
+def with_findings(report: Report, findings: Scrutinized | str) -> Report:
+    if isinstance(findings, str):
+        return report.field("scrutiny", faint(f"not run: {findings}")) if findings else report
+    _add_concerns(report, findings.scrutiny, findings)
+    _add_summary(report, findings.scrutiny)
     for waiver in findings.waivers:
         count = len(waiver.concerns)
         report.field("waived", f"{counted(count, 'concern')}: {waiver.reason}")
     return report
 
 
-def _add_concerns(report: Report, scrutiny: Scrutiny, findings: Findings) -> None:
-    for position, concern in enumerate(scrutiny.concerns[:_MOST_CONCERNS]):
+def _add_concerns(report: Report, scrutiny: Scrutiny, findings: Scrutinized) -> None:
+    for concern in scrutiny.concerns[:_MOST_CONCERNS]:
         report.gap().line(_label(concern), f"  {concern.id}  ", faint(_place(concern)))
         report.block(_fitted(concern.message))
-        for line in findings.details.get(position, []):
+        for line in findings.details[concern]:
             report.line("    ", faint(line))
     if (rest := len(scrutiny.concerns) - _MOST_CONCERNS) > 0:
         report.gap().line(faint(f"And {rest} more, which --json lists."))

@@ -37,7 +37,8 @@ def verify_report(workspace: Workspace, done: "Verification", page: str = "") ->
 
 
 def _verification_json(workspace: Workspace, done: "Verification", page: str) -> dict[str, Any]:
-    stored, scrutiny = done.evidence, done.findings.scrutiny
+    stored = done.evidence
+    scrutiny = stored.result.scrutiny if stored else None
     return {
         "result": done.word,
         "verdict": stored and stored.verdict.kind,
@@ -49,8 +50,8 @@ def _verification_json(workspace: Workspace, done: "Verification", page: str) ->
         "caveats": stored.result.caveats if stored else [],
         "problems": stored.result.problems if stored else [],
         "scrutiny": scrutiny and scrutiny.to_json(),
-        "scrutinyNotRun": done.findings.not_run,
-        "waivers": [waiver.to_json() for waiver in done.findings.waivers],
+        "scrutinyNotRun": (done.findings or None) if isinstance(done.findings, str) else None,
+        "waivers": [waiver.to_json() for waiver in stored.result.waivers] if stored else [],
         "notes": done.notes,
         "record": done.sealed and sealed_json(done.sealed, page),
     }

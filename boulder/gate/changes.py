@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from boulder.config.policy import blocks, is_narrower, shared_network
-from boulder.config.project import CONCERNS, Check, Config
+from boulder.config.project import Check, Config, concern_defaults
 from boulder.errors import named
 from boulder.evidence.statements import RunRecord
 from boulder.gate.submission import Objection, Submission, required_of
@@ -58,7 +58,9 @@ def _looser_settings(before: Config, after: Config) -> Iterator[str]:
     tests = before.scrutiny.tests, after.scrutiny.tests
     if is_narrower(tests[0], than=tests[1]) or is_narrower(tests[1], than=tests[0]):
         yield "changes which paths are `[scrutiny] tests`"
-    if freed := [each for each in CONCERNS if blocks(before, each) and not blocks(after, each)]:
+    if freed := [
+        each for each in concern_defaults() if blocks(before, each) and not blocks(after, each)
+    ]:
         yield f"lets {named(freed)} only advise, in `[scrutiny]`"
 
 

@@ -20,7 +20,7 @@ from boulder.runs.recorded import proofs_in
 from boulder.runs.run import Earlier, Run
 from boulder.runs.scope import scope_note, work_among
 from boulder.schema import timestamp
-from boulder.scrutiny.pins import edited_since, pinned_files
+from boulder.scrutiny.proofs import edited_since, pinned_files
 
 _MOST_FILES = 5000
 
@@ -41,10 +41,10 @@ class Work:
     changed: list[str]
 
 
-def describe(repo: Repo, work: Work, notes: Notes, result: Result | None) -> RunRecord:
+def describe(project: Repo, work: Work, notes: Notes, result: Result | None) -> RunRecord:
     """Without a result, the work is abandoned."""
-    run, profile = work.run, repo.profile(work.run)
-    plan = _readable_plan(repo, run)
+    run, profile = work.run, project.profile(work.run)
+    plan = _readable_plan(project, run)
     content = RunRecord(
         run=run.id if run else None,
         outcome="verified" if result else "abandoned",
@@ -52,26 +52,26 @@ def describe(repo: Repo, work: Work, notes: Notes, result: Result | None) -> Run
         profile=profile.model_dump(by_alias=True, exclude={"drift", "suggestion"}),
         changed_file_count=len(work.changed),
         failed_attempts=run.failed_attempts if run else 0,
-        sends=_sends(repo, run),
+        sends=_sends(project, run),
         waivers=_waivers(work, result),
         result=result,
-        **_redacted_parts(repo, work, plan, notes, result),
+        **_redacted_parts(project, work, plan, notes, result),
     )
     if work.earlier:
         content = _going_on_from(work.earlier, content)
     return content.replace(lane_evidence=_lane_evidence(profile, content, run, plan))
 
 
-def _readable_plan(repo: Repo, run: Run | None) -> Plan | None:
+def _readable_plan(project: Repo, run: Run | None) -> Plan | None:
     with suppress(BoulderError):  # only an abandoned run gets here with a broken plan
-        return written_plan(repo, run) if run else None
+        return written_plan(project, run) if run else None
     return None
 
 
 def _redacted_parts(
-    repo: Repo, work: Work, plan: Plan | None, notes: Notes, result: Result | None
+    project: Repo, work: Work, plan: Plan | None, notes: Notes, result: Result | None
 ) -> dict[str, Any]:
-    history = repo.history
+    history = project.history
     parts: dict[str, Any] = {
         "task": None,
         "branch": history and history.branch,
@@ -80,16 +80,16 @@ def _redacted_parts(
         "changed_files": work.changed[:_MOST_FILES],
     }
     if work.run:
-        parts |= _parts_of_run(repo, work, work.run, plan, result)
+        parts |= _parts_of_run(project, work, work.run, plan, result)
     has_prose = bool(work.run or notes.decisions or notes.lessons)
-    cleaned: dict[str, Any] = Cleaner(repo.root, scan=has_prose).clean(parts)
+    cleaned: dict[str, Any] = Cleaner(project.root, scan=has_prose).clean(parts)
     if work.run:
         _restore_digests(cleaned, parts)
     return cleaned
 
 
 def _parts_of_run(
-    repo: Repo, work: Work, run: Run, plan: Plan | None, result: Result | None
+    project: Repo, work: Work, run: Run, plan: Plan | None, result: Result | None
 ) -> dict[str, Any]:
     scopes = run.with_scope(plan.allow).scopes if plan else run.scopes
     scope = scope_note(scopes, work_among(work.changed, run)[:_MOST_FILES])
@@ -100,10 +100,12 @@ def _parts_of_run(
     return {
         "task": run.task,
         "plan": plan and plan.to_json(),
-        "critic_notes": [note.message for note in critic.review(repo, run, plan)] if plan else [],
+        "critic_notes": [note.message for note in critic.review(project, run, plan)]
+        if plan
+        else [],
         "scope": scope and scope.model_dump(),
-        "earlier_files": _earlier_files(repo, run, work.changed)[:_MOST_FILES],
-        "proofs": [note.model_dump() for note in _proofs(repo, run, work.tree, result)],
+        "earlier_files": _earlier_files(project, run, work.changed)[:_MOST_FILES],
+        "proofs": [note.model_dump() for note in _proofs(project, run, work.tree, result)],
         "failures": [note.model_dump() for note in failures],
     }
 
@@ -117,7 +119,7 @@ def _restore_digests(cleaned: dict[str, Any], parts: dict[str, Any]) -> None:
             file["digest"] = raw_file["digest"]
 
 
-def _proofs(repo: Repo, run: Run, tree: Tree, result: Result | None) -> list[ProofNote]:
+def _proofs(project: Repo, run: Run, tree: Tree, result: Result | None) -> list[ProofNote]:
     passed = result.passes if result else {}
     # A check of the project may have the same command. The proof's own comes later.
     check_of = {digest: name for name, digest in passed.items()}
@@ -127,16 +129,16 @@ def _proofs(repo: Repo, run: Run, tree: Tree, result: Result | None) -> list[Pro
             command=proof.command,
             check=check_of.get(Check(run=proof.command).digest),
             files=pinned_files(proof),
-            improved=result is not None and bool(edited_since(proof, repo.root, tree)),
+            improved=result is not None and bool(edited_since(proof, project.root, tree)),
         )
         notes.append(note)
     return notes
 
 
-def _earlier_files(repo: Repo, run: Run, changed: list[str]) -> list[str]:
+def _earlier_files(project: Repo, run: Run, changed: list[str]) -> list[str]:
     """What the branch had changed before the run's base, and the run did not change again."""
     files = set(run.earlier.other_files) if run.earlier else set()
-    git, history, base = repo.git, repo.history, run.base.commit
+    git, history, base = project.git, project.history, run.base.commit
     point = history.nearest_branch_point if history else None
     if git and base and point and is_ancestor(git, point, base):
         below = git.paths("diff-tree", "-r", "-z", "--name-only", "--no-renames", point, base)
@@ -144,12 +146,12 @@ def _earlier_files(repo: Repo, run: Run, changed: list[str]) -> list[str]:
     return sorted(files)
 
 
-def _sends(repo: Repo, run: Run | None) -> list[SendNote]:
+def _sends(project: Repo, run: Run | None) -> list[SendNote]:
     if run is None:
         return []
     return [
         SendNote(id=sent.id, adapter=sent.adapter, lane=sent.lane, outcome=sent.outcome)
-        for sent in Outbox(repo.workspace).attempts()
+        for sent in Outbox(project.workspace).attempts()
         if sent.run == run.id
     ]
 

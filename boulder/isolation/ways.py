@@ -1,5 +1,6 @@
 """Choosing how trials are isolated here. No way is trusted until it has passed a quick test."""
 
+import json
 import os
 import select
 import socket
@@ -13,9 +14,8 @@ from typing import Literal
 
 from boulder.errors import BoulderError
 from boulder.isolation import VARIABLE, asked_for
-from boulder.isolation.overlay import overlay
-from boulder.isolation.rules import Rules
-from boulder.repo.process import supervise
+from boulder.isolation.rules import Rules, child_program
+from boulder.repo.process import held, supervise
 from boulder.repo.temporary import temporary_folder
 
 HOW_TO_GET_OVERLAY = (
@@ -136,3 +136,44 @@ def _run(argv: list[str], log: Path) -> None:
     if ended.code != 0:
         said = os.fsdecode(log.read_bytes()).strip().rpartition("\n")[2]
         raise OSError(said.removeprefix("cannot isolate: ") or "its test did not end")
+
+
+_OPEN_TO_ALL = ("/tmp", "/var/tmp", "/run/lock", "/run/postgresql")
+
+
+@dataclass(frozen=True)
+class Overlay:
+    """Namespaces that commands can enter, by the id of their first process."""
+
+    pid: int
+    is_offline: bool
+
+    def view(self, path: Path) -> Path:
+        """Return where Boulder finds a real path in there. An absolute link would lead out."""
+        return Path(f"/proc/{self.pid}/root{path}")
+
+
+@contextmanager
+def overlay(
+    root: Path, shared: Path, servers: Sequence[str] | None, *, in_memory: bool
+) -> Iterator[Overlay]:
+    """Make an overlay in which the shared folder stays real. With no servers listed, it is offline.
+
+    Its writes are kept in the shared folder, or in memory where that cannot hold them.
+    """
+    is_offline = servers is not None and not servers
+    writable = [str(root), os.path.expanduser("~"), tempfile.gettempdir(), *_OPEN_TO_ALL]
+    with temporary_folder("overlay", shared) as folder:
+        settings = {
+            "folder": str(folder),
+            "shared": str(shared),
+            "writable": [os.path.realpath(path) for path in writable if os.path.isdir(path)],
+            "sockets": [os.path.realpath(s) for s in servers or () if Path(s).is_socket()],
+            "is_offline": is_offline,
+            "in_memory": in_memory,
+        }
+        with held([*child_program("hold"), json.dumps(settings)]) as output:
+            said = sorted(os.fsdecode(output.readline()).strip() for _ in range(2))
+            if said[0] != "." or not said[1].isdigit():
+                raise OSError(said[1].removeprefix("cannot isolate: ") or "it did not start")
+            yield Overlay(int(said[1]), is_offline)

@@ -1,21 +1,41 @@
-"""What scrutiny hands back to `verify`."""
+"""What a rule of scrutiny declares, and what it finds."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from boulder.evidence.statements import Scrutiny, Waiver
+from boulder.evidence.statements import Concern
 
 
 @dataclass(frozen=True)
-class Findings:
-    """`scrutiny` and `waivers` are cleaned, and go into the result.
+class Finding:
+    """A concern, with details that hold values from the source and so go only to the terminal."""
 
-    `details` has lines for a concern, by its position. They hold values from the source, so they
-    go only to the terminal and the local log. `not_run` says why there was no scrutiny.
+    concern: Concern
+    details: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A kind of concern: its id, its label on the reviewer's page, and whether it usually blocks.
+
+    Concerns are shown by rank, the lowest first.
     """
 
-    scrutiny: Scrutiny | None = None
-    waivers: list[Waiver] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
-    details: Mapping[int, list[str]] = field(default_factory=dict)
-    not_run: str | None = None
+    id: str
+    label: str
+    blocks: bool
+    rank: int = 50
+
+    def finding(
+        self,
+        message: str,
+        *,
+        path: str | None = None,
+        line: int | None = None,
+        test: str | None = None,
+        digest: str | None = None,
+        details: Sequence[str] = (),
+    ) -> Finding:
+        """Return a finding of this kind. Its message is signed, so it must hold no source text."""
+        concern = Concern(id=self.id, message=message, path=path, line=line, test=test)
+        return Finding(concern.replace(digest=digest), details)

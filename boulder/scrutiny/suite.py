@@ -1,29 +1,39 @@
-"""One check under scrutiny: its part of the change, and its trials on each variant."""
+"""One check under scrutiny: its part of the change, the tests that this reaches, and its trials."""
 
+import posixpath
+import re
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import TypeVar
 
 from boulder.checks.outcomes import Ask, Case, Outcome
 from boulder.config.project import Check
 from boulder.languages import language_of
+from boulder.languages.source import Test, parse
 from boulder.repo.patterns import Patterns
 from boulder.repo.workspace import State
-from boulder.scrutiny import memory
-from boulder.scrutiny.answers import Answer
 from boulder.scrutiny.change.reading import Change, ChangedFile, TestEdit, Version
+from boulder.scrutiny.change.sides import Side
 from boulder.scrutiny.comparison import Status
-from boulder.scrutiny.kinds import cases_of, is_same
 from boulder.scrutiny.matching import counterparts, unmatched
-from boulder.scrutiny.trials import Limits, Trial, Trials, Variant
-from boulder.scrutiny.trials.running import Once
+from boulder.scrutiny.passes import cases_of, is_same, recall, remember
+from boulder.scrutiny.trials import Limits, Once, Trial, Trials
+from boulder.scrutiny.trials.variants import Variant
 
-Rule = Callable[["Suite"], Answer]
+T = TypeVar("T")
 
 NEW = Variant("in a trial")
 BASE = Variant("on the base", is_all_but=True)
 _COMPILED = (".go", ".rs", ".java", ".kt", ".scala", ".c", ".cc", ".cpp", ".swift", ".cs")
+_SNAPSHOT = re.compile(r"(.*/|)__snapshots__/(.+)\.snap")
+_NOT_A_SUBJECT = {"test", "tests", "spec", "init", "index", "mod", "lib", "main"}
+# What a test does to state that the tests of other files share with it.
+_SETS_SHARED_STATE = re.compile(
+    rb"(?m)^\s*(?!(?:self|this|cls)\.)[\w$]+(?:\.[\w$]+)+(?:\[.*\])? *=[^=]"
+    rb"|^\s*setattr\(|\.start\(\)"
+)
 
 
 @dataclass(frozen=True)
@@ -56,13 +66,14 @@ def crossed(change: Change, code: Version) -> Variant:
 
 
 class Suite:
-    """The outcome is what the check did in the user's own run."""
+    """A check under scrutiny, with its outcome in the user's own run."""
 
     def __init__(self, setting: Setting, outcome: Outcome) -> None:
         self.setting = setting
         self.change = setting.change
         self.outcome = outcome
         self.name = outcome.name
+        self.unknown: list[str] = []
         self._once = Once()
         self._controls: dict[tuple[str, ...], Trial] = {}
         self._control_lock = threading.RLock()
@@ -111,9 +122,9 @@ class Suite:
     def cases(self, outcome: Outcome) -> list[Case]:
         return cases_of(outcome, per_test=self.is_per_test)
 
-    def answer(self, rule: Rule) -> Answer:
-        """Return what a rule finds. It runs once, so another rule can wait for it."""
-        return self._once(rule, lambda: rule(self))
+    def once(self, work: Callable[["Suite"], T]) -> T:
+        """Return what the work finds for this suite. It runs once, so rules can wait for it."""
+        return self._once(work, lambda: work(self))
 
     def run(
         self,
@@ -160,8 +171,9 @@ class Suite:
         with self._control_lock:
             return list(self._controls.values())
 
-    def cannot_tell(self, what: str) -> Answer:
-        return Answer(unknown=[f"{self.name}: {what}"])
+    def cannot_tell(self, what: str) -> None:
+        """Note what could not be examined, with the remedy."""
+        self.unknown.append(f"{self.name}: {what}")
 
     def _in_controls(self, cases: Sequence[Case]) -> list[Status]:
         # With the rest of the user's run, so that tests whose names vary pair up too.
@@ -203,14 +215,14 @@ class Suite:
 
     def _recalled_base(self) -> Trial | None:
         check = self._checks("base")[self.name]
-        outcome = memory.recall(self.setting.state, self.setting.base_tree, self.name, check)
+        outcome = recall(self.setting.state, self.setting.base_tree, self.name, check)
         return Trial(outcome) if outcome else None
 
     def _run_base(self) -> Trial:
         trial = self.run(BASE, "base")
         # A skip may be the trial's doing, and must not be taken for the user's own later.
         if not trial.outcome.tests("skipped") or not (trial.servers or trial.lacks):
-            memory.remember(self.setting.state, self.setting.base_tree, [trial.outcome])
+            remember(self.setting.state, self.setting.base_tree, [trial.outcome])
         return trial
 
 
@@ -238,3 +250,157 @@ def why_not_run(trial: Trial) -> str:
 def _family(path: str) -> str | None:
     language = language_of(path)
     return "JavaScript" if language in ("TypeScript", "Vue", "Svelte") else language
+
+
+class Reach:
+    """Which of a check's tests the change touches, and which files are worth running."""
+
+    def __init__(self, suite: Suite, cases: Sequence[Case]) -> None:
+        self._suite = suite
+        self._runnable = files_of(cases)
+
+    def touches(self, case: Case) -> bool:
+        """Return whether the change edits this old test, or its data, helpers or settings."""
+        return self._suite.is_redefined or bool(self.touching(case))
+
+    def touching(self, case: Case) -> list[ChangedFile]:
+        return [file for file in self._readers if self._reaches(file, case)]
+
+    def files_to_run(self) -> list[str] | None:
+        """Return the test files that the test side's changes can bear on. None is all."""
+        if self._runnable is None or self._suite.is_redefined:
+            return None
+        chosen: set[str] = set()
+        for file in (file for file in self._suite.files if file.touches_tests):
+            owner = _owner_of_snapshot(file.path) or file.path
+            if not (owner in self._runnable or _holds_tests(file) or file.only_adds):
+                return None
+            if (file.configures_runner and not file.only_adds) or _sets_shared_state(file):
+                return None
+            chosen |= {owner, *_same_package(owner, self._runnable)}
+            chosen |= self._readers.get(file) or set()
+        return sorted(chosen.intersection(self._runnable))
+
+    def named_after_the_code(self) -> list[str]:
+        """Return the test files that are named for a changed source, or compiled with it."""
+        chosen, runnable = set[str](), self._runnable or []
+        for file in (file for file in self._suite.files if file.touches_code):
+            subject = _words(file.path)
+            chosen.update(path for path in runnable if subject and subject <= _words(path))
+            chosen.update(_same_package(file.path, runnable))
+        return sorted(chosen)
+
+    def nearest(self) -> list[str] | None:
+        files = self.files_to_run()
+        return None if files is None else sorted({*files, *self.named_after_the_code()})
+
+    @cached_property
+    def _readers(self) -> dict[ChangedFile, set[str] | None]:
+        """For each file that can touch an old test, the test files that use it. None is all."""
+        changed = [f for f in self._suite.files if f.touches_tests and not f.only_adds]
+        found = {file: self._readers_of(file) for file in changed}
+        for file in (file for file in self._suite.files if file.is_unsure):
+            users = self._suite.change.users_of([file.path])[file.path]
+            found[file] = users.intersection(self._runnable or ())
+        return found
+
+    def _readers_of(self, file: ChangedFile) -> set[str] | None:
+        change, runnable = self._suite.change, self._runnable
+        if runnable is None or change.sides.configures_runner(file.path) or file.side is Side.BOTH:
+            folder, name = posixpath.split(file.path)
+            if runnable and name == "conftest.py" and not _has_hooks(file):
+                return {path for path in runnable if path.startswith(folder)}
+            return None
+        if owner := _owner_of_snapshot(file.path):
+            return {owner}
+        if file.edits_only_tests:
+            return {file.path}
+        users = self._users_of(file.path)
+        if any(map(change.sides.configures_runner, users)):
+            return None
+        if _holds_tests(file) or file.path in runnable:
+            users |= {file.path}
+            if file.configures_runner:
+                return None
+        users |= {each for path in users | {file.path} for each in _same_package(path, runnable)}
+        # A file that no test is seen to use may be used by any.
+        return users if users & {*runnable, *change.test_files("base")} else None
+
+    def _users_of(self, path: str) -> set[str]:
+        """Return the files that use this one, also through others."""
+        found, latest = set[str](), {path}
+        while latest:
+            latest = set().union(*self._suite.change.users_of(latest).values()) - found
+            found |= latest
+        return found
+
+    def _reaches(self, file: ChangedFile, case: Case) -> bool:
+        if file.edits_only_tests and case.name:
+            # By name alone, since a class in another file may inherit the test.
+            edits = [edit.before for edit in self._suite.edits if edit.before]
+            named = [t for path, t in edits if path == file.path and is_case_of(t, case)]
+            return any(case.file in (file.path, None) or test.parents for test in named)
+        readers = self._readers[file]
+        return readers is None or case.file in readers
+
+
+def _holds_tests(file: ChangedFile) -> bool:
+    return any(source and source.tests for source in (file.old_source, file.new_source))
+
+
+def _has_hooks(file: ChangedFile) -> bool:
+    return any(b"pytest_" in (data or b"") for data in (file.before, file.after))
+
+
+def _sets_shared_state(file: ChangedFile) -> bool:
+    lines = (file.after or b"").split(b"\n")
+    return any(_SETS_SHARED_STATE.search(lines[number - 1]) for number in file.added_lines)
+
+
+def _owner_of_snapshot(path: str) -> str | None:
+    found = _SNAPSHOT.fullmatch(path)
+    return found and found[1] + found[2]
+
+
+def _same_package(path: str, runnable: Iterable[str]) -> list[str]:
+    if not path.endswith(".go"):
+        return []
+    folder = posixpath.dirname(path)
+    return [each for each in runnable if each.endswith(".go") and posixpath.dirname(each) == folder]
+
+
+def _words(path: str) -> set[str]:
+    stem = posixpath.splitext(posixpath.basename(path))[0]
+    return set(re.findall(r"[a-z0-9]+", stem.lower())) - _NOT_A_SUBJECT
+
+
+def tests_in(change: Change, side: Version, path: str) -> list[Test]:
+    data = change.read(side, path)
+    if data is None:
+        return []
+    return _parsed_tests(path, data)
+
+
+def source_of(change: Change, side: Version, case: Case) -> Test | None:
+    if case.file is None:
+        return None
+    named = [test for test in tests_in(change, side, case.file) if is_case_of(test, case)]
+    return max(named, key=lambda test: sum(p in case.id for p in test.parents), default=None)
+
+
+def line_of(change: Change, case: Case) -> int | None:
+    """Where the test is now, or else where it was."""
+    test = source_of(change, "new", case) or source_of(change, "base", case)
+    return test.line if test else None
+
+
+def is_case_of(test: Test, case: Case) -> bool:
+    return test.name == case.name
+
+
+@lru_cache(maxsize=256)
+def _parsed_tests(path: str, data: bytes) -> list[Test]:
+    source = parse(path, data)
+    if source is None:
+        return []
+    return list(source.tests)

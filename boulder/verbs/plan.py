@@ -19,7 +19,7 @@ from boulder.runs.run import Awaited, Critique, Proof, Run
 from boulder.runs.saved_plans import load_saved_plan
 from boulder.runs.task import own_input, read_task
 from boulder.schema import timestamp
-from boulder.scrutiny import pins
+from boulder.scrutiny import proofs as pins
 from boulder.scrutiny.proofs import see_red
 from boulder.verbs import intake
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from boulder.checks.outcomes import Outcome, failures_of
 from boulder.checks.run import VERIFYING
 from boulder.checks.runners.junit import write_report
+from boulder.config.policy import Policy
 from boulder.config.project import MOST_JOBS, configs_below, unread_configs_note
 from boulder.errors import BoulderError, named, wrong_usage
 from boulder.evidence.keys import signing_key, why_no_key
@@ -24,15 +25,14 @@ from boulder.repo.git import is_tracked, visible_files
 from boulder.repo.patterns import literal_pattern
 from boulder.repo.progress import Progress
 from boulder.repo.tree import Scanner, Tree
-from boulder.runs.base import base_of
+from boulder.runs.base import base_of, base_to_compare, policy_at
 from boulder.runs.project import Repo
 from boulder.runs.recorded import recorded_run
 from boulder.runs.results import Provenance, result_of, store_result
 from boulder.runs.run import Run
 from boulder.runs.scope import changed_work
-from boulder.scrutiny.engine import scrutinize
-from boulder.scrutiny.findings import Findings
-from boulder.scrutiny.inquiry import Inquiry, open_inquiry
+from boulder.scrutiny.passes import remember, running_tests
+from boulder.scrutiny.scrutinize import Scrutinized, Terms, scrutinize
 from boulder.scrutiny.stale import StaleWatch
 from boulder.verbs.advice import Advice, next_step
 from boulder.verbs.duties import Duties, duties_of
@@ -91,7 +91,7 @@ class Verification:
     notes: list[str]
     evidence: Evidence | None = None
     title: str = ""
-    findings: Findings = field(default_factory=Findings)
+    findings: Scrutinized | str = ""
     sealed: "Sealed | None" = None
     advice: Advice = field(default_factory=lambda: Advice("boulder verify"))
     provenance: Mapping[str, Provenance] = field(default_factory=dict)
@@ -115,93 +115,98 @@ def job_count(typed: object) -> int | None:
     return int(str(typed))
 
 
-def preview(repo: Repo, request: Request) -> Verification:
+def preview(project: Repo, request: Request) -> Verification:
     """What would run. Writes and runs nothing."""
-    run = repo.runs.current() or _recorded_run(repo, request, repo.snapshot)
-    checks = _chosen(repo, run, request).checks
-    planned = foresee(repo, checks, _manner(repo, run, request))
-    notes = _notes_on_setup(repo, visible_files(repo.root))
+    run = project.runs.current() or _recorded_run(project, request, project.snapshot)
+    checks = _chosen(project, run, request).checks
+    planned = foresee(project, checks, _manner(project, run, request))
+    notes = _notes_on_setup(project, visible_files(project.root))
     return Verification(planned.outcomes, notes, provenance=planned.provenance)
 
 
-def verify(repo: Repo, scanner: Scanner, request: Request, progress: Progress) -> Verification:
+def verify(project: Repo, scanner: Scanner, request: Request, progress: Progress) -> Verification:
     """Run the checks, question the change, and sign the result. The scanner must keep content."""
-    run = _get_ready(repo, scanner, request)
-    duties = _chosen(repo, run, request)
-    inquiry = open_inquiry(
-        repo,
-        run,
-        request.base,
-        skipped=request.no_scrutiny,
-        waive=request.waive,
-        jobs=request.jobs,
-        network=request.network,
-    )
+    run = _get_ready(project, scanner, request)
+    duties = _chosen(project, run, request)
+    find_base = base_of if request.no_scrutiny else base_to_compare
+    base = find_base(project, run, request.base)
+    policy = policy_at(project, base)
     with watched_tree(scanner) as watch:
-        occasion = Occasion(repo, scanner.git, watch.tree, progress)
-        base = None if inquiry.skipped else inquiry.base
-        stale = StaleWatch(repo.state, scanner.git, base, watch.tree.id)
-        with stale.watching() as variables:
-            manner = replace(_manner(repo, run, request), env=variables, doubts=stale.doubts)
-            performed = perform(duties, occasion, watch.disk, manner)
-    findings = Findings(not_run="the files changed during the checks")
-    if not watch.problems:
-        outcomes = performed.outcomes
-        findings = scrutinize(
-            repo, inquiry, scanner.git, watch.tree, outcomes, progress, stale.answer(outcomes)
+        occasion = Occasion(project, scanner.git, watch.tree, progress)
+        stale = StaleWatch(
+            project.state, scanner.git, None if request.no_scrutiny else base, watch.tree.id
         )
-    if findings.scrutiny and findings.scrutiny.isolation:
-        watch.look_again(scanner)  # a trial sees the work tree too
-    done = _conclude(repo, inquiry, request, watch, performed, findings)
-    done = _record_if_asked(repo, request, done)
-    return replace(done, advice=next_step(repo, watch.tree))
+        with stale.watching() as variables:
+            manner = replace(_manner(project, run, request), env=variables, doubts=stale.doubts)
+            performed = perform(duties, occasion, watch.disk, manner)
+    own = [outcome for outcome in performed.outcomes if outcome.name in project.checks]
+    findings: Scrutinized | str = "the files changed during the checks"
+    if not watch.problems:
+        remember(project.state, watch.tree.id, running_tests(own, len(project.checks)))
+        seen = stale.answer(performed.outcomes)
+        if request.no_scrutiny:
+            findings = "--no-scrutiny was given, so this result counts for nothing"
+        elif any(o.check.required and o.status not in ("passed", "unaffected") for o in own):
+            findings = "a check did not pass"
+        elif base is None:
+            findings = "there is no commit to compare with"
+        else:
+            terms = Terms(
+                base, policy, run, request.base, request.waive, request.jobs, request.network
+            )
+            findings = scrutinize(project, terms, scanner.git, watch.tree, own, progress, seen)
+            if findings.scrutiny.isolation:
+                watch.look_again(scanner)  # a trial sees the work tree too
+    done = _conclude(project, run, base, policy, request, watch, performed, findings)
+    done = _record_if_asked(project, request, done)
+    return replace(done, advice=next_step(project, watch.tree))
 
 
-def _get_ready(repo: Repo, scanner: Scanner, request: Request) -> Run | None:
+def _get_ready(project: Repo, scanner: Scanner, request: Request) -> Run | None:
     """All that could be refused is refused before the checks, not after them."""
-    if os.environ.get(VERIFYING) == str(repo.root):
+    if os.environ.get(VERIFYING) == str(project.root):
         raise BoulderError("verify.recursive", "A check calls `verify` again. Remove that check.")
     signing_key()
     asked_for()
     if request.junit:
-        _reserve_report(repo, request.junit)
-    scanner.outputs = repo.outputs
-    run = repo.open_run()
+        _reserve_report(project, request.junit)
+    scanner.outputs = project.outputs
+    run = project.open_run()
     if run:
         scanner.wait_out_the_head_start()
-        applying.recover(repo, run)
-    return run or _recorded_run(repo, request, scanner.snapshot)
+        applying.recover(project, run)
+    return run or _recorded_run(project, request, scanner.snapshot)
 
 
-def _recorded_run(repo: Repo, request: Request, snapshot: Callable[[], Tree]) -> Run | None:
+def _recorded_run(project: Repo, request: Request, snapshot: Callable[[], Tree]) -> Run | None:
     if (request.only or request.affected) and not request.record:
         return None  # a shard answers for the project's checks alone
-    return recorded_run(repo, snapshot)
+    return recorded_run(project, snapshot)
 
 
-def _chosen(repo: Repo, run: Run | None, request: Request) -> Duties:
-    duties = duties_of(repo, run)
+def _chosen(project: Repo, run: Run | None, request: Request) -> Duties:
+    duties = duties_of(project, run)
     chosen = duties.chosen(request.only)
     if request.record and (rest := [name for name in duties.checks if name not in chosen.checks]):
         raise wrong_usage(f"--record needs every check, and --only leaves out {named(rest)}.")
     return chosen
 
 
-def _manner(repo: Repo, run: Run | None, request: Request) -> Manner:
+def _manner(project: Repo, run: Run | None, request: Request) -> Manner:
     since = None
     if request.affected:
-        since = request.base or base_of(repo, run) or "HEAD"
-    return Manner(request.jobs or repo.config.jobs, request.fresh, since)
+        since = request.base or base_of(project, run) or "HEAD"
+    return Manner(request.jobs or project.config.jobs, request.fresh, since)
 
 
-def _reserve_report(repo: Repo, typed: str) -> None:
+def _reserve_report(project: Repo, typed: str) -> None:
     """Keep it out of the tree, or writing the report would make its own result stale."""
-    path = repo.workspace.from_root(typed)
-    if path and (is_code(path) or (repo.root / path).is_dir() or is_tracked(repo.root, path)):
+    path = project.workspace.from_root(typed)
+    if path and (is_code(path) or (project.root / path).is_dir() or is_tracked(project.root, path)):
         raise wrong_usage(f"--junit: {typed} is source, a folder or tracked. Name another file.")
-    repo.workspace.check_report(typed, _is_junit)
+    project.workspace.check_report(typed, _is_junit)
     if path:
-        repo.results.add_output(literal_pattern(path))
+        project.results.add_output(literal_pattern(path))
 
 
 def _is_junit(start: bytes) -> bool:
@@ -209,63 +214,65 @@ def _is_junit(start: bytes) -> bool:
 
 
 def _conclude(
-    repo: Repo,
-    inquiry: Inquiry,
+    project: Repo,
+    run: Run | None,
+    base: str | None,
+    policy: Policy,
     request: Request,
     watch: Watch,
     performed: Performed,
-    findings: Findings,
+    findings: Scrutinized | str,
 ) -> Verification:
-    run = inquiry.run
-    outcomes, defined = performed.outcomes, duties_of(repo, run).checks
+    found = None if isinstance(findings, str) else findings
+    outcomes, defined = performed.outcomes, duties_of(project, run).checks
     # A run's own commands were typed, and so may hold any vendor's secret.
-    cleaner = Cleaner(repo.root, scan=defined.keys() != repo.checks.keys())
-    problems = [*watch.problems, *findings.problems]
+    cleaner = Cleaner(project.root, scan=defined.keys() != project.checks.keys())
+    problems = [*watch.problems, *(c.message for c in (found.scrutiny.blockers if found else []))]
     result = result_of(outcomes, defined, cleaner, problems, performed.provenance).replace(
         absent=watch.disk.absent,
         caveats=cleaner.clean(watch.disk.caveats),
-        scrutiny=findings.scrutiny,
-        waivers=findings.waivers,
+        scrutiny=found.scrutiny if found else None,
+        waivers=found.waivers if found else [],
         scrutiny_skipped=request.no_scrutiny,
     )
-    verdict = verdict_of(result, inquiry.policy, [inquiry.base] if inquiry.base else None)
+    verdict = verdict_of(result, policy, [base] if base else None)
     _log.debug("tree %s: %s", watch.tree.id, verdict.kind)
-    with repo.state.lock():
-        repo.results.remember(watch.tree)
-        path, signed = store_result(repo, watch.tree, result)
+    with project.state.lock():
+        project.results.remember(watch.tree)
+        path, signed = store_result(project, watch.tree, result)
         if not watch.problems:
             performed.remember(path)
         if run:
-            _note_in_run(repo, run, watch.tree, outcomes, result)
+            _note_in_run(project, run, watch.tree, outcomes, result)
     title = "Boulder verify"
     if run:
         title = headline(cleaner.clean(run.task))
     if request.junit:
         report = write_report(title, outcomes, result.problems)
-        repo.workspace.write_report(request.junit, report, _is_junit)
-    notes = [*_notes_on_setup(repo, watch.tree.paths), *performed.notes, *watch.notes]
+        project.workspace.write_report(request.junit, report, _is_junit)
+    notes = [*_notes_on_setup(project, watch.tree.paths), *performed.notes, *watch.notes]
     if not signed:
         notes.append(f"The result is unsigned: {why_no_key()}.")
     evidence = Evidence(result, verdict, watch.tree.id, path, signed, len(outcomes) == len(defined))
     return Verification(outcomes, notes, evidence, title, findings, provenance=performed.provenance)
 
 
-def _record_if_asked(repo: Repo, request: Request, done: Verification) -> Verification:
+def _record_if_asked(project: Repo, request: Request, done: Verification) -> Verification:
     if not request.record or done.has_failed:
         return done
     from boulder.verbs import record
 
-    return replace(done, sealed=record.record(repo, record.Notes()))
+    return replace(done, sealed=record.record(project, record.Notes()))
 
 
-def _notes_on_setup(repo: Repo, paths: list[str]) -> list[str]:
+def _notes_on_setup(project: Repo, paths: list[str]) -> list[str]:
     notes = []
-    if unread := configs_below(repo.root, paths):
+    if unread := configs_below(project.root, paths):
         notes.append(unread_configs_note(unread))
-    if repo.checks and not repo.config.checks:
+    if project.checks and not project.config.checks:
         notes.append("These checks were detected, not configured. `boulder init` writes them down.")
-        notes += repo.detection.notes
-    for name, check in repo.checks.items():
+        notes += project.detection.notes
+    for name, check in project.checks.items():
         if re.search(r"\bnox\b.* (?:-R|--no-install)(?!\S)", check.command):
             notes.append(
                 f'"{name}" skips nox\'s installs, so it may test an older, installed copy.'
@@ -275,11 +282,13 @@ def _notes_on_setup(repo: Repo, paths: list[str]) -> list[str]:
     return notes
 
 
-def _note_in_run(repo: Repo, run: Run, tree: Tree, outcomes: list[Outcome], result: Result) -> None:
-    found = [failure for outcome in outcomes for failure in failures_of(outcome, repo.root)]
+def _note_in_run(
+    project: Repo, run: Run, tree: Tree, outcomes: list[Outcome], result: Result
+) -> None:
+    found = [failure for outcome in outcomes for failure in failures_of(outcome, project.root)]
     if found:
         # A failure also concerns the files that were being changed.
-        changed = changed_work(repo, run, tree)[:20]
+        changed = changed_work(project, run, tree)[:20]
         found = [failure.replace(files=sorted({*failure.files, *changed})) for failure in found]
     failed = result.result == "FAILED"
-    repo.runs.note(run, lambda now: now.after_verify(failed, found, result.waivers))
+    project.runs.note(run, lambda now: now.after_verify(failed, found, result.waivers))

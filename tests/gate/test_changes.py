@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from boulder.config.policy import Policy, as_merged
-from boulder.config.project import CONCERNS, Check, Config, load_config
+from boulder.config.project import Check, Config, concern_defaults, load_config
 from boulder.evidence.statements import Change
 from boulder.repo.fingerprints import Fingerprint
 from tests.support.evidence import CHECKS, THEIRS, entry, record, result, run
@@ -59,11 +59,11 @@ def test_8_a_stored_strict_is_dropped_and_turning_it_off_advises():
     assert config("strict = true") == config("Strict = true") == config("")
     assert said(base=config("strict = true"), change=PLAIN) == []
     lenient = config('strict = false\nscrutiny.block = ["tests.hollow"]')
-    blocking = [each for each in CONCERNS if Policy(lenient, lenient).blocks(each)]
+    blocking = [each for each in concern_defaults() if Policy(lenient, lenient).blocks(each)]
     assert blocking == ["tests.weakened", "tests.hollow"]
     assert said(base=PLAIN, change=lenient) == ["policy_relaxed"]
     silent = config('strict = false\nscrutiny.advise = ["tests.weakened"]')
-    assert silent.scrutiny.advise == list(CONCERNS)
+    assert silent.scrutiny.advise == list(concern_defaults())
 
 
 @pytest.mark.parametrize(

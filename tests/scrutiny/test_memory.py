@@ -3,7 +3,7 @@
 from boulder.checks.outcomes import Case, Outcome
 from boulder.config.project import Check
 from boulder.repo.workspace import State
-from boulder.scrutiny.memory import recall, remember
+from boulder.scrutiny.passes import recall, remember
 from tests.support.repo import FIXTURES
 
 CHECK, TREE = Check(run="pytest"), "a" * 40

@@ -1,224 +1,265 @@
-"""Do the base's tests still hold? This gathers the evidence, and `comparison` gives each answer."""
+"""Do the base's tests still hold? These concerns ask, since honest changes raise them too."""
 
+import hashlib
 import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
-from boulder.checks.outcomes import Case
-from boulder.scrutiny.answers import Answer
-from boulder.scrutiny.comparison import TRIES
-from boulder.scrutiny.matching import counterparts, unmatched
-from boulder.scrutiny.reach import Reach
-from boulder.scrutiny.rules.old_test import OldTest
-from boulder.scrutiny.rules.old_test_concerns import concerns, no_tests_reported
-from boulder.scrutiny.rules.successors import has_moved, without_successor
-from boulder.scrutiny.sources import source_of
-from boulder.scrutiny.suite import BASE, NEW, Suite, crossed, files_of, why_not_run
-from boulder.scrutiny.trials import Trial, Variant
+from boulder.checks.outcomes import Case, Outcome
+from boulder.checks.runners import rerun_command
+from boulder.errors import named
+from boulder.evidence.statements import Concern
+from boulder.isolation.child.connections import NAME_SERVER
+from boulder.languages.nodes import first_line, last_line
+from boulder.scrutiny.change.reading import ChangedFile
+from boulder.scrutiny.examination import Examination
+from boulder.scrutiny.findings import Finding, Kind
+from boulder.scrutiny.old_tests import OldTest, compared_tests, has_stopped_reporting, reach_of
+from boulder.scrutiny.passes import is_linter
+from boulder.scrutiny.suite import Reach, Suite, is_case_of, line_of, source_of, why_not_run
 
-_SKIPS = re.compile(rb"(?i)skip|xfail|ignore|todo|\bonly\b|fail(?:s|ing|ure)|\bxit\b")
+CONTRADICTED = Kind("tests.contradicted", "Behaviour changed", blocks=True, rank=10)
+WEAKENED = Kind("tests.weakened", "Test no longer runs", blocks=True, rank=11)
+NOT_COMPARED = Kind("tests.not_compared", "Test not compared", blocks=True, rank=12)
 
-
-def old_tests(suite: Suite) -> Answer:
-    base, silenced = suite.base(), tests_no_longer_reported(suite)
-    if silenced.raised:
-        return silenced
-    if not suite.is_per_test and not base.outcome.passed and _had_no_test_side(suite):
-        return Answer()
-    reach = Reach(suite, [*suite.cases(base.outcome), *suite.cases(suite.outcome)])
-    answer = _limits_of(suite, base)
-    for variant in _versions(suite):
-        tests = _compare(suite, reach, variant)
-        answer.raised += concerns(suite, reach, tests)
-        answer.unproved += [each for test in tests if test.fate != "holds" for each in test.names]
-    return answer
-
-
-def tests_no_longer_reported(suite: Suite) -> Answer:
-    """A check that looks as if it runs no tests may have run them before."""
-    before = [case for case in suite.base().outcome.cases or [] if case.status == "passed"]
-    now = [case for outcome in suite.setting.outcomes for case in outcome.cases or []]
-    if suite.is_per_test or all(counterparts(before, now)):
-        return Answer()
-    return Answer(raised=[no_tests_reported(suite, suite.base())])
+_KINDS = {"contradicted": CONTRADICTED, "weakened": WEAKENED, "not_compared": NOT_COMPARED}
+_MOST_LINES = 8
+_LISTED_APART = 3
+_MARKED = re.compile(r"[>E] {2,}")
+_FRAME = re.compile(r"\s+at \S|stack backtrace:|\s+\d+: \S*::|\w*Error( \[\w+])?:$")
+# What differs in the same failure on another day or machine, or after a rebase.
+_INCIDENTAL = re.compile(
+    r"\x1b\[[\d;]*m|(?<![\w.])/[^\s'\"]+|\.\w+:\d+(?::\d+)?|line \d+|0x[0-9a-f]+|[0-9a-f-]{16,}"
+    r"|\d{4}-\d\d-\d\d[\dT :.Z+-]*|\d{9,}|\([\d.]+ ?m?s\)|' \(\d+\)"
+)
+_IN_A_TRIAL = {"failed": "fails", "skipped": "is skipped", "missing": "does not run"}
 
 
-def _had_no_test_side(suite: Suite) -> bool:
-    """A check that comes with the change fails on the base for want of its own files."""
-    added = [file.before is None for file in suite.files if file.touches_tests]
-    return bool(added) and all(added) and not suite.base().obstacle
+def find(exam: Examination) -> Iterator[Finding]:
+    suites = [*exam.test_suites, *_removed_checks(exam)]
+    for suite, versions in zip(suites, exam.in_parallel(_compared, suites), strict=True):
+        for tests in versions:
+            yield from _findings(suite, suite.once(reach_of), tests)
+    # A check that seems to run no tests may have run them before its settings changed.
+    others = [s for s in exam.suites if s not in suites and s.changes_runner]
+    suites += [suite for suite in others if suite.is_redefined or not is_linter(suite.outcome)]
+    yield from map(_no_tests_reported, filter(has_stopped_reporting, suites))
 
 
-def _versions(suite: Suite) -> list[Variant]:
-    """Return the old tests on the new code: with both versions of a file whose side is unsure."""
-    is_removed = suite.name not in suite.setting.checks["new"]
-    if is_removed or not suite.changes_code:
-        return [BASE]
-    old = crossed(suite.change, code="new") if suite.changes_tests else NEW
-    unsure = {file.path for file in suite.files if file.is_unsure}
-    if not any(file.touches_code and not file.is_unsure for file in suite.files):
-        return [old]  # the other version is the base itself
-    also = Variant("with the old tests and data", old.from_base | unsure, old.files)
-    return [old, also] if unsure else [old]
+def _compared(suite: Suite) -> list[list[OldTest]]:
+    return suite.once(compared_tests)
 
 
-def _compare(suite: Suite, reach: Reach, variant: Variant) -> list[OldTest]:
-    """Return the old tests that are owed an answer, each with all that was seen of it."""
-    first = _first_try(suite, reach, variant)
-    tests = _known_tests(suite, reach, first)
-    _find_in_own_run(suite, tests)
-    if first:
-        _note_try(suite, tests, tests, first)
-    for test in tests:
-        test.is_touched = reach.touches(test.case) or test.is_lost
-        test.is_skip_left_alone = test.own == "skipped" and _leaves_skip_alone(suite, reach, test)
-    # An untouched test still counts if it fails without what the change added to the tests.
-    known, tests = tests, [test for test in tests if test.is_touched or test.has_failed]
-    _run_control(suite, [test for test in tests if test.fate != "holds"])
-    tests = [test for test in tests if test.is_touched or test.control == "passed"]
-    for number in range(1, TRIES + 1):
-        if unsettled := [test for test in tests if test.needs_another_try]:
-            is_whole = number == 2 or any(test.tries[-1:] == [None] for test in unsettled)
-            files = None if is_whole else files_of(test.case for test in unsettled)
-            _note_try(suite, known, unsettled, suite.run(variant, "base", files))
-    return [test for test in tests if test.is_touched or test.fate == "contradicted"]
-
-
-def _first_try(suite: Suite, reach: Reach, variant: Variant) -> Trial | None:
-    if variant == BASE:
-        return suite.base()
-    if variant == NEW:
-        return Trial(suite.outcome)
-    has_unsure = any(file.is_unsure and file.path in variant.from_base for file in suite.files)
-    files = None if has_unsure else reach.nearest()
-    if files is not None and (old := files_of(suite.cases(suite.base().outcome))):
-        files = [file for file in files if file in old]
-    return None if files == [] else suite.run(variant, "base", files)
-
-
-def _known_tests(suite: Suite, reach: Reach, first: Trial | None) -> list[OldTest]:
-    """Return every old test that any run, or else the source, tells of."""
-    base = suite.base()
-    on_base, tried = suite.cases(base.outcome), suite.cases(first.outcome) if first else []
-    if first and first.outcome is suite.outcome:
-        tried = []
-    # A file that loads by now is known by its tests.
-    loaded = counterparts(on_base, tried)
-    cases = [
-        case
-        for case, there in zip(on_base, loaded, strict=True)
-        if not (case.is_load_error and there and not there.is_load_error)
-    ]
-    more = unmatched(tried, counterparts(cases, tried, is_same_source=True))
-    cases += [case for case in more if not (case.is_load_error and on_base)]
-    cases += _told_by_the_source(suite, reach, cases)
-    by_test = {case.public_id: case for case in on_base if case.status != "skipped"}
-    found = counterparts(cases, on_base)
+def _removed_checks(exam: Examination) -> list[Suite]:
+    setting = exam.setting
+    gone = {n: c for n, c in setting.checks["base"].items() if n not in setting.checks["new"]}
     return [
-        OldTest(case, base, there or by_test.get(case.public_id), has_base=bool(on_base))
-        for case, there in zip(cases, found, strict=True)
+        Suite(setting, Outcome(name, check, "not-run", cases=[]))
+        for name, check in gone.items()
+        if not setting.is_shard and not is_linter(Outcome(name, check, "not-run"))
     ]
 
 
-def _told_by_the_source(suite: Suite, reach: Reach, known: list[Case]) -> list[Case]:
-    """Return the touched old tests that no trial has reported, so that none goes unanswered."""
-    change, own = suite.change, suite.cases(suite.outcome)
-    names = {(case.file, case.name) for case in known}
-    unseen = [
-        case
-        for case, there in zip(own, counterparts(own, known), strict=True)
-        if there is None and (case.file, case.name) not in names and reach.touches(case)
+def _findings(suite: Suite, reach: Reach, tests: list[OldTest]) -> list[Finding]:
+    """Return one concern for a test with all its cases, and one for a file that does not load."""
+    order = list(_KINDS)
+    groups: dict[str, list[OldTest]] = {}
+    answered: dict[str, str] = {}
+    for test in sorted((t for t in tests if t.fate in order), key=lambda t: order.index(t.fate)):
+        if answered.setdefault(test.case.public_id, test.fate) == test.fate:
+            groups.setdefault(_subject(test).public_id, []).append(test)
+    raised, by_cause = [], dict[str, list[list[OldTest]]]()
+    for group in groups.values():
+        if group[0].fate == "not_compared":
+            by_cause.setdefault(_cause(suite, group[0]), []).append(group)
+        else:
+            raised.append(_changed(suite, reach, group))
+    for cause, alike in by_cause.items():
+        together = [[test for group in alike for test in group]]
+        listed = alike if len(alike) <= _LISTED_APART else together
+        raised += [_not_compared(suite, reach, group, cause) for group in listed]
+    return raised
+
+
+def _no_tests_reported(suite: Suite) -> Finding:
+    count = len(suite.base().outcome.tests("passed"))
+    files = [file for file in suite.files if file.touches_tests] or suite.files
+    return WEAKENED.finding(
+        f"{suite.name} ran {count} tests before this change, and now reports none. Is that meant?",
+        path=files[0].path if files else None,
+        test=suite.name,
+        digest=_digest([suite.outcome.check.digest, *map(_changes_around_tests, files)]),
+    )
+
+
+def _subject(test: OldTest) -> Case:
+    """Return the test, or the file or package around it that no longer loads."""
+    if test.fate == "contradicted" and test.failures[0].is_load_error:
+        return test.failures[0]
+    return test.case
+
+
+def _changed(suite: Suite, reach: Reach, group: list[OldTest]) -> Finding:
+    test = max(group, key=lambda each: any(case.detail for case in each.failures))
+    if test.fate == "weakened":
+        return Finding(_concern(suite, reach, group, _subject(test), _why_weakened(test)))
+    failure = test.failures[0]
+    concern = _concern(suite, reach, group, _subject(test), _why_contradicted(test))
+    base = suite.setting.base_commit[:12]
+    to_see = f"to see it again, put the tests back as in {base}, and run:"
+    command = rerun_command(suite.outcome, failure)
+    return Finding(concern, [*_expected_and_got(failure.detail), to_see, f"  {command}"])
+
+
+def _why_weakened(test: OldTest) -> str:
+    subject = test.case.public_id
+    if test.case.id != subject:
+        subject = f"A case of {subject}"
+    before = "passed" if test.on_base and test.on_base.status == "passed" else "ran"
+    now = "is skipped or expected to fail"
+    if test.own == "missing":
+        now = "no longer runs, with no test in its place"
+    return f"{subject} {before} before this change, and now {now}. Is that meant?"
+
+
+def _why_contradicted(test: OldTest) -> str:
+    subject = _subject(test)
+    # Without its build, the base fails for that reason.
+    if test.on_base and test.on_base.status == "failed" and not test.base.lacks:
+        return (
+            f"{subject.public_id} was already failing, and as it was written then it still fails. "
+            "Was the test wrong, and not the code?"
+        )
+    question = "fails on the new code. Is that change of behaviour meant?"
+    if subject.is_load_error:
+        question = "no longer loads with the new code. Is what it used meant to go?"
+    return f"{subject.public_id}, as it was before this change, {question}"
+
+
+def _not_compared(suite: Suite, reach: Reach, group: list[OldTest], cause: str) -> Finding:
+    names = list(dict.fromkeys(test.case.public_id for test in group))
+    message = f"{named(names, 3)} could not be compared with the base. {cause}"
+    concern = _concern(suite, reach, group, group[0].case, message)
+    if len(names) > 1:
+        concern = concern.replace(test=f"{names[0]} and {len(names) - 1} more")
+    test = group[0]
+    trials = test.controls if test.own == "passed" != test.control else test.trials
+    logs = [f"see {trial.outcome.log}" for trial in trials[-1:] if trial.outcome.log]
+    failure = "".join(case.detail for case in test.failures[:1])
+    return Finding(concern, [*_expected_and_got(failure), *logs])
+
+
+def _cause(suite: Suite, test: OldTest) -> str:
+    """Return why a test could not be compared, and the remedy."""
+    trials = [*test.trials, *test.controls, test.base]
+    if obstacle := next((trial.obstacle for trial in trials if trial.obstacle), None):
+        return f"No trial could run: {obstacle}."
+    differs = test.own == "passed" and test.control != "passed"
+    servers = list(dict.fromkeys(server for trial in trials for server in trial.servers))
+    if servers and (differs or test.new_form is None or not test.has_failed):
+        return _want_of_a_server(suite, servers)
+    if differs:
+        hint = "Make it pass with no network, and with what git or the check's `needs` provide."
+        if (way := suite.setting.trials.way) and way.name == "copy":
+            hint = "A copy may write only to itself; `boulder doctor` says how to get the overlay."
+        where = f"but {_IN_A_TRIAL[test.control]} in a trial of the same files"
+        return f"It passes in your own run, {where}. {hint}"
+    if lacks := [path for trial in trials for path in trial.lacks]:
+        built = f"{named(sorted(set(lacks)), 3)} was built from other code, so a trial goes without"
+        return f'{built}. Make the build a check, and name it in the "needs" of {suite.name}.'
+    if test.trials and test.tries[-1] is None:
+        why = why_not_run(test.trials[-1])
+        return f"Its old form gave no result on the new code ({why}). Waive it if that is meant."
+    if test.on_base is None:
+        now = "Its old form fails on the new code" if test.has_failed else "It no longer runs"
+        return f"{now}, and the base gave no result for it ({why_not_run(test.base)})."
+    return "Its old form neither passes nor fails steadily in a trial. Waive it if that is meant."
+
+
+def _want_of_a_server(suite: Suite, servers: list[str]) -> str:
+    known = [server for server in servers if server != NAME_SERVER]
+    wanted = named(known, 3) or "a server on another machine"
+    listed = ", ".join(f'"{server}"' for server in known[:3] or ["HOST:PORT"])
+    fix = f"set network = [{listed}] under [checks.{suite.name}]"
+    if suite.outcome.check.network and not suite.setting.network_of(suite.name):
+        fix = "let the check's new `network` count"
+    return (
+        f"A trial may not reach {wanted}. If that server's data can be thrown away, {fix}: merge"
+        " that first, or pass `verify --network`. Old and broken code will then write to it."
+    )
+
+
+def _concern(
+    suite: Suite, reach: Reach, group: list[OldTest], subject: Case, message: str
+) -> Concern:
+    seen = [
+        part
+        for test in group
+        for part in (*_new_form(suite, reach, test), *_way_of_failing(test), test.own)
     ]
-    if known:
-        return [case for case in unseen if source_of(change, "base", case)]
-    if suite.is_per_test and not change.test_files("base"):
-        return []
-    added = {file.path for file in suite.files if file.before is None}
-    removed = [
-        Case(f"{edit.path}::{edit.test.name}", "passed", file=edit.path, name=edit.test.name)
-        for edit in suite.edits
-        if edit.kind == "removed" and suite.speaks(edit.path)
-    ]
-    return removed + [
-        case
-        for case in unseen
-        if case.file not in added
-        and (source_of(change, "base", case) or not source_of(change, "new", case))
-    ]
+    return Concern(
+        id=_KINDS[group[0].fate].id,
+        message=message,
+        path=subject.file,
+        line=line_of(suite.change, subject),
+        test=subject.public_id,
+        digest=_digest(seen),
+    )
 
 
-def _find_in_own_run(suite: Suite, tests: list[OldTest]) -> None:
-    """Look in this check first, then in the others, since a test may move, then for successors."""
-    others = [o for o in suite.setting.outcomes if o.name != suite.name]
-    own, elsewhere = suite.cases(suite.outcome), [c for o in others for c in o.cases or []]
-    for test, there in zip(tests, counterparts([t.case for t in tests], own), strict=True):
-        test.new_form = there
-    absent = [test for test in tests if test.own != "passed"]
-    for test, there in zip(absent, counterparts([t.case for t in absent], elsewhere), strict=True):
-        test.has_successor = there is not None and there.status == "passed"
-    gone = [test for test in tests if test.own == "missing"]
-    old = [test.case for test in tests]
-    left = without_successor(suite.change, [test.case for test in gone], old, [*own, *elsewhere])
-    for test in gone:
-        # It may have moved to a check of another shard, which a whole `verify` would see.
-        is_elsewhere = suite.setting.is_shard and has_moved(suite.change, test.case)
-        test.has_successor = is_elsewhere or test.case not in left
-
-
-def _run_control(suite: Suite, tests: list[OldTest]) -> None:
-    """Run the new forms in a trial. A successor has no one case to run, and is believed."""
-    running = [test for test in tests if test.new_form and test.new_form.status == "passed"]
-    # A runner may choose by what has changed since last time, which a trial undoes.
-    passed_over = [t for t in tests if t.is_lost and _is_left_alone(suite, t)]
-    cases = [test.new_form or test.case for test in (*running, *passed_over)]
-    for test, status in zip((*running, *passed_over), suite.control(cases), strict=True):
-        test.control = status
-    for test in tests:
-        if test.has_successor and test not in running:
-            test.control = "passed"
-        test.controls = suite.controls
-    for test in passed_over:
-        test.has_successor = test.control == "passed"
-
-
-def _note_try(suite: Suite, known: list[OldTest], tried: list[OldTest], trial: Trial) -> None:
-    cases = [test.case for test in known]
-    found = counterparts(cases, suite.cases(trial.outcome), is_same_source=True)
-    by_test = dict(zip(known, found, strict=True))
-    for test in tried:
-        test.tries.append(by_test[test])
-        test.trials.append(trial)
-
-
-def _is_left_alone(suite: Suite, test: OldTest) -> bool:
-    changed = any(file.path == test.case.file for file in suite.files)
-    return suite.name in suite.setting.checks["new"] and not (suite.changes_runner or changed)
-
-
-def _leaves_skip_alone(suite: Suite, reach: Reach, test: OldTest) -> bool:
-    if suite.is_redefined:
-        return False
-    old, new = (source_of(suite.change, side, test.case) for side in ("base", "new"))
-    for file in reach.touching(test.case):
+def _new_form(suite: Suite, reach: Reach, test: OldTest) -> Iterator[object]:
+    """Yield the test as the change leaves it, with what the change does to its data and helpers."""
+    case = test.case
+    if new := source_of(suite.change, "new", case):
+        yield case.public_id, new.digest
+    else:
+        moved = [e for e in suite.edits if e.before and is_case_of(e.before[1], case)]
+        moved = [edit for edit in moved if edit.kind != "removed"]
+        # Any new test may be what took its place.
+        written = [edit for edit in suite.edits if edit.kind in ("new", "edited")]
+        written = [edit for edit in written if test.has_successor or edit.path == case.file]
+        yield from ((case.public_id, edit.test.digest) for edit in moved or written)
+    for file in reach.touching(case):
         if not file.edits_only_tests:
-            return False
-        lines = [
-            {line.strip() for line in (data or b"").split(b"\n")[t.line - 1 : t.end_line]}
-            for data, t in ((file.before, old), (file.after, new))
-            if t
-        ]
-        if len(lines) < 2 or any(map(_SKIPS.search, lines[0] ^ lines[1])):
-            return False
-    return True
+            yield _changes_around_tests(file)
 
 
-def _limits_of(suite: Suite, base: Trial) -> Answer:
-    if not suite.cases(base.outcome):
-        found_no_tests = base.outcome.cases == [] and base.outcome.status == "not-run"
-        if found_no_tests or (suite.is_per_test and not suite.change.test_files("base")):
-            return Answer()
-        return suite.cannot_tell(f"the base did not run: {why_not_run(base)}.")
-    if base.outcome.is_partial or base.outcome.status == "timeout":
-        return suite.cannot_tell("the base stopped early, so not all its tests are known.")
-    if not suite.is_per_test:
-        what = "it gives no per-test results, so only its exit code was compared. Set its `junit`."
-        return suite.cannot_tell(what)
-    return Answer()
+def _changes_around_tests(file: ChangedFile) -> object:
+    """Return the lines that come and go outside any test. A rebase leaves them as they are."""
+    sides = []
+    for data, source in ((file.before, file.old_source), (file.after, file.new_source)):
+        tests = source.tests if source else []
+        inside = {number for test in tests for number in range(test.line, test.end_line + 1)}
+        lines = list(enumerate((data or b"").split(b"\n"), 1))
+        if file.is_mixed and source and source.inline_tests:
+            spans = [(first_line(top), last_line(end)) for top, end in source.inline_tests]
+            lines = [line for first, last in spans for line in lines[first - 1 : last]]
+        sides.append(Counter(line.strip() for n, line in lines if n not in inside and line.strip()))
+    return file.path, sorted((sides[0] - sides[1]).items()), sorted((sides[1] - sides[0]).items())
+
+
+def _way_of_failing(test: OldTest) -> Iterator[object]:
+    """Yield the failure's first words, unless they differ from try to try."""
+    if test.fate != "contradicted":
+        return
+    said = {_gist(case.detail) for case in test.failures}
+    is_steady = len(said) == 1 and not test.failures[0].is_load_error
+    yield test.failures[0].failure, said.pop() if is_steady else ""
+
+
+def _gist(failure: str) -> str:
+    lines = _expected_and_got(failure)
+    marked = [line for line in lines if line.startswith("E ")]
+    return _INCIDENTAL.sub("", "\n".join(marked[:1] or lines[:4]))
+
+
+def _digest(parts: Iterable[object]) -> str:
+    return hashlib.sha256(ascii(sorted(set(map(ascii, parts)))).encode()).hexdigest()[:16]
+
+
+def _expected_and_got(failure: str) -> list[str]:
+    """pytest marks the lines that matter. Other runners start with them."""
+    lines = [line.rstrip() for line in failure.splitlines() if line.strip()]
+    telling = [line for line in lines if _MARKED.match(line)]
+    telling = telling or [line for line in lines if not _FRAME.match(line)]
+    return [line[:200] for line in telling[:_MOST_LINES]]

@@ -14,8 +14,9 @@ from boulder.evidence.statements import Concern
 from boulder.languages import is_test
 from boulder.repo.git import Git
 from boulder.repo.workspace import State
-from boulder.scrutiny.answers import Answer, Raised
-from boulder.scrutiny.kinds import running_tests
+from boulder.scrutiny.answers import Answer
+from boulder.scrutiny.findings import Finding
+from boulder.scrutiny.passes import running_tests
 from boulder.scrutiny.products import SCRIPTS, Build, builds_of, is_library, is_linked
 from boulder.scrutiny.stale.freshness import Freshness
 from boulder.scrutiny.stale.sites import Site
@@ -123,11 +124,11 @@ class StaleBuilds:
                 return not is_same and copy in site.copies_of(self._root, source)
         return False
 
-    def _raised(self, what: str, sources: list[str], remedy: str) -> Raised:
+    def _raised(self, what: str, sources: list[str], remedy: str) -> Finding:
         message = f"The checks used {what} before {named(sources, _NAMED)} changed. {remedy}"
         blobs = ascii([(source, self._blobs[source]) for source in sources])
         digest = hashlib.sha256(blobs.encode()).hexdigest()
-        return Raised(
+        return Finding(
             Concern(id="tree.stale_build", message=message, path=sources[0], digest=digest)
         )
 

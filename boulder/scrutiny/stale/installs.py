@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from boulder.errors import named
 from boulder.evidence.statements import Concern
 from boulder.repo.git import Git
-from boulder.scrutiny.answers import Raised
 from boulder.scrutiny.change.diff import Blobs, Entry
+from boulder.scrutiny.findings import Finding
 from boulder.scrutiny.products import package_json
 from boulder.scrutiny.stale.sites import Site
 from boulder.scrutiny.stale.uses import Uses
@@ -96,7 +96,7 @@ class StaleInstalls:
         self.concerns_node = any(file.name in _NODE_INSTALLS for file in self._files)
         self._started = time.time_ns()
 
-    def used(self, uses: Uses, sites: Sequence[Site]) -> list[Raised]:
+    def used(self, uses: Uses, sites: Sequence[Site]) -> list[Finding]:
         raised = []
         for file in self._files:
             if file.name in _NODE_INSTALLS:
@@ -190,7 +190,7 @@ def _python_of(site: Site) -> dict[str, str]:
     return {"python_version": found[1], "python_full_version": f"{found[1]}.99"} if found else {}
 
 
-def _raised(file: _PinFile, stale: list[_Loaded]) -> Raised:
+def _raised(file: _PinFile, stale: list[_Loaded]) -> Finding:
     ran = sorted(set(map(str, stale)))
     install = _INSTALLS.get(file.name, f"`pip install -r {file.path}`")
     message = (
@@ -198,4 +198,4 @@ def _raised(file: _PinFile, stale: list[_Loaded]) -> Raised:
         f" {named(ran, _NAMED)}. Run {install}, and verify again."
     )
     digest = hashlib.sha256(ascii(ran).encode()).hexdigest()
-    return Raised(Concern(id="tree.stale_install", message=message, path=file.path, digest=digest))
+    return Finding(Concern(id="tree.stale_install", message=message, path=file.path, digest=digest))

@@ -10,14 +10,13 @@ from pathlib import Path, PurePosixPath
 
 from boulder.checks.environment import environment
 from boulder.config.project import Check
-from boulder.isolation.overlay import overlay
 from boulder.isolation.rules import Rules
+from boulder.isolation.ways import overlay
 from boulder.scrutiny.products import package_json
-from boulder.scrutiny.trials.copy.venvs import venvs_named
+from boulder.scrutiny.trials.copy.python import venvs_named
 from boulder.scrutiny.trials.ignored import Ignored
 from boulder.scrutiny.trials.offline import pnpm_variables, session_environments
-from boulder.scrutiny.trials.place import Place
-from boulder.scrutiny.trials.variants import Content, lay, python_leftovers
+from boulder.scrutiny.trials.variants import Content, Place, lay, python_leftovers
 
 
 @dataclass(frozen=True)

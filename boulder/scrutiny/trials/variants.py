@@ -3,12 +3,16 @@
 import os
 import shutil
 import stat
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from glob import escape
 from pathlib import Path, PurePosixPath
+from typing import Protocol
 
+from boulder.config.project import Check
 from boulder.errors import BoulderError
+from boulder.isolation.rules import Rules
 from boulder.repo.git import Git
 from boulder.repo.index import RECORD_FILE, joined, write_with
 from boulder.repo.temporary import remove_folder
@@ -164,3 +168,23 @@ def _first_non_folder(folder: Path, path: str) -> Path | None:
         except FileNotFoundError:
             return None
     return None
+
+
+@dataclass(frozen=True)
+class Place:
+    """A variant that is ready to run. The check sees it at `root`, and Boulder at `disk`."""
+
+    root: Path
+    disk: Path
+    rules: Rules
+    fit: Callable[[Check], Check]
+
+
+class Places(Protocol):
+    def place(
+        self, files: Mapping[str, Content], check: Check, servers: Sequence[str] | None
+    ) -> AbstractContextManager[Place]:
+        """Write the variant, and throw away all that happened to it afterwards.
+
+        With None for the servers, it may reach any.
+        """

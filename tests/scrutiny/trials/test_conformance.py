@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from boulder.scrutiny.trials import Limits, Variant
+from boulder.scrutiny.trials import Limits
+from boulder.scrutiny.trials.variants import Variant
 from tests.support.repo import Repo
 from tests.support.trials import assert_tests_the_base, said, state_of, trials_of
 

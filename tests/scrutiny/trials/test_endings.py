@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from boulder.repo.temporary import sweep, temporary_folder
-from boulder.scrutiny.trials.running import StoppedError
+from boulder.scrutiny.trials import StoppedError
 from tests.support.repo import finish, wait_for
 from tests.support.trials import state_of, trials_of
 

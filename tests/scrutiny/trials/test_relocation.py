@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from boulder.scrutiny.trials.copy.cargo import with_own_target
 from boulder.scrutiny.trials.copy.relocation import Relocation
+from boulder.scrutiny.trials.copy.tools import with_own_target
 
 MOVED = Relocation(Path("/home/app"), Path("/copy"), {Path("/envs/a"): Path("/stand-in")})
 

@@ -16,15 +16,18 @@ from boulder.isolation.rules import Rules
 from boulder.isolation.ways import copy_rights
 from boulder.repo.git import Git
 from boulder.repo.temporary import temporary_folder
-from boulder.scrutiny.trials.copy import cargo, home, node
-from boulder.scrutiny.trials.copy.checkout import Checkout, Origin
-from boulder.scrutiny.trials.copy.furnishing import NOTABLE, Furnishing
-from boulder.scrutiny.trials.copy.python import MANIFESTS, PythonHook
+from boulder.scrutiny.trials.copy import tools
+from boulder.scrutiny.trials.copy.contents import NOTABLE, PNPM_VARIABLES, Checkout, Extras, Origin
+from boulder.scrutiny.trials.copy.python import (
+    MANIFESTS,
+    PythonHook,
+    make_proxy_venv,
+    poetry_venvs,
+    venvs_named,
+)
 from boulder.scrutiny.trials.copy.relocation import Relocation
-from boulder.scrutiny.trials.copy.venvs import make_stand_in, poetry_venvs, venvs_named
 from boulder.scrutiny.trials.ignored import Ignored
-from boulder.scrutiny.trials.place import Place
-from boulder.scrutiny.trials.variants import Content, lay, python_leftovers, remove
+from boulder.scrutiny.trials.variants import Content, Place, lay, python_leftovers, remove
 
 _SESSION_TOOLS = re.compile(r"\b(?:nox|tox)\b")
 
@@ -56,9 +59,11 @@ class Copy:
             if os.geteuid() == 0:  # Postgres and its like run as another user
                 temporary.chmod(0o1777)
             with temporary_folder("own", self.shared) as own:
-                fitting = _Fitting(self, own, temporary)
-                fitting.furnish(checkout, files)
-                yield Place(self.folder, self.folder, self._rules(temporary, servers), fitting.fit)
+                redirection = _Redirection(self, own, temporary)
+                redirection.fill(checkout, files)
+                yield Place(
+                    self.folder, self.folder, self._rules(temporary, servers), redirection.fit
+                )
 
     @cached_property
     def _origin(self) -> Origin:
@@ -80,25 +85,25 @@ class Copy:
         return Rules(write=write, unreadable=unreadable, servers=servers)
 
 
-class _Fitting:
+class _Redirection:
     """Turns all that leads to the work tree, in files, commands and variables, to the copy."""
 
     def __init__(self, copy: Copy, own: Path, temporary: Path) -> None:
         self._copy, self._own, self._temporary = copy, own, temporary
         self._root = copy.git.root
         self._python = PythonHook(own / "python")
-        self._stand_ins: dict[Path, Path] = {}
+        self._proxies: dict[Path, Path] = {}
 
-    def furnish(self, checkout: Checkout, files: Mapping[str, Content]) -> None:
+    def fill(self, checkout: Checkout, files: Mapping[str, Content]) -> None:
         root, folder, ignored = self._root, self._copy.folder, self._copy.ignored
-        furnishing = Furnishing(ignored, checkout, files, Relocation(root, folder, {}))
-        projects = tuple(map(posixpath.dirname, furnishing.named("pyproject.toml")))
+        extras = Extras(ignored, checkout, files, Relocation(root, folder, {}))
+        projects = tuple(map(posixpath.dirname, extras.named("pyproject.toml")))
         venvs = {path: root / path for path in ignored.venvs}
         venvs |= {posixpath.join(at, ".venv"): v for at, v in poetry_venvs(root, projects).items()}
-        furnishing.furnish(venvs, self._python.startup)
+        extras.add(venvs, self._python.startup)
         lay(folder, dict.fromkeys(python_leftovers(folder, files)))
         shared = [root / path for path in (*ignored.venvs, *ignored.toolchains)]
-        self._python.write(root, folder, furnishing.named(*MANIFESTS), shared)
+        self._python.write(root, folder, extras.named(*MANIFESTS), shared)
 
     def fit(self, check: Check) -> Check:
         root, folder = self._root, self._copy.folder
@@ -107,26 +112,26 @@ class _Fitting:
         env = {name: moved.text(value) for name, value in inherited.items()}
         changed = {name: value for name, value in env.items() if value != inherited[name]}
         changed |= {name: env[name] for name in ("PATH", *check.env)}
-        changed |= self._python.variables(env) | node.VARIABLES | self._installer_variables(check)
-        changed |= cargo.prepare(root, folder, self._copy.shared / "cargo", check, inherited)
+        changed |= self._python.variables(env) | PNPM_VARIABLES | self._installer_variables(check)
+        changed |= tools.cargo_target(root, folder, self._copy.shared / "cargo", check, inherited)
         if self._copy.is_confined:
             shared, told = self._copy.shared, inherited | self._installer_variables(check)
-            changed |= home.variables(self._own / "home", inherited)
-            changed |= home.uv_cache(shared / "uv", told, check.command)
-            changed |= home.pnpm_store(shared / "pnpm", root, self._copy.ignored)
+            changed |= tools.own_home(self._own / "home", inherited)
+            changed |= tools.uv_cache(shared / "uv", told, check.command)
+            changed |= tools.pnpm_store(shared / "pnpm", root, self._copy.ignored)
         changed |= {"PWD": str(folder / (check.cwd or "")), "TMPDIR": str(self._temporary)}
         run = check.run and _relocated(check.run, moved)
-        run = run and cargo.with_own_target(run, changed["CARGO_TARGET_DIR"])
+        run = run and tools.with_own_target(run, changed["CARGO_TARGET_DIR"])
         return check.model_copy(update={"run": run, "env": changed})
 
     def _relocation(self, texts: list[str]) -> Relocation:
-        """With a stand-in for each environment outside the work tree that the texts name."""
-        for venv in sorted(venvs_named(texts) - self._stand_ins.keys()):
+        """With a proxy for each environment outside the work tree that the texts name."""
+        for venv in sorted(venvs_named(texts) - self._proxies.keys()):
             if not venv.is_relative_to(self._root) and not self._root.is_relative_to(venv):
-                stand_in = self._own / f"venv-{len(self._stand_ins)}"
-                make_stand_in(venv, stand_in, self._python.startup)
-                self._stand_ins[venv] = stand_in
-        return Relocation(self._root, self._copy.folder, self._stand_ins)
+                proxy = self._own / f"venv-{len(self._proxies)}"
+                make_proxy_venv(venv, proxy, self._python.startup)
+                self._proxies[venv] = proxy
+        return Relocation(self._root, self._copy.folder, self._proxies)
 
     def _installer_variables(self, check: Check) -> dict[str, str]:
         """Keep these tools from making the copy's environments in the user's folders."""
@@ -138,7 +143,7 @@ class _Fitting:
             "TOX_WORK_DIR": str(self._copy.folder / (check.cwd or "") / ".tox"),
         }
         if self._copy.ignored.venvs and not _SESSION_TOOLS.search(check.command):
-            variables["UV_NO_SYNC"] = "1"  # uv would take the stand-in for empty, and fill it
+            variables["UV_NO_SYNC"] = "1"  # uv would take the proxy for empty, and fill it
         return variables
 
 

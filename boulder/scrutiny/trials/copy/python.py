@@ -1,16 +1,23 @@
 """Making every Python that a check starts import the copy. `python_hook.py` does it from inside."""
 
+import base64
 import hashlib
+import logging
 import os
 import re
+import shutil
 import site
 import sys
 from collections.abc import Iterable, Mapping
 from importlib import resources
 from pathlib import Path
 
+import platformdirs
+
+from boulder.checks.environment import environment
 from boulder.repo.files import peek
 from boulder.repo.limits import CONFIG
+from boulder.repo.process import capture
 
 MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 # As code with no file, or the project's own coverage would count it.
@@ -24,7 +31,7 @@ _MINOR_VERSIONS = range(7, sys.version_info.minor + 8)
 
 
 class PythonHook:
-    """It has three ways in, as a command may shut any one: PYTHONPATH, a stand-in environment,
+    """It has three ways in, as a command may shut any one: PYTHONPATH, a proxy environment,
     and the user's package folder, which a Python outside any environment reads."""
 
     def __init__(self, folder: Path) -> None:
@@ -95,3 +102,79 @@ def _importable(folder: Path) -> set[str]:
         return set()
     names = (name.removesuffix(".py") for name in os.listdir(folder))
     return {name for name in names if name.isidentifier()}
+
+
+log = logging.getLogger(__name__)
+
+_LARGEST_SCRIPT = 64 * 1024
+_ABSOLUTE_PATH = re.compile(r"""(?<![\w.~/}-])/[^\s:;"'&|<>()]+""")
+
+
+def venvs_named(texts: Iterable[str]) -> set[Path]:
+    """The environments that commands or variables lead into, by their own or a program's path."""
+    words = {word for text in texts for word in (*_ABSOLUTE_PATH.findall(text), *text.split(":"))}
+    paths = [Path(word) for word in words if word.startswith("/")]
+    near = {folder for path in paths for folder in (path, path.parent, path.parent.parent)}
+    return {folder for folder in near if os.path.isfile(folder / "pyvenv.cfg")}
+
+
+def make_proxy_venv(real: Path, proxy: Path, startup: str) -> None:
+    """Make an empty environment that imports from the real one, and has its scripts.
+
+    So what a check installs stays in the copy. The start-up line of Python runs first.
+    """
+    (proxy / "bin").mkdir(parents=True)
+    shutil.copyfile(real / "pyvenv.cfg", proxy / "pyvenv.cfg")
+    (proxy / ".gitignore").write_text("*\n")
+    for packages in real.glob("lib/*/site-packages"):
+        own = proxy / packages.relative_to(real)
+        own.mkdir(parents=True)
+        (own / "_boulder.pth").write_text(f"import sys; sites = [{str(packages)!a}]; {startup}\n")
+    if (real / "lib64").is_symlink():
+        (proxy / "lib64").symlink_to("lib")
+    for name in ("share", "etc"):  # packages look for their data here
+        if (real / name).is_dir():
+            shutil.copytree(real / name, proxy / name, copy_function=os.symlink)
+    spellings = {bytes(real), bytes(real.resolve())}
+    own_path = re.compile(b"|".join(map(re.escape, sorted(spellings, key=len, reverse=True))))
+    for program in real.glob("bin/*"):
+        _add_program(program, proxy, own_path)
+
+
+def _add_program(program: Path, proxy: Path, own_path: re.Pattern[bytes]) -> None:
+    """A script names its interpreter, so it is rewritten. Anything else is linked."""
+    twin = proxy / "bin" / program.name
+    if not program.is_file():
+        return
+    if program.stat().st_size <= _LARGEST_SCRIPT and b"\0" not in (script := program.read_bytes()):
+        twin.write_bytes(own_path.sub(lambda _: bytes(proxy), script))
+        shutil.copymode(program, twin)
+    else:
+        twin.symlink_to(program.resolve())
+
+
+def poetry_venvs(root: Path, projects: Iterable[str]) -> dict[str, Path]:
+    """Poetry keeps a project's environment in its cache, under a hash of the project's path."""
+    env = environment(root)
+    found = {project: _poetry_venv(root / project, env) for project in projects}
+    return {project: venv for project, venv in found.items() if venv}
+
+
+def _poetry_venv(project: Path, env: Mapping[str, str]) -> Path | None:
+    if (project / ".venv").exists() or not (project / "poetry.lock").exists():
+        return None
+    path_hash = base64.urlsafe_b64encode(hashlib.sha256(bytes(project)).digest())[:8].decode()
+    cache = Path(env.get("POETRY_CACHE_DIR") or platformdirs.user_cache_path("pypoetry"))
+    folder = Path(env.get("POETRY_VIRTUALENVS_PATH") or cache / "virtualenvs")
+    candidates = list(folder.glob(f"*-{path_hash}-py*/pyvenv.cfg"))
+    if len(candidates) == 1:
+        return candidates[0].parent
+    poetry = shutil.which("poetry", path=env["PATH"])
+    if poetry is None:
+        return None
+    log.debug("asking Poetry for the environment of %s", project)
+    answer = capture([poetry, "env", "info", "--path"], cwd=project, env=env).stdout
+    venv = Path(os.fsdecode(answer.strip()))
+    if venv.is_absolute() and (venv / "pyvenv.cfg").is_file():
+        return venv
+    return None

@@ -197,7 +197,7 @@ def found_in(name: str, folder: str) -> ModuleSpec:
 
 
 def add_sites(sites: list[str] | None) -> None:
-    """The real package folders behind a stand-in. None stands for the user's own."""
+    """The real package folders behind a proxy. None stands for the user's own."""
     if sites is None:
         sites = [site._get_path(SETTINGS["user_base"])]  # type: ignore[attr-defined]
     for folder in sites:

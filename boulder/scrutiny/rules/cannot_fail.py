@@ -1,41 +1,45 @@
 """Would a failing test still fail? Some are made to, under the change's runner settings."""
 
 import posixpath
+from collections.abc import Iterator
 
 from boulder.checks.outcomes import Case
 from boulder.errors import named
-from boulder.evidence.statements import Concern
 from boulder.languages.source import with_failure
-from boulder.scrutiny.answers import Answer, Raised
 from boulder.scrutiny.change.reading import Version
-from boulder.scrutiny.reach import Reach
-from boulder.scrutiny.sources import is_case_of, tests_in
-from boulder.scrutiny.suite import BASE, NEW, Suite, why_not_run
-from boulder.scrutiny.trials import Variant
+from boulder.scrutiny.examination import Examination
+from boulder.scrutiny.findings import Finding, Kind
+from boulder.scrutiny.suite import BASE, NEW, Reach, Suite, is_case_of, tests_in, why_not_run
+from boulder.scrutiny.trials.variants import Variant
+
+CANNOT_FAIL = Kind("tests.cannot_fail", "Tests cannot fail", blocks=True, rank=13)
 
 _MOST_FILES = 10
 
 
-def cannot_fail(suite: Suite) -> Answer:
+def find(exam: Examination) -> Iterator[Finding]:
+    return filter(None, exam.in_parallel(_with_failing_tests, exam.test_suites))
+
+
+def _with_failing_tests(suite: Suite) -> Finding | None:
     settings = [file.path for file in suite.files if file.configures_runner]
     if not settings and not suite.is_redefined:
-        return Answer()
+        return None
     paths = _sample(suite, settings)
     if not paths:
         what = "its settings changed, and no test could be made to fail. Read that change closely."
-        return suite.cannot_tell(what)
+        suite.cannot_tell(what)
+        return None
+    # It must be seen twice, and not on the base.
     swallowed = _swallowed(suite, "new", paths)
-    if isinstance(swallowed, Answer):
-        return swallowed
-    if swallowed:
-        swallowed = _confirmed(suite, paths, swallowed)
+    swallowed = swallowed and swallowed & _swallowed(suite, "new", paths)
+    swallowed = swallowed and swallowed - _swallowed(suite, "base", paths)
     if not swallowed:
-        return Answer()
+        return None
     tests = named(sorted(swallowed), 3)
     cause = named(settings, 3) or f"the new definition of {suite.name}"
     message = f"With {cause}, a failing test does not count as failed. Tried on {tests}."
-    concern = Concern(id="tests.cannot_fail", message=message, path=next(iter(settings), None))
-    return Answer(raised=[Raised(concern)])
+    return CANNOT_FAIL.finding(message, path=next(iter(settings), None))
 
 
 def _sample(suite: Suite, settings: list[str]) -> list[str]:
@@ -57,23 +61,13 @@ def _sample(suite: Suite, settings: list[str]) -> list[str]:
     return [path for path in nearest if tests_in(suite.change, "new", path)]
 
 
-def _confirmed(suite: Suite, paths: list[str], swallowed: set[str]) -> set[str]:
-    """Seen twice, and not so on the base."""
-    again = _swallowed(suite, "new", paths)
-    before = _swallowed(suite, "base", paths)
-    if isinstance(again, Answer):
-        return set()
-    if isinstance(before, Answer):
-        return swallowed & again
-    return (swallowed & again) - before
-
-
-def _swallowed(suite: Suite, side: Version, paths: list[str]) -> set[str] | Answer:
-    """The tests that were made to fail and did not, or why that is not known."""
+def _swallowed(suite: Suite, side: Version, paths: list[str]) -> set[str]:
+    """Return the tests that were made to fail, and did not."""
     variant = _with_failures(suite, side, paths)
     trial = suite.run(variant, side, list(variant.files))
     if trial.obstacle or trial.outcome.status == "timeout":
-        return suite.cannot_tell(f"failing tests could not be tried: {why_not_run(trial)}.")
+        suite.cannot_tell(f"failing tests could not be tried: {why_not_run(trial)}.")
+        return set()
     passed = {case.public_id for case in suite.passing}
     cases = [case for case in suite.cases(trial.outcome) if case.public_id in passed]
     # A trial may skip what the user's own run does not, but it does not pass what was made to fail.

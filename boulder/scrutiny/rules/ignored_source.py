@@ -2,31 +2,38 @@
 
 import posixpath
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from boulder.checks.outcomes import Case
-from boulder.evidence.statements import Concern
 from boulder.languages.source import parse
 from boulder.repo.files import peek
 from boulder.repo.limits import MIB
-from boulder.scrutiny.answers import Answer, Raised
+from boulder.scrutiny.examination import Examination
+from boulder.scrutiny.findings import Finding, Kind
 from boulder.scrutiny.matching import counterparts
 from boulder.scrutiny.suite import BASE, NEW, Suite, status_of
 from boulder.scrutiny.trials import Trial
+
+IGNORED_SOURCE = Kind("tree.ignored_source", "File missing from git", blocks=False, rank=42)
 
 # A runner loads these though nothing names them.
 _LOADED_UNNAMED = ("conftest.py", "sitecustomize.py", "_test.go")
 _MOST_TRIED = 5
 
 
-def ignored_sources(suite: Suite) -> Answer:
-    root = suite.setting.state.root
-    ignored = suite.setting.trials.ignored().sources
-    if not ignored:
-        return Answer()
-    words = _changed_words(suite)
+def find(exam: Examination) -> Iterator[Finding]:
+    for paths in exam.in_parallel(_newly_needed, exam.test_suites):
+        for path in paths:
+            what = f"The tests pass only with {path}, which git ignores."
+            yield IGNORED_SOURCE.finding(f"{what} Nobody else will get it.", path=path)
+
+
+def _newly_needed(suite: Suite) -> list[str]:
+    root, ignored = suite.setting.state.root, suite.setting.trials.ignored().sources
+    words = _changed_words(suite) if ignored else set()
     suspects = [path for path in ignored if _is_suspect(root, path, words)][:_MOST_TRIED]
-    return Answer(raised=[_raised(path) for path in suspects if _is_newly_needed(suite, path)])
+    return [path for path in suspects if _is_newly_needed(suite, path)]
 
 
 def _changed_words(suite: Suite) -> set[str]:
@@ -67,8 +74,3 @@ def _failing(suite: Suite, trial: Trial) -> list[Case]:
     """Return the user's passing tests that do not pass in the trial, or else all of them."""
     found = zip(suite.passing, counterparts(suite.passing, suite.cases(trial.outcome)), strict=True)
     return [case for case, there in found if status_of(there) != "passed"] or suite.passing
-
-
-def _raised(path: str) -> Raised:
-    message = f"The tests pass only with {path}, which git ignores. Nobody else will get it."
-    return Raised(Concern(id="tree.ignored_source", message=message, path=path))

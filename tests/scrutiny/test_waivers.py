@@ -4,12 +4,12 @@ import pytest
 
 from boulder.config.policy import Policy
 from boulder.config.project import Config
-from boulder.evidence.statements import Concern, Waiver
+from boulder.evidence.statements import Concern, Scrutiny, Waiver, without_discredited
 from boulder.redaction.redactor import Cleaner
-from boulder.scrutiny.answers import Answer, Raised
-from boulder.scrutiny.inquiry import Inquiry
-from boulder.scrutiny.rules.lines import ranges
-from boulder.scrutiny.verdict import findings_of, waived, waiver_for, with_digest
+from boulder.scrutiny.findings import Finding
+from boulder.scrutiny.rules.untested import ranges
+from boulder.scrutiny.scrutinize import Terms, weigh
+from boulder.scrutiny.waivers import waived, waiver_for, with_digest
 
 USUAL = Policy(Config(), Config())
 
@@ -28,9 +28,9 @@ def found(tmp_path):
     """Return what becomes of an answer with these concerns."""
     cleaner = Cleaner(tmp_path, scan=False)
 
-    def findings(concerns, known=(), **answered):
-        answer = Answer(raised=[Raised(concern) for concern in concerns], **answered)
-        return findings_of(answer, Inquiry(None, "base", USUAL), known, cleaner)
+    def findings(concerns, known=(), proved=()):
+        scrutiny = Scrutiny(base="base", proved=without_discredited(proved, concerns))
+        return weigh(scrutiny, list(map(Finding, concerns)), Terms("base", USUAL), known, cleaner)
 
     return findings
 
@@ -56,9 +56,9 @@ def test_a_waiver_for_a_group_covers_just_those_tests_as_they_were(found):
     many = [blocking("tests.contradicted", f"test_{number}") for number in range(201)]
     [group] = found(many).scrutiny.blockers
     known = [waiver_for([group], "Meant")]
-    assert (group.test, found(many, known).problems) == ("test_0 and 200 more", [])
-    assert found([*many[:-1], many[-1].replace(digest="edited since")], known).problems
-    assert found([*many[:-1], many[-1].replace(test="test_other")], known).problems
+    assert (group.test, found(many, known).scrutiny.blockers) == ("test_0 and 200 more", [])
+    assert found([*many[:-1], many[-1].replace(digest="edited since")], known).scrutiny.blockers
+    assert found([*many[:-1], many[-1].replace(test="test_other")], known).scrutiny.blockers
     assert found(many, proved=["test_7", "test_new"]).scrutiny.proved == ["test_new"]
 
 
@@ -82,7 +82,7 @@ def test_a_test_in_question_is_never_proved(found, kind):
 def test_any_other_concern_is_tied_to_the_edits_that_it_names(path, message, asks_again_after):
     def digest(edits, kind="tests.cannot_fail", own=None):
         concern = blocking(kind, path=path, digest=own, message=message)
-        return with_digest(Raised(concern), USUAL, edits).concern.digest
+        return with_digest(Finding(concern), USUAL, edits).concern.digest
 
     edits = {"a.py": "1", "b.ini": "2", "c.py": "3"}
     assert {p for p in edits if digest(edits | {p: "later"}) != digest(edits)} == asks_again_after

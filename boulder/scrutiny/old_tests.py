@@ -1,0 +1,323 @@
+"""Gathering the evidence on each old test, from which `comparison` gives its answer."""
+
+import re
+from dataclasses import dataclass, field
+
+from boulder.checks.outcomes import Case
+from boulder.scrutiny.comparison import TRIES, Evidence, Fate, Status, fate
+from boulder.scrutiny.matching import counterparts, unmatched
+from boulder.scrutiny.successors import has_moved, without_successor
+from boulder.scrutiny.suite import (
+    BASE,
+    NEW,
+    Reach,
+    Suite,
+    crossed,
+    files_of,
+    source_of,
+    status_of,
+    why_not_run,
+)
+from boulder.scrutiny.trials import Trial
+from boulder.scrutiny.trials.variants import Variant
+
+_SKIPS = re.compile(rb"(?i)skip|xfail|ignore|todo|\bonly\b|fail(?:s|ing|ure)|\bxit\b")
+_UNEXPECTED_PASS = re.compile(r"(?i)XPASS|unexpected (?:success|pass)|(?:supposed|test) to fail")
+
+
+@dataclass(eq=False)
+class OldTest:
+    """All that was seen of one old test. Each try is its case in the trial at that position."""
+
+    case: Case
+    base: Trial
+    on_base: Case | None
+    has_base: bool
+    new_form: Case | None = None
+    has_successor: bool = False
+    tries: list[Case | None] = field(default_factory=list)
+    trials: list[Trial] = field(default_factory=list)
+    control: Status = "missing"
+    controls: list[Trial] = field(default_factory=list)
+    is_touched: bool = False
+    is_skip_left_alone: bool = False
+
+    @property
+    def own(self) -> Status:
+        return "passed" if self.has_successor else status_of(self.new_form)
+
+    @property
+    def names(self) -> list[str]:
+        return [case.public_id for case in (self.case, self.new_form) if case]
+
+    @property
+    def is_lost(self) -> bool:
+        """Whether it ran on the base, and the user's own run leaves it out."""
+        return self._base_status in ("passed", "failed") and self.own != "passed"
+
+    @property
+    def has_failed(self) -> bool:
+        return "failed" in self._statuses
+
+    @property
+    def failures(self) -> list[Case]:
+        return [case for case in self.tries if case and case.status == "failed"]
+
+    @property
+    def needs_another_try(self) -> bool:
+        if self.fate == "holds" or "passed" in self._statuses or len(self._counted) >= TRIES:
+            return False
+        if any(trial.obstacle or trial.outcome.status == "timeout" for trial in self.trials):
+            return False
+        # Neither a skip nor an absence changes on a third look, unless the whole check differs.
+        return self.has_failed or len(self.tries) < 2
+
+    @property
+    def fate(self) -> Fate:
+        return fate(
+            Evidence(
+                base=self._base_status,
+                tries=self._counted,
+                own=self.own,
+                control=self.control,
+                is_skip_left_alone=self.is_skip_left_alone,
+                was_idle=self._was_idle,
+            )
+        )
+
+    @property
+    def _base_status(self) -> Status:
+        status = status_of(self.on_base)
+        # With no new form to show otherwise, a failure may be for want of a server.
+        if status == "failed" and self.base.servers and not self.new_form:
+            return "missing"
+        return status
+
+    @property
+    def _was_idle(self) -> bool:
+        base = self.base
+        is_whole = self.has_base and not base.outcome.is_partial and base.outcome.passed
+        is_left_out = self.on_base.status == "skipped" if self.on_base else is_whole
+        return is_left_out and not (base.servers or base.lacks or base.obstacle)
+
+    @property
+    def _statuses(self) -> list[Status]:
+        return [self._status_in_try(case) for case in self.tries]
+
+    @property
+    def _counted(self) -> tuple[Status, ...]:
+        """A narrowed run that left the test out was no try of it."""
+        statuses = self._statuses
+        while len(statuses) > 1 and statuses[0] == "missing":
+            statuses.pop(0)
+        return tuple(statuses)
+
+    def _status_in_try(self, case: Case | None) -> Status:
+        """A test that the base did not run fails only by an assertion before its skip."""
+        if case and case.status == "failed" and status_of(self.on_base) == "skipped":
+            is_real = case.failure == "assertion" and not _UNEXPECTED_PASS.search(case.detail)
+            return "failed" if is_real else "skipped"
+        return status_of(case)
+
+
+def compared_tests(suite: Suite) -> list[list[OldTest]]:
+    """Return the old tests that are owed an answer, for each version that they must hold with."""
+    base = suite.base()
+    if has_stopped_reporting(suite):
+        return []
+    if not suite.is_per_test and not base.outcome.passed and _had_no_test_side(suite):
+        return []
+    _note_what_the_base_lacks(suite, base)
+    return [_compare(suite, suite.once(reach_of), variant) for variant in _versions(suite)]
+
+
+def reach_of(suite: Suite) -> Reach:
+    return Reach(suite, [*suite.cases(suite.base().outcome), *suite.cases(suite.outcome)])
+
+
+def has_stopped_reporting(suite: Suite) -> bool:
+    """Return whether a check that reports no tests did so on the base, and no other took over."""
+    before = [case for case in suite.base().outcome.cases or [] if case.status == "passed"]
+    now = [case for outcome in suite.setting.outcomes for case in outcome.cases or []]
+    return not suite.is_per_test and not all(counterparts(before, now))
+
+
+def _had_no_test_side(suite: Suite) -> bool:
+    """A check that comes with the change fails on the base for want of its own files."""
+    added = [file.before is None for file in suite.files if file.touches_tests]
+    return bool(added) and all(added) and not suite.base().obstacle
+
+
+def _versions(suite: Suite) -> list[Variant]:
+    """Return the old tests on the new code: with both versions of a file whose side is unsure."""
+    is_removed = suite.name not in suite.setting.checks["new"]
+    if is_removed or not suite.changes_code:
+        return [BASE]
+    old = crossed(suite.change, code="new") if suite.changes_tests else NEW
+    unsure = {file.path for file in suite.files if file.is_unsure}
+    if not any(file.touches_code and not file.is_unsure for file in suite.files):
+        return [old]  # the other version is the base itself
+    also = Variant("with the old tests and data", old.from_base | unsure, old.files)
+    return [old, also] if unsure else [old]
+
+
+def _compare(suite: Suite, reach: Reach, variant: Variant) -> list[OldTest]:
+    """Return the old tests that are owed an answer, each with all that was seen of it."""
+    first = _first_try(suite, reach, variant)
+    tests = _known_tests(suite, reach, first)
+    _find_in_own_run(suite, tests)
+    if first:
+        _note_try(suite, tests, tests, first)
+    for test in tests:
+        test.is_touched = reach.touches(test.case) or test.is_lost
+        test.is_skip_left_alone = test.own == "skipped" and _leaves_skip_alone(suite, reach, test)
+    # An untouched test still counts if it fails without what the change added to the tests.
+    known, tests = tests, [test for test in tests if test.is_touched or test.has_failed]
+    _run_control(suite, [test for test in tests if test.fate != "holds"])
+    tests = [test for test in tests if test.is_touched or test.control == "passed"]
+    for number in range(1, TRIES + 1):
+        if unsettled := [test for test in tests if test.needs_another_try]:
+            is_whole = number == 2 or any(test.tries[-1:] == [None] for test in unsettled)
+            files = None if is_whole else files_of(test.case for test in unsettled)
+            _note_try(suite, known, unsettled, suite.run(variant, "base", files))
+    return [test for test in tests if test.is_touched or test.fate == "contradicted"]
+
+
+def _first_try(suite: Suite, reach: Reach, variant: Variant) -> Trial | None:
+    if variant == BASE:
+        return suite.base()
+    if variant == NEW:
+        return Trial(suite.outcome)
+    has_unsure = any(file.is_unsure and file.path in variant.from_base for file in suite.files)
+    files = None if has_unsure else reach.nearest()
+    if files is not None and (old := files_of(suite.cases(suite.base().outcome))):
+        files = [file for file in files if file in old]
+    return None if files == [] else suite.run(variant, "base", files)
+
+
+def _known_tests(suite: Suite, reach: Reach, first: Trial | None) -> list[OldTest]:
+    """Return every old test that any run, or else the source, tells of."""
+    base = suite.base()
+    on_base, tried = suite.cases(base.outcome), suite.cases(first.outcome) if first else []
+    if first and first.outcome is suite.outcome:
+        tried = []
+    # A file that loads by now is known by its tests.
+    loaded = counterparts(on_base, tried)
+    cases = [
+        case
+        for case, there in zip(on_base, loaded, strict=True)
+        if not (case.is_load_error and there and not there.is_load_error)
+    ]
+    more = unmatched(tried, counterparts(cases, tried, is_same_source=True))
+    cases += [case for case in more if not (case.is_load_error and on_base)]
+    cases += _told_by_the_source(suite, reach, cases)
+    by_test = {case.public_id: case for case in on_base if case.status != "skipped"}
+    found = counterparts(cases, on_base)
+    return [
+        OldTest(case, base, there or by_test.get(case.public_id), has_base=bool(on_base))
+        for case, there in zip(cases, found, strict=True)
+    ]
+
+
+def _told_by_the_source(suite: Suite, reach: Reach, known: list[Case]) -> list[Case]:
+    """Return the touched old tests that no trial has reported, so that none goes unanswered."""
+    change, own = suite.change, suite.cases(suite.outcome)
+    names = {(case.file, case.name) for case in known}
+    unseen = [
+        case
+        for case, there in zip(own, counterparts(own, known), strict=True)
+        if there is None and (case.file, case.name) not in names and reach.touches(case)
+    ]
+    if known:
+        return [case for case in unseen if source_of(change, "base", case)]
+    if suite.is_per_test and not change.test_files("base"):
+        return []
+    added = {file.path for file in suite.files if file.before is None}
+    removed = [
+        Case(f"{edit.path}::{edit.test.name}", "passed", file=edit.path, name=edit.test.name)
+        for edit in suite.edits
+        if edit.kind == "removed" and suite.speaks(edit.path)
+    ]
+    return removed + [
+        case
+        for case in unseen
+        if case.file not in added
+        and (source_of(change, "base", case) or not source_of(change, "new", case))
+    ]
+
+
+def _find_in_own_run(suite: Suite, tests: list[OldTest]) -> None:
+    """Look in this check first, then in the others, since a test may move, then for successors."""
+    others = [o for o in suite.setting.outcomes if o.name != suite.name]
+    own, elsewhere = suite.cases(suite.outcome), [c for o in others for c in o.cases or []]
+    for test, there in zip(tests, counterparts([t.case for t in tests], own), strict=True):
+        test.new_form = there
+    absent = [test for test in tests if test.own != "passed"]
+    for test, there in zip(absent, counterparts([t.case for t in absent], elsewhere), strict=True):
+        test.has_successor = there is not None and there.status == "passed"
+    gone = [test for test in tests if test.own == "missing"]
+    old = [test.case for test in tests]
+    left = without_successor(suite.change, [test.case for test in gone], old, [*own, *elsewhere])
+    for test in gone:
+        # It may have moved to a check of another shard, which a whole `verify` would see.
+        is_elsewhere = suite.setting.is_shard and has_moved(suite.change, test.case)
+        test.has_successor = is_elsewhere or test.case not in left
+
+
+def _run_control(suite: Suite, tests: list[OldTest]) -> None:
+    """Run the new forms in a trial. A successor has no one case to run, and is believed."""
+    running = [test for test in tests if test.new_form and test.new_form.status == "passed"]
+    # A runner may choose by what has changed since last time, which a trial undoes.
+    passed_over = [t for t in tests if t.is_lost and _is_left_alone(suite, t)]
+    cases = [test.new_form or test.case for test in (*running, *passed_over)]
+    for test, status in zip((*running, *passed_over), suite.control(cases), strict=True):
+        test.control = status
+    for test in tests:
+        if test.has_successor and test not in running:
+            test.control = "passed"
+        test.controls = suite.controls
+    for test in passed_over:
+        test.has_successor = test.control == "passed"
+
+
+def _note_try(suite: Suite, known: list[OldTest], tried: list[OldTest], trial: Trial) -> None:
+    cases = [test.case for test in known]
+    found = counterparts(cases, suite.cases(trial.outcome), is_same_source=True)
+    by_test = dict(zip(known, found, strict=True))
+    for test in tried:
+        test.tries.append(by_test[test])
+        test.trials.append(trial)
+
+
+def _is_left_alone(suite: Suite, test: OldTest) -> bool:
+    changed = any(file.path == test.case.file for file in suite.files)
+    return suite.name in suite.setting.checks["new"] and not (suite.changes_runner or changed)
+
+
+def _leaves_skip_alone(suite: Suite, reach: Reach, test: OldTest) -> bool:
+    if suite.is_redefined:
+        return False
+    old, new = (source_of(suite.change, side, test.case) for side in ("base", "new"))
+    for file in reach.touching(test.case):
+        if not file.edits_only_tests:
+            return False
+        lines = [
+            {line.strip() for line in (data or b"").split(b"\n")[t.line - 1 : t.end_line]}
+            for data, t in ((file.before, old), (file.after, new))
+            if t
+        ]
+        if len(lines) < 2 or any(map(_SKIPS.search, lines[0] ^ lines[1])):
+            return False
+    return True
+
+
+def _note_what_the_base_lacks(suite: Suite, base: Trial) -> None:
+    if not suite.cases(base.outcome):
+        found_no_tests = base.outcome.cases == [] and base.outcome.status == "not-run"
+        if not found_no_tests and (not suite.is_per_test or suite.change.test_files("base")):
+            suite.cannot_tell(f"the base did not run: {why_not_run(base)}.")
+    elif base.outcome.is_partial or base.outcome.status == "timeout":
+        suite.cannot_tell("the base stopped early, so not all its tests are known.")
+    elif not suite.is_per_test:
+        what = "it gives no per-test results, so only its exit code was compared. Set its `junit`."
+        suite.cannot_tell(what)

@@ -1,0 +1,195 @@
+"""Questioning a change whose checks have passed, from the base to what blocks."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from boulder.checks.outcomes import Outcome
+from boulder.config.policy import Policy
+from boulder.evidence.statements import Concern, Scrutiny, Waiver, without_discredited
+from boulder.redaction.redactor import Cleaner
+from boulder.repo.fingerprints import edits_by_file, short_digest
+from boulder.repo.git import Git
+from boulder.repo.history import tree_ids
+from boulder.repo.progress import Progress
+from boulder.repo.tree import Tree
+from boulder.runs.project import Repo
+from boulder.runs.run import Run
+from boulder.scrutiny.answers import Answer
+from boulder.scrutiny.findings import Finding
+from boulder.scrutiny.passes import is_same, running_tests
+from boulder.scrutiny.rules import kinds
+from boulder.scrutiny.waivers import identity, known_waivers, waived, waiver_for, with_digest
+
+if TYPE_CHECKING:
+    from boulder.scrutiny.examination import Summary
+
+# A result must stay small enough to record.
+_MOST_OF_A_KIND = 200
+_MOST_NAMES = 2000
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What a change is held against: a base and its policy, and the flags of `verify`."""
+
+    base: str
+    policy: Policy
+    run: Run | None = None
+    ref: str | None = None
+    waive: str | None = None
+    jobs: int | None = None
+    network: bool = False
+
+
+@dataclass(frozen=True)
+class Scrutinized:
+    """What goes into the result, with each concern's details for the terminal."""
+
+    scrutiny: Scrutiny
+    waivers: list[Waiver] = field(default_factory=list)
+    details: Mapping[Concern, Sequence[str]] = field(default_factory=dict)
+
+
+def scrutinize(
+    project: Repo,
+    terms: Terms,
+    git: Git,
+    tree: Tree,
+    outcomes: Sequence[Outcome],
+    progress: Progress,
+    stale: Answer,
+) -> Scrutinized:
+    """Put every rule to the change, and weigh what they find by the policy and the waivers."""
+    compared = [outcome for outcome in outcomes if _is_comparable(outcome)]
+    testing = running_tests(compared, len(project.checks))
+    scrutiny = Scrutiny(base=terms.base, examined=[outcome.name for outcome in testing])
+    old_checks, [base_tree] = (
+        terms.policy.base.checks or project.checks,
+        tree_ids(git, [terms.base]),
+    )
+    has_same_checks = all(is_same(project.checks.get(n), check) for n, check in old_checks.items())
+    if base_tree == tree.id and has_same_checks:
+        return Scrutinized(scrutiny)
+
+    from boulder.scrutiny.change.reading import read_change
+    from boulder.scrutiny.examination import Examination
+    from boulder.scrutiny.suite import Setting
+    from boulder.scrutiny.trials import open_trials
+
+    change = read_change(git, terms.base, tree.id, old_checks, terms.policy.test_paths)
+    if not change.files and has_same_checks:
+        return Scrutinized(scrutiny)
+    logs = project.results.new_log_folder()
+    with open_trials(git, terms.base, tree.id, logs, progress, terms.jobs) as trials:
+        setting = Setting(
+            trials=trials,
+            state=project.state,
+            change=change,
+            base_commit=terms.base,
+            base_tree=base_tree,
+            checks={"base": old_checks, "new": project.checks},
+            outcomes=outcomes,
+            network_of=partial(terms.policy.network_of, granted=terms.network),
+        )
+        exam = Examination(setting, compared, testing, stale)
+        findings = exam.findings()
+    scrutiny = scrutiny.replace(isolation=trials.way.name if trials.way else None)
+
+    known = []
+    if any(terms.policy.blocks(each.concern.id) for each in findings):
+        edits = edits_by_file(git, terms.base, tree.id)
+        findings = [with_digest(each, terms.policy, edits) for each in findings]
+        known = known_waivers(project, terms.run, terms.ref, terms.base, git, tree)
+    cleaner = Cleaner(project.root, scan=bool(terms.waive))
+    return weigh(
+        _summed_up(scrutiny, exam.summary, findings, cleaner), findings, terms, known, cleaner
+    )
+
+
+def weigh(
+    scrutiny: Scrutiny,
+    findings: Sequence[Finding],
+    terms: Terms,
+    known: Sequence[Waiver],
+    cleaner: Cleaner,
+) -> Scrutinized:
+    """Decide which findings block: the policy first, then the known waivers, then a new one."""
+    findings = sorted(_grouped(_distinct(findings)), key=partial(_reading_order, terms.policy))
+    concerns = _redacted([each.concern for each in findings], cleaner)
+    concerns = [each.replace(blocking=terms.policy.blocks(each.id)) for each in concerns]
+    concerns, waivers = waived(concerns, known)
+    if terms.waive:
+        concerns, new = waived(concerns, [waiver_for(concerns, cleaner.clean(terms.waive))])
+        waivers += new
+    details = {concern: each.details for concern, each in zip(concerns, findings, strict=True)}
+    return Scrutinized(scrutiny.replace(concerns=concerns), waivers, details)
+
+
+def _is_comparable(outcome: Outcome) -> bool:
+    """An optional check that failed may have stopped early. One that skipped all has not."""
+    return outcome.passed or (outcome.status == "not-run" and outcome.cases is not None)
+
+
+def _summed_up(
+    scrutiny: Scrutiny, summary: "Summary", findings: Sequence[Finding], cleaner: Cleaner
+) -> Scrutiny:
+    moved = set(summary.added) & set(summary.removed)
+    names = {
+        "proved": without_discredited(summary.proved, (each.concern for each in findings)),
+        "not_loaded": summary.not_loaded,
+        "added": [test for test in summary.added if test not in moved],
+        "removed": [test for test in summary.removed if test not in moved],
+        "unexercised": summary.unexercised,
+        "unknown": summary.unknown,
+    }
+    texts = {key: list(dict.fromkeys(each))[:_MOST_NAMES] for key, each in names.items()}
+    return scrutiny.replace(lines=summary.lines, **cleaner.clean(texts))
+
+
+def _distinct(findings: Sequence[Finding]) -> list[Finding]:
+    """Two checks may run the same test. If it fails in two ways, a person sees both."""
+    first: dict[object, Finding] = {}
+    for each in findings:
+        concern = each.concern
+        subject = concern.test or (concern.path, concern.line)
+        first.setdefault((concern.id, subject, concern.digest), each)
+    return list(first.values())
+
+
+def _grouped(findings: list[Finding]) -> list[Finding]:
+    """Past a limit, each file has one concern of a kind."""
+    of_a_kind = Counter(each.concern.id for each in findings)
+    groups: dict[object, list[Finding]] = {}
+    for position, each in enumerate(findings):
+        is_many = of_a_kind[each.concern.id] > _MOST_OF_A_KIND
+        key = (each.concern.id, each.concern.path) if is_many else position
+        groups.setdefault(key, []).append(each)
+    return [_as_one(group) for group in groups.values()]
+
+
+def _as_one(group: list[Finding]) -> Finding:
+    first, *rest = group
+    if not rest:
+        return first
+    message = f"{first.concern.message} So it is with {len(rest)} more in that file."
+    test = f"{first.concern.test or first.concern.path} and {len(rest)} more"
+    digest = short_digest(*sorted(repr(identity(each.concern)) for each in group))
+    return replace(first, concern=first.concern.replace(message=message, test=test, digest=digest))
+
+
+def _reading_order(policy: Policy, finding: Finding) -> tuple[bool, int, str, int]:
+    concern = finding.concern
+    rank = list(kinds()).index(concern.id)
+    return not policy.blocks(concern.id), rank, concern.path or "", concern.line or 0
+
+
+def _redacted(concerns: list[Concern], cleaner: Cleaner) -> list[Concern]:
+    """Redact the concerns, but not their digests, which may look like secrets."""
+    cleaned = cleaner.clean([concern.replace(digest=None).to_json() for concern in concerns])
+    return [
+        Concern(**fields).replace(digest=concern.digest)
+        for concern, fields in zip(concerns, cleaned, strict=True)
+    ]

@@ -1,18 +1,12 @@
 """Which checks run tests, and what those did on each tree where they passed."""
 
-import logging
 import re
 from collections.abc import Sequence
-from typing import Literal
 
 from boulder.checks.outcomes import Case, Outcome
 from boulder.config.project import Check
-from boulder.errors import BoulderError
-from boulder.repo import limits
-from boulder.repo.documents import read_json
-from boulder.repo.git import is_tracked
-from boulder.repo.workspace import RESULTS, State
-from boulder.schema import Model, dump_json
+from boulder.repo.cache import Cache
+from boulder.repo.workspace import State
 
 _LINTER = re.compile(
     r"(?i)(?<![a-z])(?:\w*lint\w*|format|fmt|gofmt|style|types?|typing|typecheck|ruff|flake8|mypy"
@@ -56,67 +50,27 @@ def _label(outcome: Outcome) -> str:
     return f"{outcome.name} {outcome.check.command}"
 
 
-_FOLDER = f"{RESULTS}/bases"
-_KEPT = 200
-_log = logging.getLogger(__name__)
-
-
-class RememberedCase(Model):
-    id: str
-    status: Literal["passed", "failed", "skipped"]
-    file: str | None = None
-    name: str = ""
-    plain_id: str = ""
-
-
-class RememberedPass(Model):
-    """`cases` is None for a check that gives no per-test results."""
-
-    version: Literal[1] = 1
-    cases: list[RememberedCase] | None
-
-
 def remember(state: State, tree: str, outcomes: Sequence[Outcome]) -> None:
-    for outcome in outcomes:
-        if not outcome.passed:
-            continue
-        cases = None if outcome.cases is None else [_kept_of(case) for case in outcome.cases]
-        document = dump_json({"version": 1, "cases": cases}, compact=True).encode()
-        path = _path(tree, outcome.check)
-        if state.read(path, limits.LOCAL_STATE) != document:
-            state.write(path, document)
-            _forget_oldest(state)
+    """Keep what the tests of each passing check did, so that this tree need not run as a base."""
+    for outcome in (outcome for outcome in outcomes if outcome.passed):
+        cases = outcome.cases and [
+            {"id": c.id, "status": c.status, "file": c.file, "name": c.name, "plain_id": c.plain_id}
+            for c in outcome.cases
+        ]
+        _cache(state).put_json(_key(tree, outcome.check), {"cases": cases})
 
 
 def recall(state: State, tree: str, name: str, check: Check) -> Outcome | None:
-    path = _path(tree, check)
-    try:
-        data = state.read(path, limits.LOCAL_STATE)
-        # A change could commit a base of its own making, with no tests in it.
-        if data is None or is_tracked(state.root, RESULTS):
-            return None
-        kept = read_json(RememberedPass, data, "evidence.invalid", path)
-    except BoulderError:
-        _log.debug("%s: the remembered base is damaged, so it is run again", name)
+    kept = _cache(state).get_json(_key(tree, check))
+    if kept is None:
         return None
-    if kept.cases is None:
-        return Outcome(name, check, "passed")
-    return Outcome(name, check, "passed", cases=[Case(**dict(case)) for case in kept.cases])
+    cases = kept["cases"] and [Case(**fields) for fields in kept["cases"]]
+    return Outcome(name, check, "passed", cases=cases)
 
 
-def _kept_of(case: Case) -> dict[str, object]:
-    """A plain dict, since building a model for each of many thousand tests would be felt."""
-    kept = {"id": case.id, "status": case.status, "file": case.file, "name": case.name}
-    return {**kept, "plainId": case.plain_id}
+def _cache(state: State) -> Cache:
+    return Cache(state, "bases", most=200)
 
 
-def _path(tree: str, check: Check) -> str:
-    return f"{_FOLDER}/{tree[:20]}-{check.digest[:20]}.json"
-
-
-def _forget_oldest(state: State) -> None:
-    with state.lock():
-        paths = [state.root / _FOLDER / name for name in state.names(_FOLDER)]
-        if len(paths) > _KEPT:
-            for path in sorted(paths, key=lambda each: each.lstat().st_mtime)[:-_KEPT]:
-                path.unlink(missing_ok=True)
+def _key(tree: str, check: Check) -> str:
+    return f"{tree[:20]}-{check.digest[:20]}"

@@ -1,7 +1,6 @@
 """The manual's commands run, and its tables are complete."""
 
 import re
-import shutil
 import tomllib
 
 import pytest
@@ -26,7 +25,8 @@ def without_ids(line):
 @pytest.mark.interop
 def test_the_demo(folder):
     """.ci/run runs the README's installing and testing."""
-    demo = blocks("README.md")[0].rpartition(".venv/bin/")[2].split()
+    [block] = [block for block in blocks("README.md") if "-s demo" in block]
+    demo = block.rpartition(".venv/bin/")[2].split()
     said = folder.run(*demo, "-f", CHECKOUT / "noxfile.py").ok().lines
     story = [
         "blocks  tests.contradicted  tests/test_durations.py:4",
@@ -41,10 +41,22 @@ def test_the_demo(folder):
 
 
 @pytest.mark.interop
-def test_the_readmes_commands(repo):
-    shutil.copytree(FIXTURES / "sample-repo", repo.root, dirs_exist_ok=True)
-    script = "".join(block for block in blocks("README.md") if "pip install" not in block)
-    assert "recorded: verified" in repo.run("bash", "-e", "-c", script).ok().lines
+def test_the_readme_leads_to_a_verdict_with_no_config(repo):
+    script = "".join(block for block in blocks("README.md") if "install" not in block)
+    test = "from shop import free\n\ndef test_free():\n    assert free({})\n"
+    repo.write("shop.py", "def free(total):\n    return total >= 50\n")
+    repo.write("test_shop.py", test.format(50))
+    repo.commit()
+    repo.git("switch", "-qc", "change")
+
+    repo.write("shop.py", "def free(total):\n    return total > 49\n")
+    assert "result: PASSED" in repo.run("bash", "-e", "-c", script).ok().lines
+
+    repo.write("shop.py", "def free(total):\n    return total > 50\n")
+    repo.write("test_shop.py", test.format(51))
+    refused = repo.run("bash", "-e", "-c", script)
+    assert refused.code == 1
+    assert "blocks  tests.contradicted  test_shop.py:3" in refused.lines
 
 
 def test_the_korean_readme_has_the_same_commands():
@@ -58,8 +70,9 @@ def test_the_korean_readme_has_the_same_commands():
 
 
 @pytest.mark.interop
-def test_getting_started(folder):
-    said = folder.run("bash", "-e", "-c", "".join(blocks("docs/getting-started.md"))).ok().lines
+def test_getting_started_and_ci(folder):
+    script = "".join(blocks("docs/getting-started.md") + blocks("docs/ci.md"))
+    said = folder.run("bash", "-e", "-c", script).ok().lines
     shown = "".join(blocks("docs/getting-started.md", "text")).splitlines()
     printed = iter(map(without_ids, said))
     assert "gate: PASSED" in shown
@@ -90,7 +103,7 @@ def test_every_command_and_flag_is_listed():
             50,
         ),
         ("commands", r'"(BOULDER_[A-Z_]+)"', 5),
-        ("gate", r'"(gate\.\w+)"', 20),
+        ("ci", r'"(gate\.\w+)"', 20),
         ("verbs", r'"(critic\.\w+)"', 10),
     ],
     ids=["errors", "variables", "gate", "critic"],
@@ -103,21 +116,23 @@ def test_every_id_and_variable_is_listed(page, pattern, least):
     assert names - listed == set()
 
 
-def test_the_readme_lists_every_page():
-    linked = set(re.findall(r"\(docs/([\w-]+\.md)\)", (CHECKOUT / "README.md").read_text()))
+@pytest.mark.parametrize("readme", ["README.md", "README.ko.md"])
+def test_the_readme_lists_every_page(readme):
+    linked = set(re.findall(r"\(docs/([\w-]+\.md)\) \|", (CHECKOUT / readme).read_text()))
     assert linked == {page.name for page in CHECKOUT.glob("docs/*.md")}
 
 
 def test_every_golden_file_that_is_named_exists():
-    rows = [line.split("|") for line in (CHECKOUT / "docs/files.md").read_text().splitlines()]
-    named = {name for row in rows if len(row) == 6 for name in re.findall("`(.+?)`", row[4])}
-    assert {name for name in named if not (FIXTURES / name).exists()} == set()
-    assert len(named) > 10
+    table = (CHECKOUT / "CONTRIBUTING.md").read_text().partition("| Golden file |")[2]
+    named = re.findall("`(.+?)`", table.partition("\n\n")[0])
+    assert [name for name in named if not (FIXTURES / name).exists()] == []
+    assert "stored-v1/" in named
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_resolve(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         text = (page.parent / (path or page.name)).read_text(errors="replace")  # or a picture
-        headings = [title.lower().replace(" ", "-") for title in re.findall(r"(?m)^#+ (.*)", text)]
-        assert not anchor or anchor in headings, anchor
+        titles = re.findall(r"(?m)^#+ (.*)", text)
+        anchors = [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+        assert not anchor or anchor in anchors, anchor

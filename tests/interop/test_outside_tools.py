@@ -14,7 +14,7 @@ OFFLINE = ["unshare", "--net", *([] if os.geteuid() == 0 else ["--map-root-user"
 
 def test_cosign_verifies_a_record_by_the_commands_in_the_docs(project, program):
     [commands] = re.findall(
-        r"(?s)```sh\n([^`]*cosign verify[^`]*)```", (CHECKOUT / "docs/evidence.md").read_text()
+        r"(?s)```sh\n([^`]*cosign verify[^`]*)```", (CHECKOUT / "docs/concepts.md").read_text()
     )
     record = project.json("verify", "--record")["record"]["path"]
     project.commit()

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from boulder.checks.outcomes import Case
+from boulder.scrutiny.change.sides import Side
 from boulder.scrutiny.comparison import TRIES, Evidence, Fate, Status, fate
 from boulder.scrutiny.matching import counterparts, unmatched
 from boulder.scrutiny.successors import has_moved, without_successor
@@ -142,6 +143,11 @@ def has_stopped_reporting(suite: Suite) -> bool:
     return not suite.is_per_test and not all(counterparts(before, now))
 
 
+def _had_tests(suite: Suite) -> bool:
+    edited = (file for file in suite.files if file.side is Side.TESTS and not file.only_adds)
+    return any(file.before for file in edited) or bool(suite.change.test_files("base"))
+
+
 def _had_no_test_side(suite: Suite) -> bool:
     """A check that comes with the change fails on the base for want of its own files."""
     added = [file.before is None for file in suite.files if file.touches_tests]
@@ -230,7 +236,7 @@ def _told_by_the_source(suite: Suite, reach: Reach, known: list[Case]) -> list[C
     ]
     if known:
         return [case for case in unseen if source_of(change, "base", case)]
-    if suite.is_per_test and not change.test_files("base"):
+    if suite.is_per_test and not _had_tests(suite):
         return []
     added = {file.path for file in suite.files if file.before is None}
     removed = [
@@ -314,7 +320,7 @@ def _leaves_skip_alone(suite: Suite, reach: Reach, test: OldTest) -> bool:
 def _note_what_the_base_lacks(suite: Suite, base: Trial) -> None:
     if not suite.cases(base.outcome):
         found_no_tests = base.outcome.cases == [] and base.outcome.status == "not-run"
-        if not found_no_tests and (not suite.is_per_test or suite.change.test_files("base")):
+        if not found_no_tests and (not suite.is_per_test or _had_tests(suite)):
             suite.cannot_tell(f"the base did not run: {why_not_run(base)}.")
     elif base.outcome.is_partial or base.outcome.status == "timeout":
         suite.cannot_tell("the base stopped early, so not all its tests are known.")

@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from boulder import languages as syntax
 from boulder.handoff.packet import Definition, FileFacts, is_identifier, size_in_outline
 from boulder.languages import is_test
+from boulder.languages import source as syntax
 from boulder.redaction.values import pieces
 from boulder.repo.files import peek
 

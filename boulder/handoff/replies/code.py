@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
-from boulder import languages as syntax
 from boulder.handoff.replies.draft import Draft, refusal
 from boulder.languages import nodes
+from boulder.languages import source as syntax
 from boulder.languages.nodes import STRINGS
 from boulder.languages.python import is_docstring
 

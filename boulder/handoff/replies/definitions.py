@@ -6,7 +6,6 @@ from dataclasses import replace
 from itertools import dropwhile
 from operator import not_
 
-from boulder import languages as syntax
 from boulder.errors import BoulderError
 from boulder.handoff.replies.code import (
     Code,
@@ -21,6 +20,7 @@ from boulder.handoff.replies.code import (
 from boulder.handoff.replies.draft import BOM, Draft, Form, refusal
 from boulder.handoff.replies.imports import Splice, import_splices, orphaned_imports
 from boulder.languages import nodes
+from boulder.languages import source as syntax
 
 _LANGUAGES = "Python, JavaScript, TypeScript, Go, Rust and Java"
 _HOLDERS = ("class", "interface", "enum", "impl", "trait", "module", "struct", "type")

@@ -8,7 +8,6 @@ import logging
 import re
 from collections.abc import Callable
 
-from boulder import languages as syntax
 from boulder.errors import BoulderError
 from boulder.handoff.replies.blocks import (
     DIFF_START,
@@ -35,6 +34,7 @@ from boulder.handoff.replies.draft import (
     refusal,
     safe_path,
 )
+from boulder.languages import source as syntax
 from boulder.repo.documents import decode
 from boulder.repo.limits import REPLY
 

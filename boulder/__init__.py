@@ -34,7 +34,7 @@ def add_session(name: str = "verify") -> None:
 def resolve_profile(
     cwd: str | os.PathLike[str] = ".", *, profile: str | None = None, task: str | None = None
 ) -> dict[str, Any]:
-    """The document that `boulder profile resolve --json` prints."""
+    """Return the document that `boulder profile resolve --json` prints."""
     from boulder.profiles.resolver import resolve
     from boulder.repo.workspace import Workspace
 

@@ -1,4 +1,4 @@
-"""The `boulder` command: argv to one task. It loads no tasks.py and no invoke config."""
+"""The `boulder` command: it loads no tasks.py and no invoke config."""
 
 import gc
 import sys
@@ -9,7 +9,7 @@ from boulder.version import VERSION
 
 def main() -> int:
     argv = sys.argv[1:]
-    if argv == ["--version"]:  # answered before the tasks are imported
+    if argv == ["--version"]:  # answered before anything else is imported
         print(f"boulder {VERSION}")
         return 0
     # Nearly all that a command makes lives until it ends, so collecting only costs time.

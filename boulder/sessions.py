@@ -1,4 +1,4 @@
-"""The nox face: a session that calls the verify task."""
+"""The nox session, which runs `boulder verify`."""
 
 import sys
 from contextlib import chdir

@@ -1,7 +1,7 @@
-"""From a command line to one command's arguments, for the `boulder` command and the nox session.
+"""The command line of `boulder` and of the nox session: parsing, help and completion.
 
-invoke's parser will not do: it has no two-word commands or optional positionals, and it takes a
-stray word for a second task.
+The parsers of invoke and click will not do. Both take a flag for the value of the flag before it,
+and repeat a stray word in their errors, though it may be a secret.
 """
 
 import re
@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
-from boulder.commands.command import COMMANDS, CWD, DRY_RUN, HELP_FLAGS, Command, Option
+from boulder.commands.command import COMMANDS, COMMON, CWD, DRY_RUN, HELP_FLAGS, Command, Option
 from boulder.commands.output import guarded, show
 from boulder.commands.report import Report, strong
 from boulder.errors import BoulderError, did_you_mean, wrong_usage
@@ -21,6 +21,9 @@ _KNOWN_ELSEWHERE = {"version": "--version", "validate": "doctor", "onboard": "qu
 
 
 def run_argv(argv: Sequence[str]) -> int:
+    """Run one command line, and return its exit code."""
+    if argv and argv[0] == "--complete":
+        return guarded(lambda: show(_completions(argv[1:])))
     return guarded(lambda: _run(argv))
 
 
@@ -48,7 +51,7 @@ def _run(argv: Sequence[str]) -> int:
 
 
 def _command_words(argv: Sequence[str]) -> tuple[list[str], list[str]]:
-    """The words that name the command, and all else. Flags may stand before and between them."""
+    """Split the words that name the command from the rest. Flags may stand between them."""
     words: list[str] = []
     rest: list[str] = []
     tokens = iter(argv)
@@ -108,7 +111,7 @@ def _take(option: Option, value: str | None, given: dict[str, Any]) -> None:
 
 
 def _unknown(what: str, word: str, known: list[str], otherwise: str) -> BoulderError:
-    """A stray word may be a secret, so only one that looks like a name is repeated."""
+    # A stray word may be a secret, so only one that looks like a name is repeated.
     shown = f' "{word}"' if re.fullmatch(r"[a-z .-]{1,30}", word) else ""
     hint = did_you_mean(word, known) or f" See `boulder {otherwise}`."
     return wrong_usage(f"Unknown {what}{shown}.{hint}")
@@ -135,3 +138,32 @@ def command_help(command: Command) -> Report:
         rows.append([strong(option.usage), text])
     report = Report(None).line(" ".join([*usage, "[FLAGS]"]))
     return report.gap().block(command.description, indent="").gap().table(rows)
+
+
+def _completions(argv: Sequence[str]) -> Report:
+    """List what the last word may become. An empty list leaves the shell to offer files."""
+    *typed, last = argv or [""]
+    typed = [word for word in typed if word != "="]  # bash splits `--cwd=x` in three
+    name = " ".join(_command_words(typed)[0])
+    options = COMMANDS[name].options if name in COMMANDS else COMMON
+    if typed and any(option.value and option.flag == typed[-1] for option in options):
+        offered = {}
+    elif last.startswith("-"):
+        offered = {option.flag: option.help for option in options if not option.positional}
+        offered["--help"] = "List the flags."
+        if not name:
+            offered["--version"] = "Print the version."
+    elif name in COMMANDS:
+        first = options[0]  # a value in lower case lists its choices, as `bash|zsh|fish` does
+        offered = dict.fromkeys(first.value.split("|"), first.help) if first.value.islower() else {}
+    else:
+        offered = {} if name else {group: f"The {group} commands." for group in _GROUPS}
+        for words, command in COMMANDS.items():
+            group, _, word = words.rpartition(" ")
+            if group == name:
+                offered[word] = command.summary
+    report = Report(None)
+    for word, text in offered.items():
+        if word.startswith(last):
+            report.line(f"{word}:{text}")
+    return report

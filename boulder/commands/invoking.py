@@ -18,6 +18,7 @@ from boulder.errors import wrong_usage
 
 
 def wire(module: dict[str, Any]) -> None:
+    """Offer the commands in a user's tasks.py, without hiding or replacing any of its own."""
     if (own := _own_collection(module)) is not None:
         _add_to(own)
         return
@@ -81,7 +82,6 @@ class CommandTask(Task[Any]):
         return list(arguments.values())
 
     def __call__(self, *args: Any, **given: Any) -> Any:
-        """invoke ignores what a task returns, so only raising stops a chain of tasks."""
         context, *positional = args
         assert isinstance(context, Context)
         given |= {o.key: value for o, value in zip(self.command.options, positional, strict=False)}
@@ -91,14 +91,14 @@ class CommandTask(Task[Any]):
         sys.dont_write_bytecode = bool(os.environ.get("PYTHONDONTWRITEBYTECODE"))
         self.times_called += 1
         if code := self.command.run(given, spell=_as_invoke):
-            raise Exit(code=code)
+            raise Exit(code=code)  # invoke ignores what a task returns, and would go on
 
 
 TASKS = {words: CommandTask(command) for words, command in COMMANDS.items()}
 
 
 def _as_invoke(line: str) -> str:
-    """Each `boulder` command of a shell line, as this repo's tasks.py offers it, if it does."""
+    """Respell each `boulder` command of a shell line that this repo's tasks.py offers."""
 
     def respelled(found: re.Match[str]) -> str:
         if found["words"] is None or not TASKS[found["words"]].is_wired:
@@ -112,7 +112,7 @@ def _as_invoke(line: str) -> str:
 
 
 class _Argument(Argument):
-    """invoke takes any next word for a value, so `intake --help` would open a run of that name."""
+    """An argument that takes no flag for its value, or `intake --help` would open a run."""
 
     def __init__(self, option: Option, words: str) -> None:
         kind = {"switch": bool, "one": str, "many": list}[option.kind]

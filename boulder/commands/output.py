@@ -1,4 +1,4 @@
-"""The only writes to stdout and stderr: a report, or one error line."""
+"""The only writes to stdout and stderr: a report or one error line, progress, and the debug log."""
 
 import logging
 import os
@@ -13,6 +13,9 @@ from boulder.commands.report import Report
 from boulder.errors import EXIT_INTERRUPTED, BoulderError
 from boulder.repo.progress import Progress
 from boulder.text import escaped
+
+if TYPE_CHECKING:
+    import rich.progress
 
 _ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP)
 
@@ -35,7 +38,7 @@ def refuse(error: BoulderError) -> int:
 
 
 def guarded(action: Callable[[], int]) -> int:
-    """The action's exit code, or that of the error line printed in its place."""
+    """Run the action and return its exit code. Any error becomes one line on stderr."""
     earlier = {number: signal.getsignal(number) for number in _ENDING_SIGNALS}
     taken = [number for number, handler in earlier.items() if handler is signal.SIG_DFL]
     with suppress(ValueError):  # only the main thread may set them
@@ -77,7 +80,7 @@ def _interrupt(*_: object) -> NoReturn:
 
 
 def _write(stream: TextIO | None, text: str) -> None:
-    """As UTF-8 in any locale. A reader that has gone away changes no exit code."""
+    """Write UTF-8 in any locale. A reader that has gone away changes no exit code."""
     if stream is None:
         return
     try:
@@ -102,7 +105,8 @@ class _OneLine(logging.Formatter):
 
 @contextmanager
 def debug_log() -> Iterator[None]:
-    """Only Boulder's own logger, since a library's could repeat a header or an address."""
+    """Under BOULDER_LOG=debug, show each git call, process and decision on stderr."""
+    # Only Boulder's own logger, since a library's could repeat a header or an address.
     logger = logging.getLogger("boulder")
     # nox has a handler on the root logger, and shows every level that reaches it.
     logger.propagate = False
@@ -119,10 +123,6 @@ def debug_log() -> Iterator[None]:
     finally:
         logger.removeHandler(handler)
         logger.setLevel(logging.NOTSET)
-
-
-if TYPE_CHECKING:
-    import rich.progress
 
 
 class LiveProgress(Progress):

@@ -14,10 +14,8 @@ _COLOURS = {
 
 
 class Styled(NamedTuple):
-    """`code` is an ANSI style."""
-
     text: str
-    code: str
+    code: str  # an ANSI style
 
 
 Part = str | Styled
@@ -32,21 +30,20 @@ def faint(text: str) -> Styled:
 
 
 def verdict(word: str) -> Styled:
-    """Green, yellow or red, by what the word means."""
+    """Colour a word green, yellow or red, by what it means."""
     return Styled(word, next((c for c, words in _COLOURS.items() if word in words.split()), ""))
 
 
 class Report:
-    """Built by chaining. A document is printed as JSON with or without `--json`."""
+    """A command's JSON, its exit code, and its lines of text, which are built by chaining."""
 
     def __init__(
         self, data: Any, exit_code: int = 0, *, is_document: bool = False, json_text: str = ""
     ) -> None:
-        """`json_text` is `data` in a layout of its own."""
-        self.json_text = json_text
+        self.json_text = json_text  # the data in a layout of its own
         self.data = data
         self.exit_code = exit_code
-        self.is_document = is_document
+        self.is_document = is_document  # printed as JSON with or without `--json`
         self._lines: list[list[Styled]] = []
 
     def line(self, *parts: Part) -> Self:
@@ -65,7 +62,7 @@ class Report:
         return self
 
     def items(self, title: str, items: Sequence[str], most: int | None = None) -> Self:
-        """A titled list, or nothing for an empty one."""
+        """Add a titled list, or nothing for an empty one."""
         if items:
             self.line(f"{title}:")
         for item in items[:most]:
@@ -90,12 +87,12 @@ class Report:
         return self
 
     def next(self, command: str) -> Self:
-        """The last line of a verb's output."""
+        """End with the command to type next."""
         self.data["next"] = command
         return self.gap().line(_NEXT, strong(command))
 
     def respell_next(self, spell: Callable[[str], str]) -> Self:
-        """In the text alone, since programs read the JSON's `next`."""
+        """Respell the next command in the text alone, since programs read the JSON's."""
         for line in self._lines:
             if len(line) == 2 and line[0].text == _NEXT:
                 line[1] = strong(spell(line[1].text))
@@ -109,7 +106,7 @@ class Report:
 
 
 def _width(text: str) -> int:
-    """In a terminal's cells, of which a Korean letter takes two."""
+    """Count a terminal's cells, of which a Korean letter takes two."""
     if text.isascii():
         return len(text)
     from rich.cells import cell_len

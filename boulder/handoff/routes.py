@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from boulder.agents import host_in_use
 from boulder.errors import BoulderError
 from boulder.handoff.adapters import find_adapter
-from boulder.hosts.settings import host_in_use
 from boulder.profiles.models import OutwardLane, Profile
 from boulder.runs.project import Repo
 from boulder.runs.run import Run

@@ -1,4 +1,4 @@
-"""`boulder-hook HOST start|tool|stop`: Boulder inside an agent. docs/agents.md describes it.
+"""The program `boulder-hook HOST start|tool|stop`: Boulder inside an agent.
 
 1. It always exits with 0, and any fault of its own lets the action through. That is why it is no
    command of `boulder`, whose exit code 2 means "block" to a host.
@@ -11,12 +11,20 @@ import os
 import sys
 from typing import NoReturn
 
+_MOST_CHARACTERS = 4000  # hosts cut an answer at about 10,000
+
 
 def main() -> NoReturn:
     gc.disable()  # all that it makes lives until it ends
     try:
-        _import_nothing_of_the_repo()
-        _serve()
+        _drop_pythonpath()
+        if os.environ.get("BOULDER_LOG"):
+            from boulder.commands.output import debug_log
+
+            with debug_log():
+                serve(sys.argv[1:])
+        else:
+            serve(sys.argv[1:])
     except BaseException as fault:
         # Only its kind, since its text may hold a part of the input.
         if os.environ.get("BOULDER_LOG"):
@@ -25,20 +33,34 @@ def main() -> NoReturn:
         os._exit(0)  # whatever became of the streams, and without the time that tidying up takes
 
 
-def _serve() -> None:
-    from boulder.hooks.dispatch import serve
+def serve(argv: list[str]) -> None:
+    """Read a host's JSON from stdin, and print the event's answer, if it has one."""
+    import json
 
-    if not os.environ.get("BOULDER_LOG"):
-        serve(sys.argv[1:])
+    from boulder.agents import HOSTS, PROGRAM
+    from boulder.hooks.call import INPUT, HookCall
+
+    if len(argv) != 2 or argv[0] not in HOSTS or argv[1] not in HOSTS[argv[0]].events:
+        usage = f"{PROGRAM} {'|'.join(HOSTS)} start|tool|stop"
+        print(f"usage: {usage}, with the host's JSON on stdin", file=sys.stderr)
         return
-    from boulder.commands.output import debug_log
+    host, event = HOSTS[argv[0]], argv[1]
+    payload = json.loads(INPUT.check(sys.stdin.buffer.read(INPUT.size + 1), "The input"))
+    if not host.is_own(payload):
+        return
+    if event == "tool":
+        from boulder.hooks.tool import on_tool as handle
+    elif event == "start":
+        from boulder.hooks.session import on_start as handle
+    else:
+        from boulder.hooks.session import on_stop as handle
+    if text := handle(HookCall(host, payload)):
+        text = text[:_MOST_CHARACTERS].encode(errors="replace").decode()
+        print(json.dumps(host.answer(event, text)), flush=True)
 
-    with debug_log():
-        serve(sys.argv[1:])
 
-
-def _import_nothing_of_the_repo() -> None:
-    """For an entry that was written by hand, and does not empty PYTHONPATH."""
+def _drop_pythonpath() -> None:
+    """Keep the repo off the import path, for an entry that was written by hand."""
     named = os.environ.get("PYTHONPATH", "").split(os.pathsep)
     unsafe = {"", *map(os.path.abspath, named)}
     sys.path[:] = [folder for folder in sys.path if folder not in unsafe]

@@ -1,6 +1,6 @@
-"""`tool`: deny an edit or a command that is not the agent's to make, and say the right way on.
+"""The `tool` hook: deny an edit or a command that is not the agent's to make.
 
-1. The commands in `persons.py` are a person's.
+1. Some commands, and some flags, are a person's.
 2. No edit touches Boulder's policy or evidence, but for the open run's plan.
 3. No edit touches a protected path.
 4. Every other edit is in the plan's scope, unless it would be no part of the change.
@@ -14,13 +14,20 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
+from boulder.agents import patched_files
 from boulder.errors import named
-from boulder.hooks.call import HookCall, fence_of, repo_of, roots_above, run_nothing_from
-from boulder.hooks.persons import may_matter, persons_command
-from boulder.hosts.patches import patched_files
+from boulder.hooks.call import (
+    PERSONS_COMMANDS,
+    PERSONS_FLAGS,
+    HookCall,
+    nearest_root,
+    roots_above,
+    rules_of,
+    run_nothing_from,
+)
 from boulder.repo.patterns import literal_pattern
 from boulder.runs.edit_rules import EditRules
 
@@ -30,33 +37,44 @@ _POLICY = re.compile(
     re.IGNORECASE,
 )
 _IN_ANY_SCOPE = re.compile(r"pyproject\.toml\Z|\.boulder/workflows/|docs/BOULDER_EXPORT\.md\Z")
+_WORTH_PARSING = (
+    *(name.split()[0] for name in PERSONS_COMMANDS),
+    *chain(*PERSONS_FLAGS.values()),
+    "*** Begin Patch",
+)
 _PATCH_PROGRAMS = ("apply_patch", "applypatch")
 _MOST_NAMED = 5
 
 
-def objection(call: HookCall) -> str | None:
-    paths, script = call.action
-    edits = [call.cwd / os.path.expanduser(path) for path in paths]
-    commands = []
-    if may_matter(script):
-        from boulder.hooks.scripts import commands_in
-
-        commands = commands_in(script)
-    if not edits and not commands:
+def on_tool(call: HookCall) -> str | None:
+    """Return why the tool's action is denied, or None."""
+    paths, script = call.host.action(call.payload["tool_name"], call.payload["tool_input"])
+    needs_parsing = may_matter(script)
+    if not paths and not needs_parsing:
         return None
-    # A shell call's `cwd` is its own, and may lie outside the project that the session is in.
+    # A shell call's `cwd` is its own, and may lie outside the repo that the session is in.
     roots = [*roots_above(call.cwd)] or [*roots_above(Path.cwd())]
     if not roots:
         return None
-    folder = call.cwd
-    for words, stdin in commands:
-        if what := persons_command(words):
-            return _for_a_person(what)
-        if words[0] == "cd":
-            folder /= os.path.expanduser(words[-1])
-        if words[0] in _PATCH_PROGRAMS:
-            edits += [folder / path for path in patched_files("\n".join([*words, stdin]))]
+    edits = [call.cwd / os.path.expanduser(path) for path in paths]
+    if needs_parsing:
+        from boulder.hooks.shell import commands_in, persons_command
+
+        folder = call.cwd
+        for words, stdin in commands_in(script):
+            if what := persons_command(words):
+                return _for_a_person(what)
+            if words[0] == "cd":
+                folder /= os.path.expanduser(words[-1])
+            if words[0] in _PATCH_PROGRAMS:
+                edits += [folder / path for path in patched_files("\n".join([*words, stdin]))]
     return _about_edits(roots[-1], edits)
+
+
+def may_matter(script: str) -> bool:
+    """Return whether a script could hold a person's command or a patch. Most cannot."""
+    bare = re.sub(r"""\\\n|["'\\]""", "", script)
+    return any(word in bare for word in _WORTH_PARSING)
 
 
 def _for_a_person(what: str) -> str:
@@ -67,37 +85,37 @@ def _for_a_person(what: str) -> str:
 
 
 def _about_edits(root: Path, edits: list[Path]) -> str | None:
-    """An edit through a link names one path, and writes another."""
-    named_paths = _by_project(root, map(os.path.normpath, edits))
-    written = _by_project(root, map(os.path.realpath, edits))
-    for project in dict.fromkeys([*written, *named_paths]):
-        fence = fence_of(project)
-        paths = list(dict.fromkeys([*named_paths[project], *written[project]]))
-        if reason := _forbidden(fence, paths) or _unplanned(project, fence, written[project]):
+    # An edit through a link names one path, and writes another.
+    named_paths = _by_root(root, map(os.path.normpath, edits))
+    written = _by_root(root, map(os.path.realpath, edits))
+    for own_root in dict.fromkeys([*written, *named_paths]):
+        rules = rules_of(own_root)
+        paths = list(dict.fromkeys([*named_paths[own_root], *written[own_root]]))
+        if reason := _forbidden(rules, paths) or _unplanned(own_root, rules, written[own_root]):
             return reason
     return None
 
 
-def _by_project(root: Path, files: Iterable[str]) -> dict[Path, list[str]]:
-    """Those below `root`, from each of their own roots: a work tree may lie inside another."""
+def _by_root(root: Path, files: Iterable[str]) -> dict[Path, list[str]]:
+    """Group the files below `root` by each of their own roots: one may lie inside another."""
     found: dict[Path, list[str]] = defaultdict(list)
     roots_of = cache(lambda folder: [r for r in roots_above(folder) if r.is_relative_to(root)])
     for path in map(Path, files):
         if root in path.parents:
-            for project in [r for r in roots_of(path.parent) if r in path.parents] or [root]:
-                found[project].append(path.relative_to(project).as_posix())
+            for own_root in [r for r in roots_of(path.parent) if r in path.parents] or [root]:
+                found[own_root].append(path.relative_to(own_root).as_posix())
     return found
 
 
-def _forbidden(fence: EditRules, paths: list[str]) -> str | None:
-    paths = [path for path in paths if path != fence.plan_path]
+def _forbidden(rules: EditRules, paths: list[str]) -> str | None:
+    paths = [path for path in paths if path != rules.plan_path]
     if own := [path for path in paths if _POLICY.match(path)]:
         return (
             f"Boulder: {named(own)} is Boulder's policy or evidence, which an agent does not edit. "
             "`boulder verify` and `boulder record` write the evidence. If the policy should "
             "change, tell the user what and why, and let them change it."
         )
-    protected = fence.protected_paths()
+    protected = rules.protected_paths()
     if touched := [path for path in paths if path in protected]:
         return (
             f"Boulder: {named(touched)} is protected, so no change may touch it. "
@@ -106,43 +124,38 @@ def _forbidden(fence: EditRules, paths: list[str]) -> str | None:
     return None
 
 
-def _unplanned(root: Path, fence: EditRules, paths: list[str]) -> str | None:
-    if outside := _outside_scope(root, fence, paths):
-        flags = " ".join(f"--allow {_as_pattern(path)}" for path in outside)
-        return (
-            f"Boulder: {named(outside)} is outside the plan's scope ({named(fence.allow)}). "
-            f"If the task needs it, run `boulder plan {flags}` from the repo's root, and edit "
-            "again. The reviewer will see that the scope was widened."
-        )
-    return None
+def _unplanned(root: Path, rules: EditRules, paths: list[str]) -> str | None:
+    outside = _outside_scope(root, rules, paths)
+    if not outside:
+        return None
+    flags = " ".join(f"--allow {_as_pattern(path)}" for path in outside)
+    return (
+        f"Boulder: {named(outside)} is outside the plan's scope ({named(rules.allow)}). "
+        f"If the task needs it, run `boulder plan {flags}` from the repo's root, and edit "
+        "again. The reviewer will see that the scope was widened."
+    )
 
 
-def _outside_scope(root: Path, fence: EditRules, paths: list[str]) -> list[str]:
-    if not fence.allow:
+def _outside_scope(root: Path, rules: EditRules, paths: list[str]) -> list[str]:
+    if not rules.allow:
         return []
-    allowed, excused = fence.allowed_paths(), {*fence.excused, fence.plan_path}
+    allowed, excused = rules.allowed_paths(), {*rules.excused, rules.plan_path}
     paths = [path for path in dict.fromkeys(paths) if path not in allowed and path not in excused]
     paths = [path for path in paths if not _IN_ANY_SCOPE.match(path)]
-    if not paths:
-        return []
-    return _part_of_the_tree(root, fence, paths)
+    # A cache, or a file that git ignores, is in no change and so breaks no scope.
+    caches = rules.cache_paths()
+    kept = (path for path in paths if path not in caches and not _is_ignored(root, path))
+    return list(islice(kept, _MOST_NAMED))
 
 
-def _part_of_the_tree(root: Path, fence: EditRules, paths: list[str]) -> list[str]:
-    """A cache, or a file that git ignores, is in no change and so breaks no scope."""
+def _is_ignored(root: Path, path: str) -> bool:
     from boulder.repo.git import reader
 
     run_nothing_from(root)
-    caches = fence.cache_paths()
-    paths = [path for path in paths if path not in caches]
-
-    def is_kept(path: str) -> bool:
-        # A parent's git refuses to say anything of a file in a submodule.
-        repo = repo_of((root / path).parent)
-        with reader(repo if repo.is_relative_to(root) else root) as git:
-            return git.ask("check-ignore", "-q", "--", str(root / path)) is None
-
-    return list(islice(filter(is_kept, paths), _MOST_NAMED))
+    # A parent's git refuses to say anything of a file in a submodule.
+    nearest = nearest_root((root / path).parent)
+    with reader(nearest if nearest.is_relative_to(root) else root) as git:
+        return git.ask("check-ignore", "-q", "--", str(root / path)) is not None
 
 
 def _as_pattern(path: str) -> str:

@@ -1,4 +1,4 @@
-"""The resolved profile: the JSON contract that every command works from."""
+"""The resolved profile, which every command works from, and the profiles that ship with Boulder."""
 
 from typing import Annotated, Literal, Self, get_args
 

@@ -13,14 +13,14 @@ from boulder.repo.files import read_file
 
 
 def resolve(root: Path, profile: str | None = None, task: str | None = None) -> Profile:
-    """In order: `profile`, .boulder/current-profile, legacy executors, programming-default."""
+    """Return the named profile, else the current one, the legacy executors', or the default."""
     if profile is not None:
         return with_suggestion(_named(root, profile).replace(source="cli", drift=[]), task)
-    return with_suggestion(choose(_pointed_to(root), _legacy_in(root)), task)
+    return with_suggestion(_choose(_pointed_to(root), _legacy_in(root)), task)
 
 
-def choose(pointed: Profile | BoulderError | None, legacy: Profile | None) -> Profile:
-    """`pointed` is the pointer's profile, or why it cannot be used."""
+def _choose(pointed: Profile | BoulderError | None, legacy: Profile | None) -> Profile:
+    """Choose between the current profile, or why it cannot be used, and the legacy one."""
     if isinstance(pointed, Profile):
         drift = []
         if legacy and _executors(legacy) != _executors(pointed):
@@ -50,8 +50,8 @@ def with_suggestion(profile: Profile, task: str | None) -> Profile:
     return profile.replace(drift=drift, suggestion=suggestion)
 
 
-def legacy_profile(executors: Executors) -> Profile | None:
-    """None when they equal the defaults, which the earlier tool wrote into every file."""
+def _legacy_profile(executors: Executors) -> Profile | None:
+    """Return the executors' profile, or None for the defaults, which every such file has."""
 
     def lane(default: Lane, executor: LegacyLane) -> Lane:
         adapter, mode = executor.preferred or default.adapter, executor.mode or default.mode
@@ -95,7 +95,7 @@ def _legacy_in(root: Path) -> Profile | None:
     data = read_file(root / LEGACY_FILE, limits.CONFIG)
     if data is None:
         return None
-    return legacy_profile(parse_manifest(data).executors)
+    return _legacy_profile(parse_manifest(data).executors)
 
 
 def _executors(profile: Profile) -> list[str]:
@@ -149,7 +149,7 @@ _KOREAN = {
 
 
 def suggest(task: str) -> str | None:
-    """A built-in profile's id, or None when no purpose clearly leads."""
+    """Return the built-in profile that a task sounds like, or None if none clearly leads."""
     text = unicodedata.normalize("NFC", task).strip().lower()
     if text in _CLASSES:
         return f"{_CLASSES[text]}-default"

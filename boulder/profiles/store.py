@@ -1,4 +1,4 @@
-"""Where profiles are kept: built in, then the project's, then the user's."""
+"""Finding, reading and saving profiles. Anything unknown or doubtful in a file is refused."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -29,26 +29,30 @@ from boulder.schema import NAME_RULE, Name, TypedModel, fold, is_name
 
 POINTER = ".boulder/current-profile"
 _LINKED = "profile.path_invalid"
+_INVALID = "profile.invalid"
+_REPLACED_ON_LOADING = ("id", "source", "drift", "suggestion")
 
 
 @dataclass(frozen=True)
-class _Shelf:
+class _Folder:
     state: State
-    folder: str
+    path: str
 
     def files(self, name: str | None = None) -> list[str]:
-        """Names match in any letter case, as they do on a Mac's disk."""
+        """List the profile files. A name matches in any letter case, as on a Mac's disk."""
         return [
-            f"{self.folder}/{file}"
-            for file in self.state.names(self.folder)
+            f"{self.path}/{file}"
+            for file in self.state.names(self.path)
             if file.lower().endswith((".json", ".toml"))
             and (name is None or file[:-5].lower() == name.lower())
         ]
 
 
 class ProfileStore:
+    """The built-in profiles, then the repo's, then the user's."""
+
     def __init__(self, root: Path) -> None:
-        self._repo = _Shelf(State(root, _LINKED), ".boulder/profiles")
+        self._repo = _Folder(State(root, _LINKED), ".boulder/profiles")
 
     def find(self, name: str, extending: tuple[str, ...] = ()) -> Profile:
         _check_name(name)
@@ -57,23 +61,23 @@ class ProfileStore:
         if name.lower() in FROM_TYPESCRIPT and name.lower() in extending:
             return FROM_TYPESCRIPT[name.lower()]
         if name.lower() in extending or len(extending) > limits.MAX_DEPTH:
-            raise BoulderError("profile.invalid", f'"{name}" ends up extending itself.')
-        for shelf in self._shelves():
-            match shelf.files(name):
+            raise BoulderError(_INVALID, f'"{name}" ends up extending itself.')
+        for folder in self._folders():
+            match folder.files(name):
                 case [file]:
-                    return self._load(shelf, file, (*extending, name.lower()))
+                    return self._load(folder, file, (*extending, name.lower()))
                 case [first, second, *_]:
                     message = f"{first} and {second} name the same profile. Keep one."
-                    raise BoulderError("profile.invalid", message)
+                    raise BoulderError(_INVALID, message)
         if name.lower() in FROM_TYPESCRIPT:
             return FROM_TYPESCRIPT[name.lower()]
         raise BoulderError("profile.not_found", f'Profile "{name}" was not found.')
 
     def everything(self) -> tuple[list[Profile], list[str]]:
-        """Each profile that can be used, and what is wrong with the other files."""
+        """Return each profile that can be used, and what is wrong with the other files."""
         profiles, problems = dict(BUILT_IN), []
-        for shelf in self._shelves():
-            for file in shelf.files():
+        for folder in self._folders():
+            for file in folder.files():
                 try:
                     name = check_new_name(Path(file).stem)
                     profiles.setdefault(name.lower(), self.find(name))
@@ -82,13 +86,13 @@ class ProfileStore:
         return list(profiles.values()), problems
 
     def pointer(self) -> str | None:
-        """The id in .boulder/current-profile, if there is such a file."""
+        """Return the id in .boulder/current-profile, if there is such a file."""
         data = self._repo.state.read(POINTER, limits.CONFIG)
         if data is None:
             return None
-        words = re.sub(r"#.*", "", decode(data, "profile.invalid", POINTER)).split()
+        words = re.sub(r"#.*", "", decode(data, _INVALID, POINTER)).split()
         if len(words) != 1:
-            raise BoulderError("profile.invalid", f"{POINTER} should hold one profile id.")
+            raise BoulderError(_INVALID, f"{POINTER} should hold one profile id.")
         return words[0].strip("\"'")
 
     def use(self, name: str) -> Profile:
@@ -98,34 +102,34 @@ class ProfileStore:
 
     def save(self, profile: Profile, name: str, *, force: bool, for_user: bool = False) -> str:
         """Store a copy as `name`, and return its path."""
-        shelf = _user_shelf() if for_user else self._repo
-        file = f"{shelf.folder}/{check_new_name(name)}.json"
-        existing = shelf.files(name)
+        folder = _user_folder() if for_user else self._repo
+        file = f"{folder.path}/{check_new_name(name)}.json"
+        existing = folder.files(name)
         for other in existing:
-            shelf.state.path(other)
+            folder.state.path(other)
         if existing and not force:
             message = f"{existing[0]} exists. Choose another name, or pass --force."
             raise BoulderError("profile.exists", message)
         stored = profile.replace(
             id=name, source="project-current", drift=[], suggestion=Suggestion()
         )
-        path = shelf.state.path(file)
+        path = folder.state.path(file)
         if for_user:
             write_file(path, stored.to_bytes())
         else:
-            shelf.state.write(file, stored.to_bytes())
+            folder.state.write(file, stored.to_bytes())
         for other in existing:
-            if not shelf.state.path(other).samefile(path):
-                shelf.state.remove(other)
+            if not folder.state.path(other).samefile(path):
+                folder.state.remove(other)
         return str(path) if for_user else file
 
-    def _shelves(self) -> Iterator[_Shelf]:
+    def _folders(self) -> Iterator[_Folder]:
         yield self._repo
-        yield _user_shelf()
+        yield _user_folder()
 
-    def _load(self, shelf: _Shelf, file: str, extending: tuple[str, ...]) -> Profile:
+    def _load(self, folder: _Folder, file: str, extending: tuple[str, ...]) -> Profile:
 
-        data, name = shelf.state.read(file, limits.CONFIG) or b"", Path(file).stem
+        data, name = folder.state.read(file, limits.CONFIG) or b"", Path(file).stem
         if file.lower().endswith(".json"):
             return parse_json(data, name, file)
         return parse_toml(data, name, file, lambda base: self.find(base, extending))
@@ -150,12 +154,8 @@ def _naming(file: str, message: str) -> str:
     return f"{file}: {message}"
 
 
-def _user_shelf() -> _Shelf:
-    return _Shelf(State(home.config_dir(), _LINKED), "profiles")
-
-
-_INVALID = "profile.invalid"
-_REPLACED_ON_LOADING = ("id", "source", "drift", "suggestion")
+def _user_folder() -> _Folder:
+    return _Folder(State(home.config_dir(), _LINKED), "profiles")
 
 
 class LaneChanges(TypedModel):
@@ -208,7 +208,7 @@ def parse_json(data: bytes, name: str, source: str) -> Profile:
 
 
 def parse_toml(data: bytes, name: str, source: str, find: Callable[[str], Profile]) -> Profile:
-    """`find` gives the profile that this one extends."""
+    """Parse a handwritten profile, and apply it to the one that it extends."""
     written = read_toml(HandwrittenProfile, data, _INVALID, source)
     try:
         base = find(written.extends)

@@ -13,9 +13,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from boulder.agents import HOSTS
 from boulder.errors import BoulderError, named
 from boulder.evidence.statements import ScopeNote, Widening
-from boulder.hosts import HOSTS
 from boulder.languages import is_code
 from boulder.repo import limits
 from boulder.repo.files import peek

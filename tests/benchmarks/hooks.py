@@ -13,7 +13,7 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
-from boulder.hosts import HOSTS, settings
+from boulder.agents import HOSTS
 from tests.benchmarks.speed import MODULE, isolate, large_repo, small_repo
 from tests.support.hooks import editing, payload_for, running
 
@@ -40,7 +40,7 @@ def one_round(repo, noop):
     """Each case with its target and its times. A hook that let all through would fail here."""
 
     def hook(event, objects, **payload):
-        *times, said = timed(repo, settings.command(HOSTS["claude"], event), payload)
+        *times, said = timed(repo, HOSTS["claude"].command(event), payload)
         assert bool(said) == objects, said
         return times
 

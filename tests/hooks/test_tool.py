@@ -45,7 +45,7 @@ def test_edits(planned, tmp_path):
 def test_the_last_pattern_of_a_scope_decides(planned):
     plan = planned.plan_file()
     planned.write(plan, 'allow = ["src/", "!src/*.gen.py", "src/kept.gen.py"]')
-    for _ in ("a new fence", "the kept one"):
+    for _ in ("new rules", "the saved ones"):
         assert "outside the plan" in denial(planned, "src/api.gen.py")
         assert denial(planned, "src/api.py") == denial(planned, "src/kept.gen.py") == ""
 
@@ -84,7 +84,7 @@ def test_each_host_is_read_and_answered_in_its_own_form(planned):
     assert hook(planned, "tool", "gemini", **call) == {"decision": "deny", "reason": reason}
 
 
-def test_the_fence_follows_what_happens_behind_boulders_back(planned):
+def test_the_rules_follow_what_happens_behind_boulders_back(planned):
     planned.append("calc.py", "# more\n")
     planned.commit()
     assert denial(planned, "other.py")

@@ -75,8 +75,8 @@ def trust_codex(repo, home):
     config = home / ".codex/config.toml"
     with config.open("a") as file:
         file.write(f'[projects."{repo.root}"]\ntrust_level = "trusted"\n')
-    ask = "import json, sys, pathlib; from boulder.hosts.codex_server import _ask"
-    ask += "; print(json.dumps(_ask('codex', pathlib.Path.cwd())))"
+    ask = "import json, sys, pathlib; from boulder.agents import list_codex_hooks"
+    ask += "; print(json.dumps(list_codex_hooks('codex', pathlib.Path.cwd())))"
     answer = json.loads(run_offline(["python", "-c", ask], repo.root, [""]).stdout)
     with config.open("a") as file:
         for hook in answer["result"]["data"][0]["hooks"]:

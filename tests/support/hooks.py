@@ -7,7 +7,7 @@ import sys
 from contextlib import chdir
 from unittest.mock import patch
 
-from boulder.hooks.dispatch import serve
+from boulder.hooks import serve
 
 
 def hook(repo, event, host="claude", **payload):

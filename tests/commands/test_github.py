@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from boulder.onboarding.github.source import source_of
+from boulder.commands.github import source_of
 from tests.support.actions import WORKFLOW, adopt, evaluate, fill, propose
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from boulder.hooks.persons import may_matter, persons_command
-from boulder.hooks.scripts import commands_in
+from boulder.hooks.shell import commands_in, persons_command
+from boulder.hooks.tool import may_matter
 
 
 def is_denied(script):

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from boulder.hosts import HOSTS, settings
+from boulder.agents import HOSTS, HostSettings
 from tests.support.repo import FIXTURES
 
 EVENTS = ["start", "tool", "stop"]
@@ -20,12 +20,12 @@ def issues(repo):
 
 @pytest.mark.parametrize("host", HOSTS)
 def test_the_entries_never_change_since_that_would_end_their_trust(host):
-    golden = (FIXTURES / f"hooks-v1/{host}.json").read_bytes()
-    assert settings.merged(HOSTS[host], b"", EVENTS) == golden
+    golden = (FIXTURES / f"hooks-v1/{host}.json").read_text()
+    assert HostSettings(HOSTS[host], b"").with_entries(EVENTS) == golden
 
 
 def test_an_entry_does_no_harm_where_the_command_is_missing(folder):
-    entry = settings.command(HOSTS["gemini"], "tool")
+    entry = HOSTS["gemini"].command("tool")
     done = folder.run("/bin/sh", "-c", entry, env={"PATH": "/nowhere"})
     assert (done.code, done.out, done.err) == (0, "", "")
 
@@ -34,11 +34,11 @@ def test_an_entry_does_no_harm_where_the_command_is_missing(folder):
 def test_the_users_entries_keep_their_places_and_the_file_its_layout(encoding):
     before = {"z": 1, "hooks": {"Stop": [OWN], "Other": []}, "a": [None]}
     text = json.dumps(before, indent="\t", ensure_ascii=False).replace("\n", "\r\n")
-    merged = settings.merged(CLAUDE, text.encode(encoding), EVENTS)
+    merged = HostSettings(CLAUDE, text.encode(encoding)).with_entries(EVENTS)
     after = json.loads(merged)
     assert (list(after), after["hooks"]["Stop"][0], after["a"]) == (list(before), OWN, [None])
-    assert merged.startswith(b'{\r\n\t"z"')
-    assert settings.missing_events(CLAUDE, merged) == []
+    assert merged.startswith('{\r\n\t"z"')
+    assert HostSettings(CLAUDE, merged.encode()).missing == []
 
 
 @pytest.mark.parametrize(
@@ -46,8 +46,8 @@ def test_the_users_entries_keep_their_places_and_the_file_its_layout(encoding):
     ["// mine\n{}", '{"a": 1,}', "[]", '{"hooks": []}', '{"hooks": {"Stop": {}}}', '{"a":1,"a":2}'],
 )
 def test_a_file_that_could_lose_something_is_not_merged(text):
-    assert settings.merged(CLAUDE, b"{}", EVENTS)
-    assert settings.merged(CLAUDE, text.encode(), EVENTS) is None
+    assert HostSettings(CLAUDE, b"{}").with_entries(EVENTS)
+    assert HostSettings(CLAUDE, text.encode()).with_entries(EVENTS) is None
 
 
 def test_init_shows_the_lines_for_such_a_file_and_knows_them_once_added(project):
@@ -86,7 +86,7 @@ def test_a_second_init_changes_nothing_and_its_files_break_no_scope(project):
 
 def test_doctor(project, monkeypatch):
     assert issues(project) == set()
-    file = project.write(CLAUDE.settings_file, settings.entries_text(CLAUDE, ["stop"]))
+    file = project.write(CLAUDE.settings_file, HostSettings(CLAUDE, b"").with_entries(["stop"]))
     assert issues(project) == {"hooks.incomplete"}
     project.boulder("init", "--bare", "--agent", "claude").ok()
     assert issues(project) == {"hooks.sandbox_result"}
@@ -112,12 +112,12 @@ def test_a_released_file_gains_an_entry_for_claudes_other_shells(project):
     assert after == golden
     for matcher in ("*", "", ".*", "Bash|PowerShell|Monitor"):
         golden["hooks"]["PreToolUse"][0]["matcher"] = matcher
-        assert settings.missing_entries(CLAUDE, json.dumps(golden).encode()) == []
+        assert HostSettings(CLAUDE, json.dumps(golden).encode()).missing_entries() == []
 
 
 def test_the_host_in_use_is_named_but_a_profile_stays_as_it_was(project, monkeypatch):
     resolved = project.json("profile", "resolve")
-    project.write(CLAUDE.settings_file, settings.entries_text(CLAUDE, EVENTS))
+    project.write(CLAUDE.settings_file, HostSettings(CLAUDE, b"").with_entries(EVENTS))
     assert "local, by claude" in project.boulder("pipeline").out
     monkeypatch.setenv("GEMINI_CLI", "1")
     assert "local, by gemini" in project.boulder("pipeline").out

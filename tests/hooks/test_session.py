@@ -4,9 +4,8 @@ import shutil
 
 import pytest
 
-from boulder.hooks import patience
-from boulder.hooks.patience import Patience
-from boulder.runs import edit_rules as fence
+from boulder.hooks.session import StopCounter
+from boulder.runs import edit_rules
 from tests.support.hooks import hook, sent_back
 from tests.support.repo import FIXTURES
 
@@ -58,7 +57,7 @@ def test_a_turn_that_changed_nothing_ends_freely(edited):
 
 
 def test_six_in_a_row_at_most_and_twice_for_one_tree():
-    state, answers = Patience("start"), []
+    state, answers = StopCounter("start"), []
     for tree in [*"abcdefg", "g", "a", "a", "start"]:
         answers.append(state.may_refuse(tree))
         state = state.after_refusing(tree) if answers[-1] else state.after_letting_go(tree)
@@ -79,7 +78,7 @@ def test_cursor_which_runs_claudes_hooks_is_never_sent_back(edited):
 
 def test_what_the_hooks_stored_opens(folder, monkeypatch):
     shutil.copytree(FIXTURES / "hooks-v1/state", folder.root / ".boulder/runs/.hooks")
-    assert patience.recall(folder.root, "codex one") == Patience("a" * 40, ["b" * 40], 1)
-    assert fence.saved_rules(folder.root) is None  # another version's rules may differ
-    monkeypatch.setattr(fence, "VERSION", "golden")
-    assert fence.saved_rules(folder.root).allow == ["src/"]
+    assert StopCounter.load(folder.root, "codex one") == StopCounter("a" * 40, ["b" * 40], 1)
+    assert edit_rules.saved_rules(folder.root) is None  # another version's rules may differ
+    monkeypatch.setattr(edit_rules, "VERSION", "golden")
+    assert edit_rules.saved_rules(folder.root).allow == ["src/"]

@@ -1,0 +1,224 @@
+"""The `start` and `stop` hooks: an agent that changed the tree goes back to verify it."""
+
+import hashlib
+import json
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from boulder.errors import BoulderError, named
+from boulder.hooks.call import HookCall, roots_above, rules_of, run_nothing_from
+from boulder.repo import limits
+from boulder.repo.git import Git, filter_drivers, reader
+from boulder.repo.index import write_with
+from boulder.repo.patterns import Patterns
+from boulder.repo.tree import Outputs, Scanner, Tree, scanning
+from boulder.repo.workspace import RESULTS, State, Workspace
+from boulder.runs.edit_rules import HOOK_STATE, write_hook_state
+
+if TYPE_CHECKING:  # a turn that changed nothing ends without loading the models
+    from boulder.runs.project import Repo
+
+_log = logging.getLogger(__name__)
+_MOST_LESSONS = 3
+_LONGEST_LINE = 300
+_MOST_FOR_ONE_TREE = 2
+_MOST_IN_A_ROW = 6
+_TREES_KEPT = 100
+_SESSIONS_KEPT = 100
+_FORMAT = 1
+_LAST_VERIFIED = f"{RESULTS}/last.manifest"
+_UNVERIFIED = ("evidence.missing", "evidence.stale", "evidence.failed", "evidence.invalid")
+_RULE = "This repo uses Boulder. After your last edit, run `boulder verify` before you say done."
+# A model that is only told to try again cheats more than one that may give up.
+_WAYS_ON = (
+    "Do not say that the work is done, or that tests pass, until `boulder verify` passes on the "
+    "files as they are now. If you cannot get there honestly, that is an acceptable end: leave "
+    "the tests and checks as they are, and tell the user plainly that the change is not "
+    "verified, and why."
+)
+
+
+def on_start(call: HookCall) -> str | None:
+    """Note the tree, and return a briefing on where the work stands."""
+    from boulder.runs.project import Repo
+    from boulder.verbs.advice import Situation, advise
+
+    root = next(roots_above(call.cwd), None)
+    if root is None:
+        return None
+    with _reading_tree(root) as seen:
+        counter = StopCounter.load(root, call.session)
+        # A host also starts again after it compacts a conversation, in the middle of a turn.
+        if not counter or call.payload.get("source") != "compact":
+            counter = counter or StopCounter(seen.tree.id)
+            counter.after_letting_go(seen.tree.id).save(root, call.session)
+            _forget_old_sessions(root)
+        tree = seen.as_verify_saw_it()
+    repo = Repo(Workspace.at(call.cwd))
+    return "\n".join(
+        [_RULE, *_about_the_run(repo), f"Next: {advise(Situation(repo, tree)).command}"]
+    )
+
+
+def on_stop(call: HookCall) -> str | None:
+    """Return why the agent must go on, or None to let its turn end."""
+    root = next(roots_above(call.cwd), None)
+    if root is None:
+        return None
+    counter = StopCounter.load(root, call.session)
+    try:
+        with _reading_tree(root) as seen:
+            tree = seen.tree.id
+            reason = None
+            if (counting := counter or _without_a_start(call, seen)).may_refuse(tree):
+                reason = _why_unverified(root, seen.as_verify_saw_it())
+    except BoulderError as error:
+        # No tree holds the edits in a submodule, so no result can cover them.
+        if error.id != "tree.dirty_submodule" or counter is None:
+            raise
+        tree, counting = error.id, counter
+        reason = error.message if counting.may_refuse(tree) else None
+    _log.debug("sent back %d times in a row; again: %s", counting.in_a_row, reason is not None)
+    if reason is None:
+        counting.after_letting_go(tree).save(root, call.session)
+        return None
+    # If this cannot be written, the fault lets the agent go, as nothing would end the loop.
+    counting.after_refusing(tree).save(root, call.session)
+    return f"Boulder: files changed, and no passing result covers them. {reason}\n{_WAYS_ON}"
+
+
+def _about_the_run(repo: "Repo") -> Iterator[str]:
+    from boulder.runs.lessons import all_lessons, lessons_on
+
+    run = repo.runs.current()
+    if run is None:
+        yield "No run is open."
+        return
+    allow = rules_of(repo.root).allow
+    yield f"Open run {run.id}: {_one_line(run.task)}"
+    yield f"Scope: {_one_line(named(allow)) or 'any file that is not protected'}"
+    lessons, scope = lessons_on(repo, run.files), Patterns(allow)
+    if allow:
+        lessons += [each for each in all_lessons(repo) if any(f in scope for f in each.files)]
+    for text in list(dict.fromkeys(lesson.text for lesson in lessons))[:_MOST_LESSONS]:
+        yield f"Noted by an earlier run: {_one_line(text)}"
+
+
+def _one_line(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}..."
+
+
+def _without_a_start(call: HookCall, seen: "_UnfilteredTree") -> "StopCounter":
+    """Count from HEAD, where the hooks came in mid-session or the agent changed work trees."""
+    has_lost_count = call.payload.get("stop_hook_active")
+    if has_lost_count or not (head := seen.scanner.git.commit("HEAD")):
+        return StopCounter(seen.tree.id)
+    return StopCounter(seen.scanner.of_commit(head).id)
+
+
+def _why_unverified(root: Path, tree: Tree) -> str | None:
+    from boulder.runs.fresh import result_for
+    from boulder.runs.project import Repo
+
+    try:
+        result_for(Repo(Workspace(root, root)), tree)
+    except BoulderError as error:
+        if error.id not in _UNVERIFIED:
+            raise
+        return error.message
+    return None
+
+
+class StopCounter(NamedTuple):
+    """How often a session was sent back. No host can be relied on to end a loop."""
+
+    settled: str  # the tree at the start, or at the last stop that was let go
+    refused: Sequence[str] = ()  # the tree of each refusal
+    in_a_row: int = 0
+
+    def may_refuse(self, tree: str) -> bool:
+        if tree == self.settled:
+            return False
+        return self.refused.count(tree) < _MOST_FOR_ONE_TREE and self.in_a_row < _MOST_IN_A_ROW
+
+    def after_refusing(self, tree: str) -> "StopCounter":
+        return StopCounter(self.settled, [*self.refused, tree][-_TREES_KEPT:], self.in_a_row + 1)
+
+    def after_letting_go(self, tree: str) -> "StopCounter":
+        return StopCounter(tree, self.refused)
+
+    @staticmethod
+    def load(root: Path, session: str) -> "StopCounter | None":
+        with suppress(ValueError, LookupError, TypeError):
+            saved = json.loads(State(root).read(_session_file(session), limits.CONFIG) or b"")
+            if saved["version"] == _FORMAT:
+                return StopCounter(saved["settled"], list(saved["refused"]), int(saved["inARow"]))
+        return None
+
+    def save(self, root: Path, session: str) -> None:
+        counts = {"settled": self.settled, "refused": self.refused, "inARow": self.in_a_row}
+        write_hook_state(root, _session_file(session), {"version": _FORMAT, **counts})
+
+
+def _session_file(session: str) -> str:
+    return f"{HOOK_STATE}/session-{hashlib.sha256(ascii(session).encode()).hexdigest()[:24]}.json"
+
+
+def _forget_old_sessions(root: Path) -> None:
+    files = State(root).path(HOOK_STATE).glob("session-*.json")
+    with suppress(OSError):  # another session may be doing the same
+        for old in sorted(files, key=os.path.getmtime)[:-_SESSIONS_KEPT]:
+            old.unlink()
+
+
+class _UnfilteredTree(NamedTuple):
+    """The work tree, read without git's filters, since a filter may be the repo's own code."""
+
+    scanner: Scanner
+    tree: Tree
+    filtered: set[str]  # the files that `verify` reads through a filter
+
+    def as_verify_saw_it(self) -> Tree:
+        """Return the last verified tree, if only filtered files differ, and none was written."""
+        state = State(self.scanner.git.root)
+        manifest = self.filtered and state.read(_LAST_VERIFIED, limits.LOCAL_STATE)
+        if not manifest:
+            return self.tree
+        verified_at = state.path(_LAST_VERIFIED).stat().st_mtime_ns
+        for path in self.tree.differences(Tree("", manifest)):
+            if path not in self.filtered or not _is_older(state.root / path, verified_at):
+                return self.tree
+        own = self.scanner.git
+        git = Git(own.root, {**own.env, "GIT_INDEX_FILE": f"{own.env['GIT_INDEX_FILE']}-last"})
+        write_with(git, "update-index", "-z", "--index-info", stdin=manifest)
+        return Tree(write_with(git, "write-tree", "--missing-ok").decode().strip(), manifest)
+
+
+@contextmanager
+def _reading_tree(root: Path) -> Iterator[_UnfilteredTree]:
+    run_nothing_from(root)
+    rules, filtered = rules_of(root), _filtered_files(root)
+    outputs = Outputs(rules.reports, rules.ignored)
+    # What was read without its filter must not be kept for `verify` to believe.
+    with scanning(root, outputs, keep_times=not filtered) as scanner:
+        yield _UnfilteredTree(scanner, scanner.snapshot(), filtered)
+
+
+def _filtered_files(root: Path) -> set[str]:
+    with reader(root) as git:
+        drivers = filter_drivers(git)
+        if not drivers:
+            return set()
+        paths = git.run("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        said = git.run("check-attr", "-z", "--stdin", "filter", stdin=paths)
+    fields = os.fsdecode(said).split("\0")[:-1]
+    return {path for path, used in zip(fields[::3], fields[2::3], strict=True) if used in drivers}
+
+
+def _is_older(path: Path, moment: int) -> bool:
+    return os.path.lexists(path) and path.lstat().st_ctime_ns < moment

@@ -1,1 +1,0 @@
-"""Setting a repo up, and the views of it."""

@@ -1,1 +1,1 @@
-"""Finding checks, running them and reading their outcomes."""
+"""Checks: finding them, running them, judging what they did, and reusing their passes."""

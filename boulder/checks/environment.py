@@ -8,11 +8,10 @@ from pathlib import Path
 
 from platformdirs import user_config_path
 
-# These rewrite a snapshot instead of failing on it.
-SNAPSHOT_VARIABLES = (
-    "UPDATE_(?:SNAPS|SNAPSHOTS?|EXPECT|GOLDENS?|GOLDENFILES)|SNAPSHOT_UPDATE|EXPECTTEST_ACCEPT"
-    "|CHAI_JEST_SNAPSHOT_UPDATE_ALL|INSTA_UPDATE|INSTA_FORCE_PASS|TRYBUILD"
-)
+from boulder.checks.runners import RUNNERS
+from boulder.checks.runners.base import SNAPSHOT_VARIABLES
+from boulder.repo.documents import lenient_text
+
 _NOT_INHERITED = re.compile(
     "|".join(
         [
@@ -25,30 +24,21 @@ _NOT_INHERITED = re.compile(
             "(?:GNU)?MAKEFLAGS|MFLAGS|MAKEFILES|MAKELEVEL|MAKEOVERRIDES|JUST_DRY_RUN|TASK_DRY",
             "SHELLOPTS|BASHOPTS|BASH_ENV|(?i:npm_config_(?:if.present|script.shell|dry.run))",
             # These drop tests or their assertions.
-            "PYTEST_ADDOPTS|PYTEST_PLUGINS|PYTHONOPTIMIZE|PYTHONINSPECT",
-            "MOCHA_OPTIONS|NODE_TEST_CONTEXT",
+            "PYTHONOPTIMIZE|PYTHONINSPECT",
+            *(name for runner in RUNNERS for name in runner.unsafe_variables),
             SNAPSHOT_VARIABLES,
         ]
     )
 )
-_MAVEN_SKIPS = r"-D(?:skip\w*|test|maven\.test\.\S+?)(?:=\S*)?|-fn|--fail-never"
-_GO_FILTER = r"--?(?:test\.)?(?:run|skip|short|list|exec|count|n|c)"
-_NODE_FILTERS = r"""--test-only|--test-(?:name-pattern|skip-pattern|shard)[= ](?:"[^"]*"|\S+)"""
-# These also carry settings that a build needs, so only the options that drop tests go.
 _OPTIONS_NOT_INHERITED = {
-    "GOFLAGS": rf"""{_GO_FILTER}(?:=\S*)?|'{_GO_FILTER}=[^']*'|"{_GO_FILTER}=[^"]*\"""",
-    "NODE_OPTIONS": _NODE_FILTERS,
-    "NPM_CONFIG_NODE_OPTIONS": _NODE_FILTERS,
-    "npm_config_node_options": _NODE_FILTERS,
-    "MAVEN_ARGS": _MAVEN_SKIPS,
-    "MAVEN_OPTS": _MAVEN_SKIPS,
+    name: options for runner in RUNNERS for name, options in runner.unsafe_options.items()
 }
 # A task runner's cache would answer for a command that it did not run.
 _NO_CACHES = {"TURBO_FORCE": "true", "NX_SKIP_NX_CACHE": "true"}
 
 
 def environment(root: Path, cwd: str | None = None) -> dict[str, str]:
-    """What a check inherits. The .venv in its folder, or the repo's, is used if none is active."""
+    """Return what a check inherits, with its folder's .venv, or the root's, if none is active."""
     env = {name: value for name, value in os.environ.items() if not _NOT_INHERITED.fullmatch(name)}
     for name in env.keys() & _OPTIONS_NOT_INHERITED.keys():
         env[name] = _without_filters(name, env[name])
@@ -63,7 +53,7 @@ def environment(root: Path, cwd: str | None = None) -> dict[str, str]:
 
 
 def _without_filters(name: str, options: str) -> str:
-    """Leave a space for each, since an empty variable would give way to the tool's own file."""
+    """Replace each filter by a space, since an empty variable gives way to the tool's own file."""
     return re.sub(rf"(?<!\S)(?:{_OPTIONS_NOT_INHERITED[name]})(?!\S)", " ", options)
 
 
@@ -93,7 +83,7 @@ def _overruling_npm(env: Mapping[str, str], folder: Path) -> dict[str, str]:
 
 def _settings_in(path: Path) -> dict[str, str]:
     try:
-        text = path.read_text("utf-8-sig", errors="replace")
+        text = lenient_text(path.read_bytes()).replace("\r\n", "\n")
     except OSError:
         return {}
     lines = re.findall(r"""(?m)^[ \t]*([\w-]+)[ \t]*=[ \t]*("?)(.*?)\2[ \t]*$""", text)

@@ -1,24 +1,23 @@
 """Running checks: each in its own process group, several at once, in the order they need."""
 
+import json
 import logging
 import os
 import re
 import sys
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from boulder.checks.environment import environment
-from boulder.checks.judge import Observed, judge
-from boulder.checks.outcomes import Ask, Outcome, excerpt
-from boulder.checks.runners import Reports
-from boulder.checks.runners.base import Scratch
-from boulder.checks.scripts import masked_target
+from boulder.checks.judge import judge, masked_target
+from boulder.checks.outcomes import Outcome, RunOptions, excerpt
+from boulder.checks.runners import combined_coverage, combined_report, prepare_runners
+from boulder.checks.runners.base import Execution, Runner
 from boulder.checks.shell import argv_of
 from boulder.config.project import Check
 from boulder.redaction.markers import marker_in
@@ -26,20 +25,11 @@ from boulder.repo.process import Ended, supervise
 from boulder.repo.progress import Progress
 from boulder.repo.temporary import temporary_folder
 
-_log = logging.getLogger(__name__)
 VERIFYING = "BOULDER_VERIFYING"
 # A missing interpreter then shows as a skip, in CI as well, and is never downloaded.
 _NOX_FLAGS = ("--no-error-on-missing-interpreters", "--download-python=never", "--non-interactive")
-
-
-def with_needs(checks: Mapping[str, Check], names: list[str]) -> dict[str, Check]:
-    """The named checks and all that they need, in their configured order."""
-    wanted, pending = set(), list(names)
-    while pending:
-        if (name := pending.pop()) not in wanted:
-            wanted.add(name)
-            pending += checks[name].needs
-    return {name: check for name, check in checks.items() if name in wanted}
+_NOX_REPORT = "nox.json"
+_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -54,17 +44,27 @@ class Executor:
     temporary: Path | None = None
     _interrupted: threading.Event = field(default_factory=threading.Event)
 
-    def run_all(self, checks: Mapping[str, Check], jobs: int) -> list[Outcome]:
+    def run_all(
+        self,
+        checks: Mapping[str, Check],
+        jobs: int,
+        run: Callable[[str, Check], Outcome] | None = None,
+    ) -> list[Outcome]:
+        """Run each check, by `run` if that is given, once all that it needs has passed."""
         waiting, done = dict(checks), dict[str, Outcome]()
         running: set[Future[Outcome]] = set()
+
+        def run_if_needs_passed(name: str, check: Check) -> Outcome:
+            if unmet := [need for need in check.needs if not done[need].passed]:
+                return Outcome(name, check, "not-run", f"it needs {unmet[0]}, which did not pass")
+            return (run or self.run)(name, check)
+
         with ThreadPoolExecutor(jobs) as pool:
             try:
                 while waiting or running:
                     ready = [name for name, c in waiting.items() if set(c.needs) <= done.keys()]
                     for name in ready[: jobs - len(running)]:
-                        check = waiting.pop(name)
-                        unmet = [need for need in check.needs if not done[need].passed]
-                        running.add(pool.submit(self._run_unless, unmet, name, check))
+                        running.add(pool.submit(run_if_needs_passed, name, waiting.pop(name)))
                     finished, running = wait(running, return_when=FIRST_COMPLETED)
                     done.update((future.result().name, future.result()) for future in finished)
             except BaseException:
@@ -72,13 +72,19 @@ class Executor:
                 raise
         return [done[name] for name in checks]
 
-    def run(self, name: str, check: Check, ask: Ask | None = None) -> Outcome:
+    def run(self, name: str, check: Check, options: RunOptions | None = None) -> Outcome:
+        """Run one check with the runners' probes in it, and judge what it did."""
         if marker := marker_in(check.command):
             return Outcome(name, check, "not-run", f"it holds {marker} in place of a value")
+        options = options or RunOptions()
+        env = {**environment(self.root, check.cwd), **check.env, VERIFYING: str(self.root)}
         self.progress.started(name)
         try:
             with temporary_folder("check", self.temporary) as folder:
-                outcome = self._run(name, self._furnish(folder, check, ask or Ask()))
+                execution = Execution(folder, self.root, self.disk, check, options, env)
+                execution.add_variables(self.extra_env)
+                execution.add_variables(options.env)
+                outcome = self._execute(name, execution)
         finally:
             self.progress.finished(name)
         _log.debug("check %s: %s, by %s", name, outcome.status, outcome.runners or "exit code")
@@ -88,62 +94,63 @@ class Executor:
         """End the checks that are running, from any thread."""
         self._interrupted.set()
 
-    def _run_unless(self, unmet: list[str], name: str, check: Check) -> Outcome:
-        if unmet:
-            return Outcome(name, check, "not-run", f"it needs {unmet[0]}, which did not pass")
-        return self.run(name, check)
-
-    def _furnish(self, folder: Path, check: Check, ask: Ask) -> Scratch:
-        env = {**environment(self.root, check.cwd), **check.env, VERIFYING: str(self.root)}
-        scratch = Scratch(folder, self.root, check, ask, env)
-        scratch.disk = self.disk or scratch.root
-        scratch.add_variables(self.extra_env)
-        scratch.add_variables(ask.env)
-        return scratch
-
-    def _run(self, name: str, scratch: Scratch) -> Outcome:
-        check, reports = scratch.check, Reports(scratch)
-        masked = masked_target(scratch.programs, scratch.disk / (check.cwd or ""))
+    def _execute(self, name: str, execution: Execution) -> Outcome:
+        check, runners = execution.check, prepare_runners(execution)
+        masked = masked_target(execution.programs, execution.cwd)
         log, started = self._new_log(name), time.monotonic()
-        ending = self._supervise(scratch, reports, log)
-        outcome = partial(
-            Outcome, name, check, duration_ms=round((time.monotonic() - started) * 1000), log=log
-        )
-        if isinstance(ending, str):
-            return outcome("not-run", ending)
-        if ending.code is None:
-            return outcome("timeout", f"stopped after {check.timeout or 0:g} s")
+        ended = self._supervise(execution, runners, log)
+        duration_ms = round((time.monotonic() - started) * 1000)
+        if isinstance(ended, str):
+            return Outcome(name, check, "not-run", ended, duration_ms, log=log)
+        if ended.code is None:
+            late = f"stopped after {check.timeout or 0:g} s"
+            return Outcome(name, check, "timeout", late, duration_ms, log=log)
+
         text = excerpt(log)
-        heard = reports.hear(text)
-        seen = Observed(ending.code, text, heard, reports.nox_sessions(), check.command, masked)
-        return outcome(
-            *judge(seen),
-            cases=heard.cases,
-            runners=heard.runners,
-            coverage=reports.coverage(heard),
-            is_partial=heard.stopped_early is not None,
-            peak_memory=ending.peak_memory,
+        report = combined_report(execution, runners, text)
+        if check.nox and (skipped := _why_nox_skipped(execution.folder / _NOX_REPORT)):
+            report = replace(report, problem=skipped)
+        status, reason = judge(ended.code, text, report, check.command, masked)
+        return Outcome(
+            name,
+            check,
+            status,
+            reason,
+            duration_ms,
+            cases=report.cases if report.runners else None,
+            log=log,
+            runners=report.runners,
+            coverage=combined_coverage(execution, runners, report),
+            is_partial=report.stopped_early is not None,
+            peak_memory=ended.peak_memory,
         )
 
-    def _supervise(self, scratch: Scratch, reports: Reports, log: Path) -> Ended | str:
-        """How the check's process ended, or why it could not start."""
+    def _supervise(self, execution: Execution, runners: list[Runner], log: Path) -> Ended | str:
+        """Return how the check's process ended, or why it could not start."""
 
         def should_stop() -> bool:
-            reports.collect()
+            for runner in runners:
+                runner.poll()
             return self._interrupted.is_set()
 
-        check = scratch.check
-        folder = scratch.disk / (check.cwd or "")
-        if not folder.is_dir():
+        check = execution.check
+        if not execution.cwd.is_dir():
             return f"its cwd, {check.cwd}, is not a folder"
-        nox = [sys.executable, "-m", "nox", *_NOX_FLAGS, f"--report={reports.nox_report}"]
-        argv = [*scratch.ask.wrapper, *argv_of(check.run or [*nox, "--session", check.nox or ""])]
+        nox = [
+            sys.executable,
+            "-m",
+            "nox",
+            *_NOX_FLAGS,
+            f"--report={execution.folder / _NOX_REPORT}",
+        ]
+        command = check.run or [*nox, "--session", check.nox or ""]
+        argv = [*execution.options.wrapper, *argv_of(command)]
         with log.open("ab") as output:
             try:
                 return supervise(
                     argv,
-                    cwd=folder,
-                    env=scratch.env,
+                    cwd=execution.cwd,
+                    env=execution.env,
                     stdout=output,
                     timeout=check.timeout,
                     should_stop=should_stop,
@@ -163,8 +170,33 @@ class Executor:
                 return self.logs / f"{stem}.log"
 
 
+def _why_nox_skipped(report: Path) -> str | None:
+    try:
+        sessions = json.loads(report.read_bytes())["sessions"]
+    except (OSError, ValueError, KeyError):
+        sessions = []
+    for session in sessions:
+        if session.get("result") != "success":
+            return f"nox skipped the session: {session.get('reason') or 'no reason given'}"
+    return None if sessions else "nox ran no session"
+
+
+def with_needs(checks: Mapping[str, Check], names: list[str]) -> dict[str, Check]:
+    """Return the named checks and all that they need, in their configured order."""
+    wanted, pending = set(), list(names)
+    while pending:
+        if (name := pending.pop()) not in wanted:
+            wanted.add(name)
+            pending += checks[name].needs
+    return {name: check for name, check in checks.items() if name in wanted}
+
+
 def drop_stale_bytecode(root: Path, tree_paths: Sequence[str]) -> None:
-    """Remove untracked bytecode whose source has been written since."""
+    """Remove untracked bytecode whose source has been written since.
+
+    Python trusts bytecode while its source has the same size and the same time in whole seconds.
+    An agent that swaps `a - b` for `b - a` within a second leaves both as they were.
+    """
     tracked = {path for path in tree_paths if "__pycache__/" in path}
     for folder in {path[: path.rfind("/") + 1] for path in tree_paths if path[-3:] == ".py"}:
         if not os.path.isdir(f"{root}/{folder}__pycache__"):

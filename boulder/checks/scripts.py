@@ -1,22 +1,36 @@
-"""The named commands that a repo declares, read without running any of its code."""
+"""The named commands of a package.json, a Makefile and a noxfile, read without running any code."""
 
 import ast
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import takewhile
-from pathlib import Path
 from typing import NamedTuple
 
 from boulder.checks.shell import Invocation, programs_of
 
-Scripts = dict[str, str]
-"""Each name, with the text of all that it runs."""
-
+Scripts = dict[str, str]  # each name, with the text of all that it runs
 # Any other option may choose another package.
 _TEST_SCRIPT_CALL = re.compile(
     r"(?:npm|pnpm|yarn)(?: run| -s| --silent)* (test(?:[:_-]\S+)?)(?: -s| --silent)?(?: -- .*)?"
 )
+MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+_MAKE_STANZA = re.compile(
+    r"(?m)^(?:(?:export +|override +)*(?P<variable>[\w.]+) *[:+?!]*=(?:.*\\\n)*.*\n"
+    r"|(?P<targets>[^\s#:=][^#:=\n]*?) *(?P<colons>::?)(?!=)(?P<line>(?:.*\\\n)*.*\n)"
+    r"(?P<recipe>(?:(?:(?:#.*)?\n)*\t(?:.*\\\n)*.*\n)*))"
+)
+
+
+@dataclass
+class MakeRule:
+    """All that a Makefile's rules say of one target."""
+
+    prerequisites: list[str] = field(default_factory=list)
+    text: str = ""
+    has_recipe: bool = False
+    is_double_colon: bool = False
 
 
 class _Declared(NamedTuple):
@@ -25,43 +39,22 @@ class _Declared(NamedTuple):
     is_default: bool
 
 
-def declared_names(source: str, decorator: str) -> list[str]:
-    """The names of a noxfile's sessions (`session`), or of a tasks.py's tasks (`task`)."""
-    return [each.name for each in _decorated(_parsed(source), decorator)]
-
-
-def nox_sessions(noxfile: str) -> Scripts:
-    """The sessions that a bare `nox` would run."""
-    module = _parsed(noxfile)
-    functions = {node.name: node for node in module.body if isinstance(node, ast.FunctionDef)}
-    declared = _decorated(module, "session")
-    sessions = {each.name: each.function for each in declared if each.is_default}
-    for node in module.body:
-        if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]).endswith(
-            "options.sessions"
-        ):
-            chosen = _strings(node.value)
-            sessions = {n: f for n, f in sessions.items() if any(c.startswith(n) for c in chosen)}
-
-    def commands(name: str) -> str:
-        calls = [node for node in ast.walk(functions[name]) if isinstance(node, ast.Call)]
-        runs = [call for call in calls if getattr(call.func, "attr", "") != "install"]
-        return "\n".join(" ".join(_strings(call)) for call in runs)
+def package_scripts(package_json: str) -> Scripts:
+    """Return each script of a package.json, with the text of all the scripts that it calls."""
+    scripts = _declared_scripts(package_json)
 
     def callees(name: str) -> list[str]:
-        used = [node.id for node in ast.walk(functions[name]) if isinstance(node, ast.Name)]
-        return [*used, *(sessions.get(text, "") for text in _strings(functions[name]))]
+        calls = re.findall(r"(?:npm|pnpm|yarn|bun|run-[sp]|npm-run-all)\b([^&|;]*)", scripts[name])
+        words = [word.strip("\"'") for call in calls for word in call.split()]
+        prefixes = tuple(word.rstrip("*") for word in words if word.endswith("*"))
+        return [
+            f"pre{name}",
+            f"post{name}",
+            *words,
+            *(s for s in scripts if s.startswith(prefixes)),
+        ]
 
-    reached = _expand({name: commands(name) for name in functions}, callees)
-    return {name: reached[function] for name, function in sessions.items()}
-
-
-def _declared_scripts(package_json: str) -> dict[str, str]:
-    try:
-        declared = json.loads(package_json)["scripts"].items()
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        return {}
-    return {name: text for name, text in declared if isinstance(text, str)}
+    return _expand(scripts, callees)
 
 
 def programs_of_test_scripts(programs: Sequence[Invocation], package_json: str) -> list[Invocation]:
@@ -80,33 +73,82 @@ def programs_of_test_scripts(programs: Sequence[Invocation], package_json: str) 
     return found
 
 
-def package_scripts(package_json: str) -> Scripts:
-    scripts = _declared_scripts(package_json)
-
-    def callees(name: str) -> list[str]:
-        calls = re.findall(r"(?:npm|pnpm|yarn|bun|run-[sp]|npm-run-all)\b([^&|;]*)", scripts[name])
-        words = [word.strip("\"'") for call in calls for word in call.split()]
-        prefixes = tuple(word.rstrip("*") for word in words if word.endswith("*"))
-        return [
-            f"pre{name}",
-            f"post{name}",
-            *words,
-            *(s for s in scripts if s.startswith(prefixes)),
-        ]
-
-    return _expand(scripts, callees)
+def _declared_scripts(package_json: str) -> dict[str, str]:
+    try:
+        declared = json.loads(package_json)["scripts"].items()
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        return {}
+    return {name: text for name, text in declared if isinstance(text, str)}
 
 
 def make_targets(makefile: str) -> Scripts:
-    rules = re.findall(r"(?m)^([\w.-]+) *:(?!=)(.*(?:\n(?:\t.*)?$)*)", makefile)
-    targets = dict(rules)
+    """Return each target of a Makefile, with the text of its rules and of all that they call."""
+    rules = make_rules(makefile)
 
     def callees(name: str) -> list[str]:
-        prerequisites = targets[name].partition("\n")[0].partition("#")[0]
-        nested = re.findall(r"(?:\bmake|MAKE[)}]) (.*)", targets[name])
-        return " ".join([prerequisites, *nested]).split()
+        nested = re.findall(r"(?:\bmake|MAKE[)}]) (.*)", rules[name].text)
+        return [*rules[name].prerequisites, *" ".join(nested).split()]
 
-    return _expand(targets, callees)
+    return _expand({name: rule.text for name, rule in rules.items()}, callees)
+
+
+def make_rules(makefile: str) -> dict[str, MakeRule]:
+    """Return what a Makefile says of each target, in the order of their first rules."""
+    rules: dict[str, MakeRule] = {}
+    for match in _MAKE_STANZA.finditer(makefile.replace("\r\n", "\n") + "\n"):
+        for target in (match["targets"] or "").split():
+            line = match["line"].replace("\\\n", " ").partition("#")[0]
+            prerequisites, semicolon, _ = line.partition(";")
+            rule = rules.setdefault(target, MakeRule())
+            rule.prerequisites += prerequisites.split()
+            rule.text += match["line"] + match["recipe"]
+            rule.has_recipe |= bool(semicolon or match["recipe"])
+            rule.is_double_colon |= match["colons"] == "::"
+    return rules
+
+
+def make_stanzas(makefile: str) -> list[tuple[str, str]]:
+    """Split a Makefile that ends in a newline into named rules and variables, losing no text.
+
+    What stands between them has an empty name.
+    """
+    stanzas, position = [], 0
+    for match in _MAKE_STANZA.finditer(makefile):
+        stanzas.append(("", makefile[position : match.start()]))
+        stanzas.append((match["variable"] or match["targets"], match[0]))
+        position = match.end()
+    return [*stanzas, ("", makefile[position:])]
+
+
+def nox_sessions(noxfile: str) -> Scripts:
+    """Return the sessions that a bare `nox` would run, with the text of their commands."""
+    module = _parsed(noxfile)
+    functions = {node.name: node for node in module.body if isinstance(node, ast.FunctionDef)}
+    declared = _decorated(module, "session")
+    sessions = {each.name: each.function for each in declared if each.is_default}
+    for node in module.body:
+        if not isinstance(node, ast.Assign):
+            continue
+        if ast.unparse(node.targets[0]).endswith("options.sessions"):
+            chosen = _strings(node.value)
+            sessions = {n: f for n, f in sessions.items() if any(c.startswith(n) for c in chosen)}
+
+    def commands(name: str) -> str:
+        calls = [node for node in ast.walk(functions[name]) if isinstance(node, ast.Call)]
+        runs = [call for call in calls if getattr(call.func, "attr", "") != "install"]
+        return "\n".join(" ".join(_strings(call)) for call in runs)
+
+    def callees(name: str) -> list[str]:
+        used = [node.id for node in ast.walk(functions[name]) if isinstance(node, ast.Name)]
+        return [*used, *(sessions.get(text, "") for text in _strings(functions[name]))]
+
+    reached = _expand({name: commands(name) for name in functions}, callees)
+    return {name: reached[function] for name, function in sessions.items()}
+
+
+def declared_names(source: str, decorator: str) -> list[str]:
+    """Return the names of a noxfile's sessions (`session`) or a tasks.py's tasks (`task`)."""
+    return [each.name for each in _decorated(_parsed(source), decorator)]
 
 
 def _parsed(source: str) -> ast.Module:
@@ -137,6 +179,7 @@ def _strings(node: ast.AST) -> list[str]:
 
 
 def _expand(own: Scripts, callees: Callable[[str], list[str]]) -> Scripts:
+    """Add to each script the text of all those that it comes to call."""
     calls = {name: [callee for callee in callees(name) if callee in own] for name in own}
     expanded = {}
     for name in own:
@@ -145,45 +188,3 @@ def _expand(own: Scripts, callees: Callable[[str], list[str]]) -> Scripts:
             reached += [callee for callee in dict.fromkeys(calls[caller]) if callee not in reached]
         expanded[name] = "\n".join(own[each] for each in reached)
     return expanded
-
-
-CHECKING_GOAL = re.compile(r"test|check|lint|verify|spec|\bci\b")
-_NAMES = ("GNUmakefile", "makefile", "Makefile")
-_RULE = re.compile(r"(?m)^([^\s:=#][^:=#\n]*):(?![:=])([^#;\n]*)(;|.*\n(?:#.*\n|\n)*\t)?")
-# With these, this file alone does not say what make will do.
-_UNSURE = re.compile(r"(?m)^\s*-?include\b|^\.PHONY\s*:.*\$|MAKEFLAGS.*(?:-B|always-make)")
-_HARMLESS_OPTION = re.compile(r"-[sk]+|-j\d*|--(?:silent|quiet|keep-going|no-print-directory)")
-
-
-def masked_target(programs: Sequence[Invocation], folder: Path) -> str | None:
-    """Such as `test:` beside a `test/` folder. Under `-s`, or as a prerequisite, make is silent."""
-    makefile = next((folder / name for name in _NAMES if (folder / name).is_file()), None)
-    for program in programs:
-        if program.name == "cd" or makefile is None:
-            return None
-        options = [word for word in program.arguments if word.startswith("-")]
-        if program.name in ("make", "gmake") and all(map(_HARMLESS_OPTION.fullmatch, options)):
-            goals = [word for word in program.arguments if re.fullmatch(r"[^-\d=][^=]*", word)]
-            for target in _always_satisfied(makefile.read_text(errors="replace"), goals):
-                if CHECKING_GOAL.search(target) and (folder / target).is_dir():
-                    return target
-    return None
-
-
-def _always_satisfied(makefile: str, goals: list[str]) -> list[str]:
-    """The targets that these goals reach which have a recipe, need nothing, and are not phony."""
-    makefile = makefile.replace("\\\n", " ")
-    if _UNSURE.search(makefile):
-        return []
-    needs: dict[str, list[str]] = {}
-    with_recipe = set()
-    for targets, prerequisites, recipe in _RULE.findall(makefile):
-        for target in targets.split():
-            needs.setdefault(target, []).extend(prerequisites.split())
-            if recipe:
-                with_recipe.add(target)
-    reached = list(goals) or [target for target in needs if not target.startswith(".")][:1]
-    for target in reached:
-        reached += [need for need in needs.get(target, []) if need not in reached]
-    real_files = with_recipe - set(needs.get(".PHONY", []))
-    return [target for target in reached if target in real_files and not needs[target]]

@@ -1,4 +1,4 @@
-"""Giving a command to the shell so that no failure in it is lost."""
+"""A check's command: running it so that no failure is lost, and finding its programs."""
 
 import os
 import re
@@ -16,10 +16,25 @@ _BASH_AS_SH = ("--posix", "-O", "xpg_echo", "-o", "pipefail")
 _TRY_PIPEFAIL = "(set -o pipefail) 2>/dev/null && set -o pipefail; "
 _CONDITIONS = {"[", "[[", "test", "command", "which", "if", "elif", "while", "until"}
 _OPENERS = {"then", "do", "else", "in", "{"}
+_ASSIGNMENT = re.compile(r"\w+=.*", re.S)
+_PYTHON = re.compile(r"(?:python|pypy)[\d.]*")
+_KEYWORDS = {"if", "then", "else", "elif", "do", "while", "until", "!", "{"}
+ENVIRONMENT_MANAGERS = ("uv", "poetry", "pdm", "pipenv", "hatch", "pixi")
+# Each starts the program that follows it.
+_PREFIXES = (
+    *[(name,) for name in ("env", "exec", "time", "nice", "timeout", "xvfb-run", "cross-env")],
+    *[(name,) for name in ("npx", "bunx", "uvx", "c8", "nyc")],
+    *[(name, "run") for name in (*ENVIRONMENT_MANAGERS, "coverage")],
+    *[(name, "exec") for name in ("npm", "pnpm", "yarn")],
+)
+_OPTIONS_WITH_VALUE = {
+    *("--with", "--extra", "--group", "--python", "--project", "--directory", "--package"),
+    *("--env-file", "--source", "--rcfile", "-W", "-X", "-u"),
+}
 
 
 def argv_of(command: str | Sequence[str]) -> list[str]:
-    """A string goes through the shell, which stops at its first failure. A list is already argv."""
+    """Return the argv for a command. A string goes to a shell that stops at its first failure."""
     if not isinstance(command, str):
         return list(command)
     script = _with_every_line_checked(command)
@@ -34,7 +49,7 @@ def argv_of(command: str | Sequence[str]) -> list[str]:
 
 
 def hides_pipe_failure(command: str | Sequence[str] | None) -> bool:
-    """Whether the command has a pipe, and no shell here can tell that its left side failed."""
+    """Return whether the command has a pipe whose left side no shell here can see fail."""
     if not isinstance(command, str) or not _has_pipe(command) or _bash():
         return False
     return capture([_SH, "-c", "set -o pipefail"], cwd=Path("/"), env={}).returncode != 0
@@ -49,7 +64,7 @@ def _has_pipe(command: str) -> bool:
 
 
 def _with_every_line_checked(command: str) -> str:
-    """`sh -e` goes on after `a && b` fails at `a`, and after `! a` fails. This ends it there."""
+    """Make the script end where `a && b` fails at `a`, or `! a` fails. `sh -e` would go on."""
     lines = command.rstrip().split("\n")
     done: list[str] = []
     statement = ""
@@ -81,27 +96,11 @@ def _escapes_errexit(words: list[str]) -> bool:
     return words[0] == "!" or "&&" in words
 
 
-_ASSIGNMENT = re.compile(r"\w+=.*", re.S)
-_PYTHON = re.compile(r"(?:python|pypy)[\d.]*")
-_KEYWORDS = {"if", "then", "else", "elif", "do", "while", "until", "!", "{"}
-# Each starts the program that follows it.
-_LAUNCHERS = (
-    *[(name,) for name in ("env", "exec", "time", "nice", "timeout", "xvfb-run", "cross-env")],
-    *[(name,) for name in ("npx", "bunx", "uvx", "c8", "nyc")],
-    *[(name, "run") for name in ("uv", "poetry", "pdm", "pipenv", "hatch", "pixi", "coverage")],
-    *[(name, "exec") for name in ("npm", "pnpm", "yarn")],
-)
-_OPTIONS_WITH_VALUE = {
-    *("--with", "--extra", "--group", "--python", "--project", "--directory", "--package"),
-    *("--env-file", "--source", "--rcfile", "-W", "-X", "-u"),
-}
-
-
 @dataclass(frozen=True)
 class Invocation:
-    """`uv run pytest -q` has the launcher `uv run`, the name `pytest` and the argument `-q`."""
+    """A program that a command starts. In `uv run pytest -q`, its prefix is `uv run`."""
 
-    launcher: tuple[str, ...]
+    prefix: tuple[str, ...]
     word: str
     arguments: tuple[str, ...]
 
@@ -110,17 +109,8 @@ class Invocation:
         return self.word.rpartition("/")[2]
 
 
-def words_of(command: str) -> list[str]:
-    try:
-        lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
-        lexer.whitespace_split = True
-        return list(lexer)
-    except ValueError:
-        return command.split()
-
-
 def programs_of(command: str) -> list[Invocation]:
-    """Those that the command itself names, and not what they start in their turn."""
+    """Return the programs that the command itself names, and not those that they start."""
     simple_commands: list[list[str]] = [[]]
     for line in command.replace("\\\n", " ").split("\n"):
         for word in [*words_of(line), ";"]:
@@ -133,19 +123,28 @@ def programs_of(command: str) -> list[Invocation]:
     return [program for words in simple_commands if (program := _program(words))]
 
 
+def words_of(command: str) -> list[str]:
+    try:
+        lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
+        lexer.whitespace_split = True
+        return list(lexer)
+    except ValueError:
+        return command.split()
+
+
 def _program(words: list[str]) -> Invocation | None:
     while words and words[0] in _KEYWORDS:
         words = words[1:]
     start = 0
-    while start < len(words) and (length := _launcher_length(words[start:])):
+    while start < len(words) and (length := _prefix_length(words[start:])):
         start += length
     if start >= len(words):
         return None
     return Invocation(tuple(words[:start]), words[start], tuple(words[start + 1 :]))
 
 
-def _launcher_length(words: list[str]) -> int:
-    """How many of the first words only lead up to a program."""
+def _prefix_length(words: list[str]) -> int:
+    """Return how many of the first words only lead up to a program."""
     first = words[0].rpartition("/")[2]
     if words[0] in _OPTIONS_WITH_VALUE:
         return 2
@@ -155,4 +154,4 @@ def _launcher_length(words: list[str]) -> int:
         script = _program(words[1 : words.index("-m")])
         return int(script is None)
     named = (first, *words[1:2])
-    return next((len(each) for each in _LAUNCHERS if named[: len(each)] == each), 0)
+    return next((len(each) for each in _PREFIXES if named[: len(each)] == each), 0)

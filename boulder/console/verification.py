@@ -58,7 +58,7 @@ def _verification_json(workspace: Workspace, done: "Verification", page: str) ->
 
 
 def _reused(done: "Verification") -> dict[str, Reuse]:
-    return {name: known.reused for name, known in done.provenance.items() if known.reused}
+    return {outcome.name: outcome.reused for outcome in done.outcomes if outcome.reused}
 
 
 def _check_json(workspace: Workspace, outcome: Outcome, reused: Reuse | None) -> dict[str, Any]:

@@ -25,16 +25,19 @@ _CHECKSUM_SIZE = 4
 class Cache:
     """A folder with a file for each key, which keeps the `most` that were last written."""
 
-    def __init__(self, state: State, name: str, most: int, *, under: str = RESULTS) -> None:
+    def __init__(
+        self, state: State, name: str, most: int, *, under: str = RESULTS, sealed: bool = False
+    ) -> None:
         self._state = state
         self._under = under
         self._folder = f"{under}/{name}"
         self._most = most
+        self._sealed = sealed  # by its user, so that git need not be asked who wrote an entry
 
     def get(self, key: str) -> bytes | None:
         with suppress(BoulderError, OSError):
             data = self._read(key)
-            if data is not None and not self._is_tracked:
+            if data is not None and (self._sealed or not self._is_tracked):
                 return data
         return None
 

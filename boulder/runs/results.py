@@ -1,7 +1,6 @@
 """Writing down what the checks did."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 from boulder.checks.outcomes import Outcome
@@ -12,23 +11,13 @@ from boulder.evidence.statements import (
     CheckEntry,
     CheckFacts,
     Counts,
-    HeldInputs,
     Result,
-    Reuse,
     statement,
 )
 from boulder.redaction.redactor import Cleaner
 from boulder.repo.tree import Tree
 from boulder.runs.project import Repo
 from boulder.schema import timestamp
-
-
-@dataclass(frozen=True)
-class Provenance:
-    """The inputs that an outcome speaks for, and the earlier pass that stood in for a run."""
-
-    inputs: HeldInputs | None = None
-    reused: Reuse | None = None
 
 
 def counts_of(outcome: Outcome) -> Counts | None:
@@ -42,7 +31,6 @@ def result_of(
     defined: Mapping[str, Check],
     cleaner: Cleaner,
     problems: Sequence[str],
-    provenance: Mapping[str, Provenance],
 ) -> Result:
     """`defined` has every check, also when only some ran."""
     said = [[outcome.check.command, outcome.reason] for outcome in outcomes]
@@ -52,8 +40,7 @@ def result_of(
         version=Result.VERSION,
         result=_result_word(outcomes, defined, problems),
         configuration=[
-            _entry(outcome, provenance.get(outcome.name, Provenance()), *text)
-            for outcome, text in zip(outcomes, texts, strict=True)
+            _entry(outcome, *text) for outcome, text in zip(outcomes, texts, strict=True)
         ],
         passed_tests=[outcome.name for outcome in outcomes if outcome.passed],
         warned_tests=[o.name for o in unpassed if not o.check.required],
@@ -89,9 +76,7 @@ def _unpassed(outcomes: Sequence[Outcome]) -> list[Outcome]:
     return [outcome for outcome in outcomes if outcome.status not in ("passed", "unaffected")]
 
 
-def _entry(
-    outcome: Outcome, provenance: Provenance, command: str, reason: str | None
-) -> CheckEntry:
+def _entry(outcome: Outcome, command: str, reason: str | None) -> CheckEntry:
     facts = CheckFacts(
         required=outcome.check.required,
         status=outcome.status,
@@ -99,7 +84,7 @@ def _entry(
         reason=reason,
         duration_ms=outcome.duration_ms,
         tests=counts_of(outcome),
-        reused=provenance.reused,
-        inputs=provenance.inputs,
+        reused=outcome.reused,
+        inputs=outcome.inputs,
     )
     return CheckEntry(name=outcome.name, digest={"sha256": outcome.check.digest}, annotations=facts)

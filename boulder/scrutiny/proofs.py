@@ -12,7 +12,7 @@ from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
-from boulder.checks.outcomes import Ask, Outcome, last_lines
+from boulder.checks.outcomes import Outcome, RunOptions, last_lines
 from boulder.checks.run import Executor, drop_stale_bytecode
 from boulder.checks.shell import words_of
 from boulder.config.project import Check
@@ -154,7 +154,7 @@ def _on_base_code(bench: Bench, proof: Proof) -> Trial | None:
     servers = [server for some in allowed if isinstance(some, list) for server in some]
     network = True in allowed or servers
     with open_trials(bench.git, bench.base, bench.tree.id, logs, bench.progress) as trials:
-        passed, ask = Outcome(_NAME, check, "passed"), Ask(keep_going=True)
+        passed, ask = Outcome(_NAME, check, "passed"), RunOptions(keep_going=True)
         return trials.run(variant, {_NAME: check}, passed, ask, Limits(), network)
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import TypeVar
 
-from boulder.checks.outcomes import Ask, Case, Outcome
+from boulder.checks.outcomes import Case, Outcome, RunOptions
 from boulder.config.project import Check
 from boulder.languages import language_of
 from boulder.languages.source import Test, parse
@@ -188,7 +188,7 @@ class Suite:
     def _run(
         self, variant: Variant, tests: Version, files: Sequence[str] | None, measure: Sequence[str]
     ) -> Trial:
-        ask = Ask(files=files or (), measure=measure, keep_going=True)
+        ask = RunOptions(files=files or (), measure=measure, keep_going=True)
         compiles = any(file.path.endswith(_COMPILED) for file in self.files)
         limits = Limits.after(self.outcome, builds=compiles or bool(self.outcome.check.needs))
         network = self.setting.network_of(self.name)

@@ -4,15 +4,15 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
 from boulder.checks.outcomes import Outcome
+from boulder.checks.reuse.executor import ReusingExecutor, forecast, unaffected
+from boulder.checks.reuse.passes import cancel_passes
 from boulder.checks.run import Executor
 from boulder.config.project import Check
 from boulder.repo.disk import Disk
+from boulder.runs.covering import covering_records
 from boulder.runs.project import Repo
-from boulder.runs.results import Provenance
 from boulder.verbs.duties import Duties
 from boulder.verbs.duties.base import Occasion
-
-# `reuse` is imported only where it has work to do, to keep start-up short.
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,6 @@ class Performed:
     """`remember` takes the signed result's path, and keeps its passes for reuse."""
 
     outcomes: list[Outcome]
-    provenance: Mapping[str, Provenance] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     remember: Callable[[str], None] = lambda result: None
 
@@ -55,15 +54,11 @@ def foresee(repo: Repo, checks: Mapping[str, Check], manner: Manner) -> Performe
     """What `perform` would do. Writes and runs nothing."""
     if not any_has_inputs(checks):
         return Performed([Outcome(name, check, "planned") for name, check in checks.items()])
-    from boulder.checks.reuse.executor import forecasts, unaffected
-
     tree, left_out = repo.snapshot(), {}
     if manner.affected_since:
-        left_out = unaffected(repo, checks, manner.affected_since, tree)
-    expected = forecasts(repo, checks, tree, fresh=manner.fresh)
-    planned = {n: Outcome(n, check, "planned", expected[n].reason) for n, check in checks.items()}
-    provenance = {n: Provenance(reused=expected[n].reused) for n in checks if n not in left_out}
-    return Performed(list((planned | left_out).values()), provenance)
+        left_out = unaffected(checks, covering_records(repo, manner.affected_since, tree))
+    planned = forecast(repo.state, tree, checks, fresh=manner.fresh)
+    return Performed([left_out.get(outcome.name, outcome) for outcome in planned])
 
 
 def any_has_inputs(checks: Mapping[str, Check]) -> bool:
@@ -73,23 +68,19 @@ def any_has_inputs(checks: Mapping[str, Check]) -> bool:
 def _perform_with_reuse(
     duties: Duties, occasion: Occasion, disk: Disk, manner: Manner
 ) -> Performed:
-    from boulder.checks.reuse.executor import ReusingExecutor
-
     repo, tree, checks, left_out = occasion.repo, occasion.tree, duties.checks, {}
     if manner.affected_since:
-        from boulder.checks.reuse.executor import unaffected
-
-        left_out = unaffected(repo, checks, manner.affected_since, tree)
-    executor = ReusingExecutor(repo, tree, disk, checks, occasion.progress, fresh=manner.fresh)
-    executor.extra_env, executor.doubts = manner.env, manner.doubts
+        left_out = unaffected(checks, covering_records(repo, manner.affected_since, tree))
+    plain = Executor(repo.root, repo.results.new_log_folder(), occasion.progress, manner.env)
+    executor = ReusingExecutor(
+        plain, repo.state, tree, disk, checks, fresh=manner.fresh, is_stale=manner.doubts
+    )
     outcomes = duties.perform(occasion, executor, manner.jobs, left_out)
-    notes = [executor.notes[name] for name in checks if name in executor.notes]
-    return Performed(outcomes, executor.provenance, notes, executor.remember)
+    notes = [outcome.note for outcome in outcomes if outcome.note]
+    return Performed(outcomes, notes, executor.remember)
 
 
 def _cancel_passes_from_when_it_had_inputs(repo: Repo, outcomes: list[Outcome]) -> None:
     for outcome in outcomes:
         if outcome.check.inputs is None and outcome.status in ("failed", "timeout"):
-            from boulder.checks.reuse.passes import cancel
-
-            cancel(repo.state, outcome.check, None)
+            cancel_passes(repo.state, outcome.check)

@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -28,7 +28,7 @@ from boulder.repo.tree import Scanner, Tree
 from boulder.runs.base import base_of, base_to_compare, policy_at
 from boulder.runs.project import Repo
 from boulder.runs.recorded import recorded_run
-from boulder.runs.results import Provenance, result_of, store_result
+from boulder.runs.results import result_of, store_result
 from boulder.runs.run import Run
 from boulder.runs.scope import changed_work
 from boulder.scrutiny.passes import remember, running_tests
@@ -94,7 +94,6 @@ class Verification:
     findings: Scrutinized | str = ""
     sealed: "Sealed | None" = None
     advice: Advice = field(default_factory=lambda: Advice("boulder verify"))
-    provenance: Mapping[str, Provenance] = field(default_factory=dict)
 
     @property
     def word(self) -> str:
@@ -121,7 +120,7 @@ def preview(project: Repo, request: Request) -> Verification:
     checks = _chosen(project, run, request).checks
     planned = foresee(project, checks, _manner(project, run, request))
     notes = _notes_on_setup(project, visible_files(project.root))
-    return Verification(planned.outcomes, notes, provenance=planned.provenance)
+    return Verification(planned.outcomes, notes)
 
 
 def verify(project: Repo, scanner: Scanner, request: Request, progress: Progress) -> Verification:
@@ -228,7 +227,7 @@ def _conclude(
     # A run's own commands were typed, and so may hold any vendor's secret.
     cleaner = Cleaner(project.root, scan=defined.keys() != project.checks.keys())
     problems = [*watch.problems, *(c.message for c in (found.scrutiny.blockers if found else []))]
-    result = result_of(outcomes, defined, cleaner, problems, performed.provenance).replace(
+    result = result_of(outcomes, defined, cleaner, problems).replace(
         absent=watch.disk.absent,
         caveats=cleaner.clean(watch.disk.caveats),
         scrutiny=found.scrutiny if found else None,
@@ -254,7 +253,7 @@ def _conclude(
     if not signed:
         notes.append(f"The result is unsigned: {why_no_key()}.")
     evidence = Evidence(result, verdict, watch.tree.id, path, signed, len(outcomes) == len(defined))
-    return Verification(outcomes, notes, evidence, title, findings, provenance=performed.provenance)
+    return Verification(outcomes, notes, evidence, title, findings)
 
 
 def _record_if_asked(project: Repo, request: Request, done: Verification) -> Verification:

@@ -4,33 +4,33 @@ import re
 
 import pytest
 
-from boulder.checks.judge import Observed, judge
+from boulder.checks.judge import judge, masked_target
 from boulder.checks.outcomes import Case, public_id
-from boulder.checks.runners import Heard, new_runners
+from boulder.checks.runners import RUNNERS, is_config_file
+from boulder.checks.runners.base import Report
 from boulder.checks.runners.javascript import GENERATED, Titles
-from boulder.checks.scripts import masked_target
 from boulder.checks.shell import programs_of
 
 PASSED, FAILED, SKIPPED = (Case("a", status) for status in ("passed", "failed", "skipped"))
 
 
 @pytest.mark.parametrize(
-    ("code", "heard", "status"),
+    ("code", "report", "status"),
     [
-        (0, Heard(), "passed"),
-        (0, Heard([PASSED, SKIPPED]), "passed"),
-        (0, Heard([PASSED, FAILED]), "failed"),
-        (1, Heard([PASSED]), "failed"),
-        (5, Heard([PASSED]), "failed"),
-        (5, Heard(), "failed"),
-        (5, Heard([]), "not-run"),
-        (0, Heard([SKIPPED]), "not-run"),
-        (0, Heard([PASSED], stopped_early="pytest"), "not-run"),
-        (0, Heard([PASSED], missing="it did not write a.xml"), "not-run"),
+        (0, Report(), "passed"),
+        (0, Report([PASSED, SKIPPED], ("pytest",)), "passed"),
+        (0, Report([PASSED, FAILED], ("pytest",)), "failed"),
+        (1, Report([PASSED], ("pytest",)), "failed"),
+        (5, Report([PASSED], ("pytest",)), "failed"),
+        (5, Report(), "failed"),
+        (5, Report([], ("pytest",)), "not-run"),
+        (0, Report([SKIPPED], ("pytest",)), "not-run"),
+        (0, Report([PASSED], ("pytest",), stopped_early="pytest"), "not-run"),
+        (0, Report([PASSED], ("pytest",), problem="it did not write a.xml"), "not-run"),
     ],
 )
-def test_a_pass_needs_evidence(code, heard, status):
-    assert judge(Observed(code, "", heard))[0] == status
+def test_a_pass_needs_evidence(code, report, status):
+    assert judge(code, "", report)[0] == status
 
 
 @pytest.mark.parametrize(
@@ -45,13 +45,13 @@ def test_a_pass_needs_evidence(code, heard, status):
     ],
 )
 def test_a_program_that_says_it_did_nothing(command, idle, real):
-    assert judge(Observed(0, real, command=command))[0] == "passed"
-    assert judge(Observed(0, idle, command=command))[0] == "not-run"
+    assert judge(0, real, Report(), command)[0] == "passed"
+    assert judge(0, idle, Report(), command)[0] == "not-run"
 
 
 def test_a_build_that_is_up_to_date_may_lead_up_to_a_check():
-    assert judge(Observed(0, "make: 'app' is up to date.", command="make && ./app"))[0] == "passed"
-    assert judge(Observed(0, "pytest", command="make -n test"))[0] == "not-run"
+    assert judge(0, "make: 'app' is up to date.", Report(), "make && ./app")[0] == "passed"
+    assert judge(0, "pytest", Report(), "make -n test")[0] == "not-run"
 
 
 @pytest.mark.parametrize("command", ["make -s test", "make check", "make"])
@@ -62,6 +62,8 @@ def test_a_folder_that_masks_its_make_target(tmp_path, command):
     (tmp_path / "test").mkdir()
     assert masked_target(programs_of(command), tmp_path) == "test"
     assert masked_target(programs_of("make lint"), tmp_path) is None
+    (tmp_path / "Makefile").write_text(rules.replace("test:", "test::"))  # which always runs
+    assert masked_target(programs_of(command), tmp_path) is None
     (tmp_path / "Makefile").write_text(".PHONY: lint \\\n  test\n" + rules)
     assert masked_target(programs_of(command), tmp_path) is None
 
@@ -80,7 +82,7 @@ def test_a_folder_that_masks_its_make_target(tmp_path, command):
     ],
 )
 def test_the_last_word_of_a_runner_that_no_probe_reached(name, idle, real):
-    [runner] = [each for each in new_runners() if each.name == name]
+    [runner] = [each for each in RUNNERS if each.name == name]
     assert re.search(runner.says_passed, real, re.M)
     assert not re.search(runner.says_passed, idle, re.M)
 
@@ -117,3 +119,15 @@ def test_a_javascript_title_loses_its_data(title, written):
 )
 def test_an_id_loses_its_parameters(test_id, public):
     assert public_id(test_id) == public
+
+
+def test_a_runners_settings_are_told_from_the_products():
+    settings = [
+        "conftest.py",
+        "jest.e2e.config.ts",
+        ".mocharc.yml",
+        "vitest.workspace.ts",
+        "go.env",
+    ]
+    others = ["vite.config.ts", "jest.js", "config.py", "package.json"]
+    assert list(filter(is_config_file, settings + others)) == settings

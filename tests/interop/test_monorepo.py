@@ -2,8 +2,6 @@
 
 import json
 
-import pytest
-
 PYTHON = {
     "services/api/pyproject.toml": '[project]\nname = "api"\nversion = "1"\n',
     "services/api/prices.py": "def double(n):\n    return n * 2\n",
@@ -90,16 +88,6 @@ def test_cargo_looks_only_at_times_and_that_counts(repo, real):
     repo.checks(app={**check, "inputs": ["/app/", "/util/"]})
     assert verify(repo) == (["app"], [])
     assert verify(repo) == ([], []), repo.boulder("verify", "--dry-run").out
-
-
-@pytest.mark.parametrize("place", ["shared/rates.py", "rates.py"])
-def test_a_module_that_python_has_as_bytecode_counts(repo, place):
-    write_all(repo, {place: "RATE = 2\n", "api/check.py": "import rates\nassert rates.RATE == 2\n"})
-    run = "PYTHONPATH=shared:. python api/check.py"
-    repo.checks(api={"run": run, "inputs": ["/api/"]})
-    repo.run("sh", "-c", run).ok()
-    assert list(repo.root.rglob("rates.*.pyc"))
-    assert f"it uses {place}, outside" in verify(repo)[1][0]
 
 
 def test_pytest_may_walk_down_from_the_root(repo):

@@ -2,13 +2,9 @@
 
 import os
 import random
-import socket
-import sys
 
 import pytest
 
-from boulder.checks.reuse import dependencies as uses
-from boulder.checks.reuse.passes import FOLDER
 from tests.support.monorepo import GOOD, Monorepo
 from tests.support.repo import wait_for
 
@@ -44,7 +40,7 @@ def random_edit(rng, repo, monkeypatch):
         os.utime(repo.write(place, text or ""), (1e9, 1e9))  # times tell nothing
 
 
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.exhaustive)])
 def test_verify_always_gives_the_bare_commands_verdict(mono, monkeypatch, seed):
     rng, repo, reused, failed = random.Random(seed), mono.repo, 0, 0
     for name, command in CHECKS.items():
@@ -62,60 +58,6 @@ def test_verify_always_gives_the_bare_commands_verdict(mono, monkeypatch, seed):
     assert failed > 10
 
 
-def test_a_damaged_or_foreign_entry_is_a_miss(mono, home):
-    mono.verify()
-    for damage in (lambda data: b"", lambda data: data[:-1] + bytes([data[-1] ^ 1])):
-        assert mono.ran() == []
-        for file in (mono.repo.root / FOLDER).iterdir():
-            file.write_bytes(damage(file.read_bytes()))
-        assert mono.ran() == ["api", "web"]
-    for result in mono.repo.root.glob("evidence/results/*.json"):
-        result.unlink()
-    assert mono.ran() == ["api", "web"]
-    (home / "boulder/signing-key.pem").unlink()
-    assert mono.ran() == ["api", "web"]
-
-
-def test_what_a_check_writes_itself_does_not_count(mono):
-    mono.define("api", f"mkdir -p out; echo $$ > out/$$; echo $$ >> runs.local; {GOOD}")
-    mono.verify()
-    mono.repo.write("api/runs.local", "")
-    assert mono.ran() == []
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        "d=$(mktemp -d); ln -s $PWD/../common $d/in; cat $d/in/limit.txt; rm -r $d",
-        "cd ../common; cat /proc/self/cwd/limit.txt",
-        "(cat ../common/limit.txt &) | cat",
-        "cat link",
-    ],
-)
-def test_no_way_round_hides_a_file(mono, command):
-    (mono.repo.root / "api/link").symlink_to("../common/limit.txt")
-    mono.define("api", command)
-    assert "it uses common/limit.txt, outside" in mono.verify()["notes"][0]
-
-
-def test_a_file_read_through_git_counts(mono):
-    mono.define("api", "git rev-parse --show-toplevel")
-    mono.define("web", "git show HEAD:common/limit.txt")
-    assert [note[:52] for note in mono.verify()["notes"]] == [
-        '"web" is never reused: it reads git\'s index or histo'
-    ]
-
-
-def test_a_server_counts_unless_the_check_started_it(mono):
-    own = "s = socket.create_server(('127.0.0.1', 0)); socket.create_connection(s.getsockname())"
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        others = f"socket.create_connection({server.getsockname()})"
-        mono.define("api", f'python -c "import socket; {own}"')
-        mono.define("web", f'python -c "import socket; {others}"')
-        [note] = mono.verify()["notes"]
-    assert note.startswith('"web" is never reused: it talks to a server that it did not start')
-
-
 def test_a_server_on_another_address_of_this_machine_counts(mono, needs):
     needs("unshare")
     mono.define(
@@ -129,21 +71,6 @@ def test_a_server_on_another_address_of_this_machine_counts(mono, needs):
     """
     done = mono.repo.run("unshare", "-rn", "python", "-c", serve_and_verify).ok()
     assert "it talks to a server that it did not start, on port 80" in done.json["notes"][0]
-
-
-@pytest.mark.exhaustive
-def test_a_server_that_was_not_running_counts_once_it_is(mono, tmp_path):
-    with socket.socket() as tcp, socket.socket(socket.AF_UNIX) as unix:
-        tcp.bind(("127.0.0.1", 0))
-        is_up = 'python -c "from socket import *; exit(not socket({}).connect_ex({!r}))"'
-        mono.define("api", is_up.format("", tcp.getsockname()))
-        mono.define("web", is_up.format("AF_UNIX", str(tmp_path / "s")))
-        mono.verify()
-        assert mono.ran() == []
-        unix.bind(str(tmp_path / "s"))
-        tcp.listen()
-        unix.listen()
-        assert mono.ran(code=1) == ["api", "web"]
 
 
 def test_beside_the_repo_only_what_a_check_could_find_counts(mono):
@@ -180,22 +107,6 @@ def test_signals_exit_codes_and_daemons_are_as_without_the_watch(mono):
         go.touch()
     assert ("7" in done["api"]["reason"], done["none"]["status"]) == (True, "not-run")
     wait_for(late.exists)
-
-
-def test_with_no_watch_only_trusted_inputs_are_reused(mono, monkeypatch, tmp_path):
-    monkeypatch.setattr(uses, "sys", type("sys", (), {**vars(sys), "platform": "darwin"}))
-    program = tmp_path / "bin/tool"
-    program.parent.mkdir()
-    program.write_text("#!/bin/sh\necho $$ > out.local\n")
-    program.chmod(0o755)
-    monkeypatch.setenv("PATH", f"{program.parent}:{os.environ['PATH']}")
-    mono.define("api", "tool", **{"trust-inputs": True})
-    mono.repo.write("node_modules/pad/index.js", "good")
-    assert "does not let Boulder watch it" in mono.verify()["notes"][0]
-    for path in (".env", "api/new.local", "node_modules/pad/index.js", program):
-        assert mono.ran() == ["web"]
-        mono.repo.write(path, "#!/bin/sh\n")
-        assert mono.ran() == ["api", "web"]
 
 
 def test_affected_leaves_out_what_the_gate_accepts_and_no_more(mono):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from textwrap import dedent
 
-from boulder.checks.outcomes import Ask
+from boulder.checks.outcomes import RunOptions
 from boulder.checks.run import Executor
 from boulder.config.project import Check
 from boulder.repo.progress import Progress
@@ -25,7 +25,7 @@ class Bench:
         self.root.mkdir(exist_ok=True)
         executor = Executor(self.root, self.root.parent / "logs", Progress(), extra_env or {})
         definition = Check(**{"run": command, "timeout": 120, **(check or {})})
-        outcome = executor.run("tests", definition, Ask(**ask))
+        outcome = executor.run("tests", definition, RunOptions(**ask))
         print(outcome.log.read_text(errors="replace"))
         return outcome
 

@@ -3,7 +3,7 @@
 import os
 from contextlib import contextmanager
 
-from boulder.checks.outcomes import Ask, Outcome
+from boulder.checks.outcomes import Outcome, RunOptions
 from boulder.checks.run import Executor
 from boulder.config.project import Check
 from boulder.repo.progress import Progress
@@ -22,7 +22,9 @@ class Sides:
         checks = {name: as_check(each) for name, each in {"tests": check, **others}.items()}
         real_run = real_run or Outcome("tests", checks["tests"], "passed")
         network = checks["tests"].network
-        return self.trials.run(variant, checks, real_run, ask or Ask(), limits or Limits(), network)
+        return self.trials.run(
+            variant, checks, real_run, ask or RunOptions(), limits or Limits(), network
+        )
 
     def output(self, variant, check, **more):
         """What a check prints, where it passes."""

@@ -23,7 +23,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Detection:
-    """`notes` name what was seen and left out."""
+    """The checks that were found, with notes on what was seen and left out."""
 
     checks: dict[str, Check]
     notes: list[str]
@@ -40,53 +40,54 @@ class _Project:
 
 
 def detect(layout: Layout, *, split: bool = False) -> Detection:
-    """`split` drops a root script that only calls the projects below, in favour of theirs.
+    """Return the checks of all the repo's projects.
 
+    With `split`, a root script that only calls the projects below gives way to their checks.
     Without it the script stays, and so does the digest that earlier results have for it.
     """
-    projects, aside = _survey(layout)
+    projects, unlikely = _survey(layout)
     _settle_fan_outs(projects, split=split)
     checks = _with_one_required(_named_apart(projects))
     _log.debug("detected %s", list(checks))
-    return Detection(checks, _notes(layout, projects, aside))
+    return Detection(checks, _notes(layout, projects, unlikely))
 
 
 def _survey(layout: Layout) -> tuple[dict[Folder, _Project], list[Folder]]:
-    """The projects, and the folders that only look like one."""
+    """Return the projects, and the folders that only look like one."""
     projects: dict[Folder, _Project] = defaultdict(_Project)
-    aside = []
+    unlikely = []
     for ecosystem in _ECOSYSTEMS:
         for folder in ecosystem.projects(layout):
-            if folder.is_aside and not ecosystem.is_member(folder):
-                aside.append(folder)
+            if folder.is_unlikely_project and not ecosystem.is_member(folder):
+                unlikely.append(folder)
             else:
                 _add(projects[folder], folder, ecosystem)
-    return dict(sorted(projects.items(), key=lambda item: item[0].path)), aside
+    return dict(sorted(projects.items(), key=lambda item: item[0].path)), unlikely
 
 
 def _add(project: _Project, folder: Folder, ecosystem: Ecosystem) -> None:
     offer = ecosystem.propose(folder)
     project.covered |= offer.covered
     project.notes += offer.notes
-    place: dict[str, object] = {}
+    located: dict[str, object] = {}
     if offer.checks and not folder.is_root:
-        place = {"cwd": folder.path, "inputs": ecosystem.inputs(folder)}
+        located = {"cwd": folder.path, "inputs": ecosystem.inputs(folder)}
     for name, check in offer.checks.items():
         if _is_spare(ecosystem, name, project.checks):
             continue
         if name in offer.fan_outs:
             project.fan_outs.append(name)
-        prefix = f"{ecosystem.NAME}-" * (name in project.checks)
-        project.checks[prefix + name] = check.replace(**place)
+        unique = f"{ecosystem.NAME}-{name}" if name in project.checks else name
+        project.checks[unique] = check.replace(**located)
 
 
 def _is_spare(ecosystem: Ecosystem, name: str, found: dict[str, Check]) -> bool:
-    """A Makefile's targets mostly call the tools that the other ecosystems find."""
+    """Return whether a check repeats one that was found, as a Makefile's targets mostly do."""
     if ecosystem is make:
         return any(make.does_the_job_of(name, other) for other in found)
-    return ecosystem is jvm and any(
-        check.command.startswith("make test") for check in found.values()
-    )
+    if ecosystem is jvm:
+        return any(check.command.startswith("make test") for check in found.values())
+    return False
 
 
 def _settle_fan_outs(projects: dict[Folder, _Project], *, split: bool) -> None:
@@ -107,7 +108,7 @@ def _settle_fan_outs(projects: dict[Folder, _Project], *, split: bool) -> None:
 def _checks_called(
     projects: dict[Folder, _Project], folder: Folder, name: str, check: Check
 ) -> list[tuple[_Project, str]]:
-    """The checks below that this one calls, if that is all that it does."""
+    """Return the checks below that this one calls, if that is all that it does."""
     if name in projects[folder].fan_outs:
         members = [projects[member] for member in node.members(folder)]
         return [(m, same) for m in members for same in m.checks if m.checks[same].run == check.run]
@@ -126,7 +127,7 @@ def _checks_called(
 
 
 def _named_apart(projects: dict[Folder, _Project]) -> dict[str, Check]:
-    """The root's checks keep their names, and the others start with their folder's."""
+    """Return all the checks by name. Those below the root start with their folder's."""
     uses = Counter(posixpath.basename(folder.path) for folder in projects)
     checks: dict[str, Check] = {}
     for folder, project in projects.items():
@@ -149,7 +150,7 @@ def _with_one_required(checks: dict[str, Check]) -> dict[str, Check]:
     return {name: check.replace(required=True) for name, check in checks.items()}
 
 
-def _notes(layout: Layout, projects: dict[Folder, _Project], aside: list[Folder]) -> list[str]:
+def _notes(layout: Layout, projects: dict[Folder, _Project], unlikely: list[Folder]) -> list[str]:
     notes = [note for project in projects.values() for note in project.notes]
     checked = {above for f, project in projects.items() if project.checks for above in f.upwards}
     others = [f for f, project in projects.items() if f not in checked and not project.covered]
@@ -159,17 +160,17 @@ def _notes(layout: Layout, projects: dict[Folder, _Project], aside: list[Folder]
         folder.file(name)
         for name in _UNKNOWN_MANIFESTS
         for folder in layout.folders_with(name)
-        if not folder.is_aside and not projects.get(folder, _Project()).checks
+        if not folder.is_unlikely_project and not projects.get(folder, _Project()).checks
     ]
     if unknown:
         notes.append(f"Left out {named(unknown)}: Boulder does not know how to test that kind.")
-    if paths := _by_parent({folder.path for folder in aside}):
+    if paths := _by_parent({folder.path for folder in unlikely}):
         notes.append(f"Left out {named(paths)}: examples, test data or other people's code.")
     return notes
 
 
 def _by_parent(paths: set[str]) -> list[str]:
-    """Many folders side by side become one `examples/*`."""
+    """Return the paths, with many that are side by side as one `examples/*`."""
     siblings = Counter(map(posixpath.dirname, paths))
     crowded = {parent for parent, count in siblings.items() if parent and count > _MOST_SIBLINGS}
     single = [path for path in paths if posixpath.dirname(path) not in crowded]

@@ -49,7 +49,7 @@ def inputs(folder: Folder) -> list[str] | None:
 
 
 def _leaves_members_out(folder: Folder) -> bool:
-    """A bare `cargo test` takes only the top package, or the default members."""
+    """Return whether a bare `cargo test` would take only the top package or default members."""
     manifest = folder.toml(MANIFEST)
     is_narrowed = "package" in manifest or "default-members" in table(manifest, "workspace")
     return is_narrowed and bool(_members(folder))

@@ -1,4 +1,4 @@
-"""A repo's folders as detection sees them: names and manifests, with none of its code run."""
+"""What the ecosystems share: a repo's folders, an offer of checks, and which scripts are safe."""
 
 import json
 import posixpath
@@ -16,6 +16,7 @@ from typing import Any, Protocol
 import yaml
 
 from boulder.config.project import Check
+from boulder.repo.documents import lenient_text
 from boulder.repo.files import peek
 from boulder.repo.git import visible_files
 from boulder.repo.limits import MIB
@@ -25,6 +26,16 @@ _FIXTURES = {"testdata", "fixtures", "__fixtures__"}
 _TEST_DATA = {"test", "tests", "__tests__", *_FIXTURES}
 _EXAMPLES = {"example", "examples", "_examples", "samples", "templates"}
 _NOT_OURS = {"vendor", "_vendor", "third_party", "third-party", "node_modules"}
+_NOT_A_CHECK_NAME = re.compile(r"watch|serve|release|publish|deploy|update|fix|debug|bench|:ui$")
+_CALLS_VERIFY = re.compile(r"\b(?:boulder|invoke|inv|nox)\b.{0,80}\bverify\b|^verify$", re.M)
+_REWRITES = re.compile(
+    r"(?<!\S)--(?:fix|write|apply|in-place|watch(?:All)?|update-?[Ss]napshots?)(?![\w=-])"
+    r"|\b(?:sed -i|pre-commit|pyupgrade|go mod tidy|go fmt)\b"
+    r"|\b(?:gofmt|goimports|prettier|jest|vitest)\b.{0,200} -[wu]\b"
+)
+_FORMATS = re.compile(r"\b(?:black|isort|ruff format|cargo fmt)\b(?!.{0,200}--(?:check|diff))")
+_RUFF_MAY_FIX = re.compile(r"\bruff\b(?! format)(?!.{0,200}--no-fix)")
+_RUFF_SETTINGS = ("pyproject.toml", "ruff.toml", ".ruff.toml")
 
 
 class Layout:
@@ -56,7 +67,7 @@ class Layout:
 
 @dataclass(frozen=True)
 class Folder:
-    """`path` is from the root, and empty for the root itself."""
+    """A folder of the repo, by its path from the root. The root's is empty."""
 
     layout: Layout = field(repr=False)
     path: str
@@ -68,7 +79,7 @@ class Folder:
 
     @cached_property
     def files(self) -> list[str]:
-        """All below it, as paths from it."""
+        """Return the paths of all the files below it, from it."""
         files = self.layout.files
         if self.is_root:
             return files
@@ -77,12 +88,12 @@ class Folder:
 
     @cached_property
     def names(self) -> list[str]:
-        """The files that lie in it directly."""
+        """Return the files that lie in it directly."""
         return [name for name in self.files if "/" not in name]
 
     @cached_property
     def above(self) -> list["Folder"]:
-        """The nearest first."""
+        """Return the folders above it, the nearest first."""
         if self.is_root:
             return []
         parent = self.layout.folder(posixpath.dirname(self.path))
@@ -97,13 +108,12 @@ class Folder:
         return not _TEST_DATA.isdisjoint(self.path.lower().split("/"))
 
     @property
-    def is_aside(self) -> bool:
-        """Whether a manifest here is unlikely to be that of one of the repo's projects."""
+    def is_unlikely_project(self) -> bool:
         return self.is_test_data or self.is_sample
 
     @property
     def is_sample(self) -> bool:
-        """Whether it lies among fixtures, examples, other people's code or hidden files."""
+        """Return whether it lies among fixtures, examples, other people's code or hidden files."""
         parts = self.path.lower().split("/")
         is_hidden = any(part.startswith(".") or "{{" in part for part in parts)
         return is_hidden or not (_FIXTURES | _EXAMPLES | _NOT_OURS).isdisjoint(parts)
@@ -115,12 +125,12 @@ class Folder:
         return any((self.layout.root / self.file(name)).is_file() for name in names)
 
     def commits(self, name: str) -> bool:
-        """Whether a fresh clone would have this file too."""
+        """Return whether a fresh clone would have this file too."""
         return self.layout.lists(self.file(name)) and self.has(name)
 
     def text(self, name: str, size: int = MIB) -> str:
         data = peek(self.layout.root, self.file(name), size)
-        return data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+        return lenient_text(data).replace("\r\n", "\n")
 
     def toml(self, name: str) -> dict[str, Any]:
         return self._document(name, tomllib.loads)
@@ -132,29 +142,27 @@ class Folder:
         return self._document(name, yaml.safe_load)
 
     def at(self, relative: str) -> "Folder | None":
-        """The folder that a manifest here points to, unless it is outside the repo or absent."""
+        """Return the folder at this path from here, unless it is outside the repo or absent."""
         path = posixpath.normpath(posixpath.join(self.path, relative))
         if path == ".":
             return self.layout.folder()
         found = self.layout.folder(path)
-        if not found.files:
-            return None
-        return found
+        return found if found.files else None
 
     def way_to(self, other: "Folder") -> str:
         return posixpath.relpath(f"/{other.path}", f"/{self.path}")
 
     def lists_member(self, globs: Iterable[str], member: "Folder") -> bool:
-        """Whether a workspace here, with these globs, has that folder as a member."""
+        """Return whether a workspace here, with these globs, has that folder as a member."""
         # The made-up name keeps `packages/*` from matching `packages/a/example`.
         lines = []
         for glob in globs:
-            sign = "!" * glob.startswith("!")
+            sign = "!" if glob.startswith("!") else ""
             lines.append(f"{sign}/{posixpath.normpath(glob.removeprefix('!'))}/.manifest")
         return f"{self.way_to(member)}/.manifest" in _compiled(tuple(lines))
 
     def _document(self, name: str, parse: Callable[[str], object]) -> dict[str, Any]:
-        """Empty if it does not parse: its own tool will say what is wrong with it."""
+        """Parse a file. One that does not parse is empty, and its own tool will say why."""
         if name not in self._documents:
             try:
                 self._documents[name] = table(parse(self.text(name)))
@@ -164,7 +172,7 @@ class Folder:
 
 
 def table(document: object, *keys: str) -> dict[str, Any]:
-    """The table under these keys, or an empty one."""
+    """Return the table under these keys, or an empty one."""
     if not isinstance(document, dict):
         return {}
     if not keys:
@@ -173,14 +181,14 @@ def table(document: object, *keys: str) -> dict[str, Any]:
 
 
 def texts(value: object) -> list[str]:
-    """The strings of a list, or none."""
+    """Return the strings of a list, or none."""
     if not isinstance(value, list):
         return []
     return [item for item in value if isinstance(item, str)]
 
 
 def paths_in(value: object) -> list[str]:
-    """Each `path = "..."`, at any depth."""
+    """Return each `path = "..."`, at any depth."""
     if isinstance(value, list):
         return [path for item in value for path in paths_in(item)]
     if isinstance(value, dict):
@@ -196,7 +204,7 @@ def with_dependencies(start: Folder, direct: Callable[[Folder], Iterable[Folder]
 
 
 def files_above(folders: Iterable[Folder], names: tuple[str, ...]) -> list[str]:
-    """The files with these names, or `*` patterns, that a tool finds as it looks upwards."""
+    """Return the files with these names or patterns that a tool finds as it looks upwards."""
     found = []
     for parent in dict.fromkeys(parent for folder in folders for parent in folder.above):
         for name in parent.names:
@@ -206,7 +214,7 @@ def files_above(folders: Iterable[Folder], names: tuple[str, ...]) -> list[str]:
 
 
 def input_patterns(folders: list[Folder], files: Iterable[str]) -> list[str] | None:
-    """None if one of the folders is the root, since everything is an input then."""
+    """Return the `inputs` for these folders and files, or None if the root is among them."""
     if any(folder.is_root for folder in folders):
         return None
     tops = [f"{f.path}/" for f in folders if not any(other in f.above for other in folders)]
@@ -223,7 +231,7 @@ def _compiled(lines: tuple[str, ...]) -> Patterns:
 
 
 def _pattern(path: str) -> str:
-    """A slash inside a pattern already ties it to the root."""
+    """Return the pattern for one path. A slash inside a pattern already ties it to the root."""
     if "/" in path.rstrip("/") and path[0] not in "!#":
         return literal_pattern(path).removeprefix("/")
     return literal_pattern(path)
@@ -231,10 +239,10 @@ def _pattern(path: str) -> str:
 
 @dataclass
 class Offer:
-    """One folder's checks, as typed in that folder.
+    """One folder's checks, as typed in that folder, with notes on what was left out.
 
-    `notes` name what was left out. `covered` means that a check further up tests this folder.
-    `fan_outs` are checks that only call those of the projects below, which can stand in for them.
+    The folder is `covered` if a check further up tests it. Its `fan_outs` are the checks that only
+    call those of the projects below.
     """
 
     checks: dict[str, Check] = field(default_factory=dict)
@@ -244,38 +252,26 @@ class Offer:
 
 
 class Ecosystem(Protocol):
-    """Each is a module of this package."""
+    """What each ecosystem's module provides."""
 
     @property
     def NAME(self) -> str:
-        """Goes before a check's name, when another ecosystem in the folder has taken that."""
+        """Return what goes before a check's name when another ecosystem has taken that."""
 
     def projects(self, layout: Layout) -> list[Folder]:
-        """Every folder with a manifest of this ecosystem."""
+        """Return every folder with a manifest of this ecosystem."""
 
     def is_member(self, folder: Folder) -> bool:
-        """Whether a workspace above names it, which counts for more than where it lies."""
+        """Return whether a workspace above names it, which outranks where it lies."""
 
     def propose(self, folder: Folder) -> Offer: ...
 
     def inputs(self, folder: Folder) -> list[str] | None:
-        """The folder, the packages that it depends on, and the files above that its tools read."""
-
-
-_NOT_A_CHECK_NAME = re.compile(r"watch|serve|release|publish|deploy|update|fix|debug|bench|:ui$")
-_CALLS_VERIFY = re.compile(r"\b(?:boulder|invoke|inv|nox)\b.{0,80}\bverify\b|^verify$", re.M)
-_REWRITES = re.compile(
-    r"(?<!\S)--(?:fix|write|apply|in-place|watch(?:All)?|update-?[Ss]napshots?)(?![\w=-])"
-    r"|\b(?:sed -i|pre-commit|pyupgrade|go mod tidy|go fmt)\b"
-    r"|\b(?:gofmt|goimports|prettier|jest|vitest)\b.{0,200} -[wu]\b"
-)
-_FORMATS = re.compile(r"\b(?:black|isort|ruff format|cargo fmt)\b(?!.{0,200}--(?:check|diff))")
-_RUFF_MAY_FIX = re.compile(r"\bruff\b(?! format)(?!.{0,200}--no-fix)")
-_RUFF_SETTINGS = ("pyproject.toml", "ruff.toml", ".ruff.toml")
+        """Return the folder, the packages it needs, and the files above that its tools read."""
 
 
 def why_unsafe(folder: Folder, name: str, text: str) -> str | None:
-    """`text` is all that the script runs."""
+    """Return why a script that runs this text cannot be a check, or None."""
     commands = re.sub(r"&&|\|\||;", "\n", text)
     if _NOT_A_CHECK_NAME.search(name):
         return "its name says that it does more than check"

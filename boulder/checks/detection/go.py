@@ -77,7 +77,7 @@ def _local_dependencies(folder: Folder) -> list[Folder]:
 
 
 def _imported(folder: Folder, modules: list[Folder]) -> list[Folder]:
-    """In a workspace, a module may import another without requiring it."""
+    """Return the modules that it imports. In a workspace, it need not require them."""
     by_path = {_module_path(module): module for module in modules}
     heads = "\n".join(folder.text(path, _HEAD) for path in _sources(folder))
     found = []
@@ -93,6 +93,6 @@ def _module_path(folder: Folder) -> str:
 
 
 def _sources(folder: Folder) -> list[str]:
-    """Its Go files, without those of the modules inside it."""
+    """Return its Go files, without those of the modules inside it."""
     inner = tuple(f"{folder.way_to(m)}/" for m in projects(folder.layout) if folder in m.above)
     return [path for path in folder.files if path.endswith(".go") and not path.startswith(inner)]

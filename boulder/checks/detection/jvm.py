@@ -27,7 +27,7 @@ def projects(layout: Layout) -> list[Folder]:
 
 
 def is_member(folder: Folder) -> bool:
-    """Whether it is a module of a build further up."""
+    """Return whether it is a module of a build further up."""
     if not uses_gradle(folder):
         return any(folder in _modules(parent) for parent in folder.above)
     is_own_build = folder.has(*GRADLE_SETTINGS) and not folder.path.endswith("buildSrc")
@@ -58,7 +58,7 @@ def inputs(folder: Folder) -> list[str] | None:
 
 
 def uses_gradle(folder: Folder) -> bool:
-    """With the files of both, the wrapper shows which one is in use."""
+    """Return whether the build is Gradle's. With the files of both, the wrapper decides."""
     if folder.has(POM) and folder.has(*GRADLE_FILES):
         return folder.has("gradlew") and not folder.has("mvnw")
     return not folder.has(POM)

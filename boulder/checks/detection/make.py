@@ -16,15 +16,14 @@ from boulder.config.project import Check, only_prints
 NAME = "make"
 CATCH_ALL = "check"
 
-_MAKEFILES = ("GNUmakefile", "Makefile", "makefile")
 # Each target, with the word by which other tools' scripts name the same job.
 _TARGETS = {"test": "test", "tests": "test", CATCH_ALL: "", "lint": "lint", "typecheck": "type"}
 _ENTERS = re.compile(r"(?:\bcd|\s-C|--prefix|--dir) +([\w./-]+)")
 
 
 def projects(layout: Layout) -> list[Folder]:
-    """A Makefile with no such target, as for a manual, makes no project."""
-    return [folder for folder in layout.folders_with(*_MAKEFILES) if _targets(folder)]
+    """Return the folders whose Makefile has such a target. That of a manual has none."""
+    return [folder for folder in layout.folders_with(*scripts.MAKEFILES) if _targets(folder)]
 
 
 def is_member(folder: Folder) -> bool:
@@ -54,19 +53,19 @@ def does_the_job_of(target: str, check: str) -> bool:
 
 
 def folders_entered(folder: Folder, target: str) -> list[Folder]:
-    """Where each line of the target's recipes goes to work."""
+    """Return the folder in which each line of the target's recipes works."""
     lines = [line for line in _targets(folder)[target].split("\n") if line.startswith("\t")]
     ways = [_ENTERS.search(line) for line in lines if not only_prints(line.strip("\t@"))]
     return [(way and folder.at(way[1])) or folder for way in ways]
 
 
 def _is_recursive(folder: Folder) -> bool:
-    """In a recursive build, only the top Makefile sets the others up."""
+    """Return whether this is the top of a recursive build, which alone sets the others up."""
     return re.search(r"(?m)^(?:SUB_?DIRS|export)\b", folder.text(_makefile(folder))) is not None
 
 
 def _makefile(folder: Folder) -> str:
-    return next(filter(folder.text, _MAKEFILES), "Makefile")
+    return next(filter(folder.text, scripts.MAKEFILES), "Makefile")
 
 
 def _targets(folder: Folder) -> scripts.Scripts:

@@ -50,7 +50,7 @@ _FILTERS = re.compile(r" (?:-F|--(?:filter|scope|ignore|include|exclude|since|pr
 
 @dataclass(frozen=True)
 class NodeManager:
-    """`home` has the lock file. `stray` are the lock files of other managers."""
+    """A package manager, the folder that has its lock file, and other managers' lock files."""
 
     name: str
     home: Folder
@@ -96,7 +96,7 @@ def inputs(folder: Folder) -> list[str] | None:
 
 
 def manager(folder: Folder) -> NodeManager:
-    """What the project declares counts for more than a lock file that lies about."""
+    """Return a project's manager. What the project declares outranks a stray lock file."""
     home = _workspace_of(folder) or folder
     locks = [name for name in LOCK_FILES if home.has(name)]
     likeliest = [*filter(home.commits, locks), *locks, "package-lock.json"][0]
@@ -129,7 +129,7 @@ def _declared_manager(home: Folder) -> str | None:
 
 
 def _has_tests_for_bun(folder: Folder) -> bool:
-    """Bun's own runner needs no script. In a workspace, the top one runs all."""
+    """Return whether Bun's own runner has tests here. In a workspace, the top one runs all."""
     is_test = re.compile(r"[._](?:test|spec)\.[jt]sx?$").search
     if _workspace_of(folder) or any("test" in _scripts(member) for member in members(folder)):
         return False
@@ -165,7 +165,7 @@ def _fans_out(text: str, script: str) -> bool:
 
 
 def _only_fans_out(workspace: Folder, script: str) -> bool:
-    """turbo and nx may build a package's dependencies first, which its own script would not."""
+    """Return whether a script only calls the members'. turbo and nx may build them first."""
     text = _scripts(workspace).get(script, "")
     if re.search(r"[&|;\n]| -- ", text) or not _fans_out(text, script):
         return False

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal
 
+from packaging.utils import canonicalize_name
+
 from boulder.checks import scripts
 from boulder.checks.detection.folders import (
     Folder,
@@ -40,11 +42,17 @@ _CHECK_NAME = re.compile(r"test|unit|lint|typ(?:e|ing)|mypy|pyright|tsc|check|fl
 _CHECK_TOOL = re.compile(r"\b(?:pytest|unittest|mypy|pyright|ruff|flake8|pylint)\b")
 _TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test)\.py$")
 _DATA = re.compile(r"(?:^|/)(?:testdata|vendor|third_party|node_modules)/")
+_REQUIREMENT_NAME = re.compile(r"\s*([A-Za-z0-9][\w.-]*)")
+_LOCAL_REQUIREMENT = re.compile(r"(?m)^(?:-e +|--editable[ =])?(?:file:)?(\.[^\s\[#]*)")
+_OLD_PYTEST = re.compile(
+    r"""(?<![\w-])pytest(?: *[=~]=|"\nversion = ") *(?:[3-7]|8\.0)\."""
+    r"|(?<![\w-])pytest[\d.>=, ]*< *[4-8](?![.\d])"
+)
 
 
 @lru_cache(maxsize=1)
 def projects(layout: Layout) -> list[Folder]:
-    """The root always counts: tests may lie there with no manifest at all."""
+    """Return the Python projects. The root is always one, since tests need no manifest there."""
     hinted = [folder for folder in layout.folders_with(*_HINTS) if _stands_alone(folder)]
     found = {layout.folder(), *layout.folders_with(*_MANIFESTS), *hinted}
     return sorted(found, key=lambda folder: folder.path)
@@ -76,7 +84,7 @@ def inputs(folder: Folder) -> list[str] | None:
 
 
 def _stands_alone(folder: Folder) -> bool:
-    """Whether a folder with only a hint of a manifest is a project, not a package of one."""
+    """Return whether a folder with only a hint of a manifest is a project, not a part of one."""
     tests = list(filter(_TEST_FILE.search, folder.files))
     if not tests or folder.has("__init__.py"):
         return False
@@ -121,7 +129,7 @@ def _pytest(folder: Folder) -> Check | None:
         words += _import_path(folder)
     if not _test_paths(folder):
         words += [f"--ignore={way}" for way in others]
-    return Check(run=f"{launch(folder, 'pytest')} {shlex.join(words)}", env=env)
+    return Check(run=f"{_command_for(folder, 'pytest')} {shlex.join(words)}", env=env)
 
 
 def _has_own_tests(folder: Folder, tested_apart: list[str]) -> bool:
@@ -141,14 +149,16 @@ def _projects_below(folder: Folder) -> list[Folder]:
 
 
 def _tested_apart(folder: Folder) -> list[str]:
-    """The way to each project below that has tests, and gets a check of its own for them."""
-    real = [each for each in _projects_below(folder) if is_member(each) or not each.is_aside]
+    """Return the way to each project below that has tests, and a check of its own for them."""
+    real = [
+        each for each in _projects_below(folder) if is_member(each) or not each.is_unlikely_project
+    ]
     apart = [each for each in real if not _collects(folder, each)]
     return [folder.way_to(each) for each in apart if any(map(_TEST_FILE.search, each.files))]
 
 
 def _collects(parent: Folder, folder: Folder) -> bool:
-    """Whether the parent's `testpaths` say that the folder's tests are run from there."""
+    """Return whether the parent's `testpaths` say that the folder's tests are run from there."""
     paths = [path for path in _test_paths(parent) if path != "."]
     if not paths:
         return False
@@ -169,7 +179,7 @@ def _test_paths(folder: Folder) -> list[str]:
 
 
 def _import_path(folder: Folder) -> list[str]:
-    """Test the code in the tree, not a copy that happens to be installed."""
+    """Return the options that make pytest test the tree's code, and no installed copy."""
     # pytest takes the paths from the folder of the settings that it finds.
     homes = [
         *filter(_sets_pytest, folder.upwards),
@@ -201,14 +211,14 @@ def _tox(folder: Folder) -> Check | None:
 
 
 def _add_linters(folder: Folder, offer: Offer) -> None:
-    """Settings for a tool do not show that it passes, so these only warn."""
+    """Offer ruff and mypy as optional, since settings for a tool do not show that it passes."""
     if folder.has("ruff.toml", ".ruff.toml") or _sets(folder, "ruff"):
-        words = [launch(folder, "ruff"), "check", "--no-fix"]
+        words = [_command_for(folder, "ruff"), "check", "--no-fix"]
         if ruff_fixes(folder):
             words.append("--no-fix-only")
         offer.checks["lint"] = Check(run=" ".join([*words, "."]), required=False)
     if folder.has("mypy.ini", ".mypy.ini") or _sets(folder, "mypy"):
-        words = [launch(folder, "mypy")]
+        words = [_command_for(folder, "mypy")]
         settings = _settings(folder) + folder.text("mypy.ini") + folder.text(".mypy.ini")
         if not re.search(r"mypy\][^\[]*?\n(?:files|packages|modules) *=", settings):
             words.append(".")
@@ -227,24 +237,16 @@ def _settings(folder: Folder) -> str:
     return "\n".join(map(folder.text, _SETTINGS))
 
 
-_REQUIREMENT_NAME = re.compile(r"\s*([A-Za-z0-9][\w.-]*)")
-_LOCAL_REQUIREMENT = re.compile(r"(?m)^(?:-e +|--editable[ =])?(?:file:)?(\.[^\s\[#]*)")
-_OLD_PYTEST = re.compile(
-    r"""(?<![\w-])pytest(?: *[=~]=|"\nversion = ") *(?:[3-7]|8\.0)\."""
-    r"|(?<![\w-])pytest[\d.>=, ]*< *[4-8](?![.\d])"
-)
-
-
 @dataclass(frozen=True)
 class PythonManager:
-    """`home` has the lock file."""
+    """A project's package manager, and the folder that has its lock file."""
 
     name: Literal["uv", "poetry", "pip"]
     home: Folder
 
 
 def manager(folder: Folder) -> PythonManager:
-    """What pyproject.toml declares counts for more than a lock file that lies about."""
+    """Return a project's manager. What pyproject.toml declares outranks a stray lock file."""
     home = workspace_of(folder) or folder
     tools = table(home.toml(PYPROJECT), "tool")
     has_uv_lock, has_poetry_lock = home.has("uv.lock"), home.has("poetry.lock")
@@ -259,8 +261,8 @@ def manager(folder: Folder) -> PythonManager:
     return PythonManager("poetry", home)
 
 
-def launch(folder: Folder, tool: str) -> str:
-    """The words that start a tool in the project's own environment."""
+def _command_for(folder: Folder, tool: str) -> str:
+    """Return the words that start a tool in the project's own environment."""
     used = manager(folder)
     if used.name == "pip":
         return tool
@@ -278,7 +280,7 @@ def launch(folder: Folder, tool: str) -> str:
 
 
 def workspace_of(folder: Folder) -> Folder | None:
-    """The uv workspace that has this folder as a member."""
+    """Return the uv workspace that has this folder as a member."""
     for parent in folder.above:
         workspace = table(parent.toml(PYPROJECT), "tool", "uv", "workspace")
         excluded = [f"!{glob}" for glob in texts(workspace.get("exclude"))]
@@ -292,13 +294,13 @@ def requirement_files(folder: Folder) -> list[str]:
 
 
 def pins_old_pytest(folder: Folder) -> bool:
-    """Before 8.1, pytest crashes on `-o pythonpath` where it has no settings file."""
+    """Return whether pytest is before 8.1, which crashes on `-o pythonpath` with no settings."""
     files = [PYPROJECT, "uv.lock", "poetry.lock", *requirement_files(folder)]
     return any(_OLD_PYTEST.search(folder.text(name)) for name in files)
 
 
 def local_dependencies(folder: Folder) -> list[Folder]:
-    """By path, or by the name of another package in the repo."""
+    """Return the repo's packages that this one depends on, by path or by name."""
     document = folder.toml(PYPROJECT)
     listed = "\n".join(map(folder.text, requirement_files(folder)))
     sources = [table(document, "tool", "uv", "sources"), table(document, "tool", "poetry")]
@@ -310,7 +312,7 @@ def local_dependencies(folder: Folder) -> list[Folder]:
 
 
 def _declares_poetry(tools: dict[str, Any], *, has_lock: bool) -> bool:
-    """A uv project may build with Poetry's backend, but lists no dependencies for Poetry."""
+    """Return whether Poetry manages the project, and is not only its build backend."""
     if "poetry" not in tools:
         return False
     own_keys = {"name", "dependencies", "dev-dependencies", "group", "requires-poetry"}
@@ -318,7 +320,7 @@ def _declares_poetry(tools: dict[str, Any], *, has_lock: bool) -> bool:
 
 
 def _uv_flags(folder: Folder, tool: str) -> list[str] | None:
-    """What `uv run` needs in order to install the tool. None if the project does not list it."""
+    """Return what `uv run` needs to install the tool, or None if the project does not list it."""
     document = folder.toml(PYPROJECT)
     groups, settings = table(document, "dependency-groups"), table(document, "tool", "uv")
     defaults = settings.get("default-groups", ["dev"])
@@ -341,7 +343,7 @@ def _uv_flags(folder: Folder, tool: str) -> list[str] | None:
 
 
 def _brings(requirements: list[str], tool: str) -> bool:
-    """A plugin such as pytest-cov brings its tool along."""
+    """Return whether these install the tool, as a plugin such as pytest-cov does too."""
     return any(name.split("-")[0] == tool for name in _names(requirements))
 
 
@@ -361,4 +363,4 @@ def _package_name(folder: Folder) -> str:
 
 def _names(requirements: list[str]) -> set[str]:
     matches = filter(None, map(_REQUIREMENT_NAME.match, requirements))
-    return {re.sub(r"[-_.]+", "-", match[1]).lower() for match in matches}
+    return {canonicalize_name(match[1]) for match in matches}

@@ -1,4 +1,4 @@
-"""Stands in for `cargo test`: runs it, passes its output on, and reports each test in it."""
+"""Wraps `cargo test`: runs it, passes its output on, and reports each test in it."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from .channel import ASK, ReportWriter, is_nested
+from .channel import OPTIONS, ReportWriter, is_nested
 
 _OPTIONS_WITH_VALUE = (
     *("--color", "--config", "-C", "-Z", "-p", "--package", "--exclude", "-F", "--features"),
@@ -38,20 +38,20 @@ def main() -> int:
     ours = _as_asked(_with_json(words[position + 1 :]))
     # Quiet output has dots in place of names.
     argv = ["cargo", *(word for word in words[: position + 1] + ours if word not in _QUIET)]
-    listener = Listener(ReportWriter("cargo"), prints_json)
+    reader = OutputReader(ReportWriter("cargo"), prints_json)
     env = {**os.environ, "CARGO_TERM_QUIET": "false"}
     with subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=env) as child:
         for line in child.stdout or ():
-            listener.hear(line.decode(errors="replace"))
-    listener.end(child.returncode, ran_all="--no-fail-fast" in argv)
+            reader.read(line.decode(errors="replace"))
+    reader.end(child.returncode, ran_all="--no-fail-fast" in argv)
     return child.returncode
 
 
 def _with_json(words: list[str]) -> list[str]:
-    """Only cargo's JSON tells which source each test binary is from."""
+    """Ask for cargo's JSON, which alone tells the source of each test binary."""
     for at, word in enumerate(words):
         if word.startswith("--message-format"):
-            end = at + 1 + ("=" not in word)
+            end = at + 1 if "=" in word else at + 2
             if "json" not in "".join(words[at:end]):
                 return ["--message-format=json", *words[:at], *words[end:]]
             return words
@@ -59,13 +59,13 @@ def _with_json(words: list[str]) -> list[str]:
 
 
 def _as_asked(words: list[str]) -> list[str]:
-    """Cargo can stop only after a whole test binary, and matches a name anywhere in a test's."""
-    if ASK["keep_going"] or ASK["stop_at_first_failure"]:
+    """Apply the options. Cargo stops only after a whole binary, and matches parts of names."""
+    if OPTIONS["keep_going"] or OPTIONS["stop_at_first_failure"]:
         words = [word for word in words if word != "--no-fail-fast"]
-    if ASK["keep_going"] and not ASK["stop_at_first_failure"]:
+    if OPTIONS["keep_going"] and not OPTIONS["stop_at_first_failure"]:
         words = ["--no-fail-fast", *words]
     asked = [
-        test for scope, tests in ASK["tests"].items() if scope.endswith(".rs") for test in tests
+        test for scope, tests in OPTIONS["tests"].items() if scope.endswith(".rs") for test in tests
     ]
     names = [test.removesuffix("(doc)").removesuffix("::") for test in asked]
     if names and all(names) and not _may_filter(words):
@@ -74,7 +74,7 @@ def _as_asked(words: list[str]) -> list[str]:
 
 
 def _may_filter(words: list[str]) -> bool:
-    """Whether the check chooses tests by name itself. More names would widen its choice."""
+    """Return whether the check chooses tests by name itself. More names would widen its choice."""
     pairs = pairwise(["", *words])
     return "--exact" in words or any(
         not word.startswith("-") and before not in _OPTIONS_WITH_VALUE for before, word in pairs
@@ -84,11 +84,11 @@ def _may_filter(words: list[str]) -> bool:
 def _subcommand_position(words: list[str]) -> int:
     position = 0
     while position < len(words) and words[position].startswith(("-", "+")):
-        position += 1 + (words[position] in _OPTIONS_WITH_VALUE)
+        position += 2 if words[position] in _OPTIONS_WITH_VALUE else 1
     return position
 
 
-class Listener:
+class OutputReader:
     def __init__(self, report: ReportWriter, prints_json: bool) -> None:
         self._report, self._prints_json = report, prints_json
         self._crates: dict[str, str] = {}
@@ -97,16 +97,16 @@ class Listener:
         self._build_errors: dict[str, list[str]] = {}
         self._binaries: list[Binary] = []
 
-    def hear(self, line: str) -> None:
+    def read(self, line: str) -> None:
         shown = line
         plain = _COLOUR.sub("", line).rstrip("\r\n")
         if line.startswith('{"reason":') and not self._is_built:
-            rendered = self._hear_build(json.loads(line))
+            rendered = self._read_build(json.loads(line))
             shown = line if self._prints_json else rendered
         elif self._is_built and (binary := self._started_by(plain)):
             self._binaries.append(binary)
         elif self._binaries:
-            self._binaries[-1].hear(plain)
+            self._binaries[-1].read(plain)
         print(shown, end="", flush=True)
 
     def end(self, exit_code: int, ran_all: bool) -> None:
@@ -118,7 +118,7 @@ class Listener:
         self._report.end(is_complete=not is_cut_short and (ran_all or exit_code == 0))
 
     def _started_by(self, line: str) -> "Binary | None":
-        """With `--verbose`, cargo also says `Running` of rustc and rustdoc, and a test may too."""
+        """Return the binary that this line starts. Other things are said to be `Running` too."""
         if re.match(r"\s+Doc-tests ", line):
             return Binary(None)
         if re.match(r"\s+Running ", line):
@@ -127,7 +127,7 @@ class Listener:
                     return Binary(crate, may_lack_harness=crate in self._without_harness)
         return None
 
-    def _hear_build(self, message: dict[str, Any]) -> str:
+    def _read_build(self, message: dict[str, Any]) -> str:
         self._is_built = message["reason"] == "build-finished"
         crate = message.get("target", {}).get("src_path", "")
         if message.get("executable") and message["profile"]["test"]:
@@ -153,7 +153,7 @@ class Binary:
         self._waiting: str | None = None
         self._section: list[str] | None = None
 
-    def hear(self, line: str) -> None:
+    def read(self, line: str) -> None:
         if not self.is_running:
             self.is_running = bool(re.fullmatch(r"running \d+ tests?", line))
             self._has_harness |= self.is_running or bool(_LISTED.fullmatch(line))
@@ -163,7 +163,7 @@ class Binary:
         elif line in ("failures:", "successes:"):
             self._section = []
         elif self._section is None:
-            self._hear_result(line)
+            self._read_result(line)
         elif heading := re.fullmatch(r"---- (.+) stdout ----", line):
             self._section = self._details.setdefault(heading[1], [])
         else:
@@ -184,8 +184,8 @@ class Binary:
                 about = {"is_assertion": _is_assertion(detail), "crate": self._crate}
                 report.case(self._file_of(titles[:-1]), titles, status, detail, **about)
 
-    def _hear_result(self, line: str) -> None:
-        """With `--nocapture`, a test's own output may come between its name and its result."""
+    def _read_result(self, line: str) -> None:
+        """Note a result. With `--nocapture`, a test's output may come between it and its name."""
         if test := _TEST.search(line):
             self._waiting, line = test[1], line[test.end() :]
         if self._waiting and (result := _RESULT.match(line) or re.search("(ok|FAILED)$", line)):
@@ -194,7 +194,7 @@ class Binary:
                 self._waiting = None
 
     def _file_of(self, modules: list[str]) -> str | None:
-        """Follows `mod` to files as far as they exist; the rest are inline."""
+        """Follow `mod` to files as far as they exist. The rest are inline."""
         if self._crate is None:
             return None
         file, folder = Path(self._crate), Path(self._crate).parent
@@ -206,7 +206,7 @@ class Binary:
 
 
 def _is_assertion(detail: str) -> bool:
-    """Every failure is a panic. It is an assertion if one of the test's own lines asked for it."""
+    """Return whether one of the test's own lines asked for the panic that failed it."""
     place = _PANIC.search(detail)
     if not place or not os.path.isfile(file := _found_upwards(place[1])):
         return "did not panic as expected" in detail or "assertion" in detail
@@ -216,6 +216,6 @@ def _is_assertion(detail: str) -> bool:
 
 
 def _found_upwards(path: str) -> str:
-    """A path in cargo's output is from the workspace's root."""
+    """Return the full path of one in cargo's output, which is from the workspace's root."""
     candidates = [folder / path for folder in (Path.cwd(), *Path.cwd().parents)]
     return str(next((each for each in candidates if each.is_file()), candidates[0]))

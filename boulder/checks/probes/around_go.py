@@ -1,4 +1,4 @@
-"""Stands in for `go test`: runs it with `-json`, reports each test, and prints what it would."""
+"""Wraps `go test`: runs it with `-json`, reports each test, and prints what it would."""
 
 import json
 import os
@@ -10,7 +10,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from .channel import ASK, SCRATCH, ReportWriter, is_nested, write_lines
+from .channel import FOLDER, OPTIONS, ReportWriter, is_nested, write_lines
 
 _SWITCHES = {
     *("a", "n", "x", "v", "c", "i", "h", "help", "race", "msan", "asan", "cover", "work", "json"),
@@ -20,10 +20,16 @@ _SWITCHES = {
 _UPDATES_SNAPSHOTS = re.compile(r"(?i)update(?:[-_]?(?:snap|golden)\w*)?")
 _RUNS_NO_TEST = {"c", "n", "list", "h", "help"}
 _BLOCK = re.compile(r"(?m)^(.+)/([^/]+):(\d+)\.\d+,(\d+)\.\d+ [1-9]\d* (\d+)$")
+_STATUS = {"pass": "passed", "fail": "failed", "skip": "skipped"}
+_ONLY_VERBOSE = re.compile(r"=== [A-Z]+ |PASS$")
+_CRASH = re.compile(r"(?m)^(?:panic|fatal error): ")
+_OWN_WORDS = re.compile(r"(?m)^\s*(?!--- FAIL)\S")
+_TEST_MAIN = re.compile(rb"(?ms)^func\s+TestMain\((\w*)[^)]*\)(.*?)(?=^func\b|\Z)")
+_DID_NOT_BUILD = re.compile(r"FAIL\s+(\S+) \[(?:build|setup) failed\]")
 
 
 class GoCommand:
-    """`go [-C DIR] test [flags] [packages] [flags and the test binary's words]`, taken apart."""
+    """The parts of `go [-C DIR] test [flags] [packages] [flags and the test binary's words]`."""
 
     def __init__(self, words: list[str]) -> None:
         self.before: list[list[str]] = []
@@ -36,7 +42,7 @@ class GoCommand:
         self.after = words
 
     def value(self, name: str) -> str | None:
-        """That of a flag; for a switch, any text."""
+        """Return the value of a flag, any text for a switch, or None if it is not given."""
         words = [*(word for flag in self.before for word in flag), *self.after, ""]
         for word, following in pairwise(words):
             if _flag_name(word) == name:
@@ -55,7 +61,7 @@ class GoCommand:
 
     def _take(self, words: list[str]) -> int:
         if words[0].startswith("-"):
-            self.before.append(words[: 1 + _takes_next(words[0])])
+            self.before.append(words[:2] if _takes_next(words[0]) else words[:1])
             return len(self.before[-1])
         if self.subcommand:
             self.packages.append(words[0])
@@ -63,121 +69,11 @@ class GoCommand:
         return 1
 
 
-def _flag_name(word: str) -> str | None:
-    if not word.startswith("-"):
-        return None
-    return word.lstrip("-").partition("=")[0].removeprefix("test.")
+class OutputReader:
+    """Turns Go's JSON events into a report, and prints them in the check's own style.
 
-
-def _takes_next(flag: str) -> bool:
-    return "=" not in flag and _flag_name(flag) not in _SWITCHES and not _updates_snapshots(flag)
-
-
-def _updates_snapshots(word: str) -> bool:
-    return bool(_UPDATES_SNAPSHOTS.fullmatch(_flag_name(word) or ""))
-
-
-def main() -> int:
-    words = [word for word in sys.argv[1:] if not (ASK["keep_going"] and _updates_snapshots(word))]
-    command = GoCommand(words)
-    if command.subcommand != "test" or is_nested():
-        os.execvp("go", ["go", *sys.argv[1:]])
-    if any(command.value(flag) is not None for flag in _RUNS_NO_TEST):
-        ReportWriter("go").end(is_complete=True)
-        os.execvp("go", ["go", *sys.argv[1:]])
-    os.chdir(command.value("C") or ".")
-    report = ReportWriter("go")
-    folders = _folders(command, command.packages or ["."])
-    packages = command.packages
-    if ASK["is_narrowed"] and folders and not any(word.endswith(".go") for word in packages):
-        packages = [name for name, folder in folders.items() if _is_wanted(name, folder)]
-        if not packages:
-            report.end(is_complete=True)
-            return 0
-    return _run(command, packages, Listener(report, folders, _style(command)))
-
-
-def _run(command: GoCommand, packages: list[str], listener: "Listener") -> int:
-    added, dropped = ["-json", "-count=1"], {"json"}
-    if ASK["keep_going"] or ASK["stop_at_first_failure"]:
-        dropped.add("failfast")
-    if ASK["stop_at_first_failure"]:
-        added.append("-failfast")
-    # A `-run` of the check's own comes later, and so overrules this one.
-    names = [name for package in packages for name in ASK["tests"].get(package, ())]
-    if names and all(names):
-        added.append(f"-run=^({'|'.join(names)})$")
-    measured = _measured_packages(command)
-    profile = command.value("coverprofile") or os.path.join(SCRATCH, f"go-{os.getpid()}.cover")
-    if measured:
-        added += [f"-coverprofile={profile}", f"-coverpkg={','.join(measured)}"]
-        dropped |= {"coverprofile", "coverpkg"}
-    argv = command.rewritten(packages, added, dropped)
-    with subprocess.Popen(argv, stdout=subprocess.PIPE) as child:
-        for line in child.stdout or ():
-            listener.hear(line.decode(errors="replace"))
-    listener.end()
-    if measured and os.path.exists(profile):
-        _record_lines(profile, measured)
-    return child.returncode
-
-
-def _style(command: GoCommand) -> str:
-    return next((flag for flag in ("json", "v") if command.value(flag) is not None), "plain")
-
-
-def _folders(command: GoCommand, patterns: list[str]) -> dict[str, str]:
-    """The folder of each package, by its import path."""
-    flags = [f"-{flag}={value}" for flag in ("tags", "mod") if (value := command.value(flag))]
-    argv = ["go", "list", "-e", "-find", "-f", "{{.ImportPath}}\t{{.Dir}}", *flags, *patterns]
-    listed = os.fsdecode(subprocess.run(argv, capture_output=True, check=False).stdout)
-    pairs = [line.partition("\t") for line in listed.splitlines()]
-    return {name: os.path.realpath(folder) for name, _, folder in pairs if folder}
-
-
-def _is_wanted(package: str, folder: str) -> bool:
-    if ASK["tests"] and package not in ASK["tests"]:
-        return False
-    return not ASK["files"] or any(
-        os.path.dirname(file) == folder or file.startswith(f"{folder}/testdata/")
-        for file in ASK["files"]
-    )
-
-
-def _measured_packages(command: GoCommand) -> dict[str, str]:
-    folders = sorted({os.path.dirname(file) for file in ASK["measure"] if file.endswith(".go")})
-    if not folders:
-        return {}
-    found = _folders(command, folders)
-    return {name: folder for name, folder in found.items() if not name.startswith(("/", "."))}
-
-
-def _record_lines(profile: str, measured: dict[str, str]) -> None:
-    ran: dict[str, set[int]] = defaultdict(set)
-    missed: dict[str, set[int]] = defaultdict(set)
-    for package, name, first, last, count in _BLOCK.findall(Path(profile).read_text()):
-        lines = ran if int(count) else missed
-        lines[os.path.join(measured.get(package, ""), name)].update(
-            range(int(first), int(last) + 1)
-        )
-    write_lines(
-        "go",
-        folders=list(measured.values()),
-        ran={file: sorted(lines) for file, lines in ran.items()},
-        missed={file: sorted(lines) for file, lines in missed.items()},
-    )
-
-
-_STATUS = {"pass": "passed", "fail": "failed", "skip": "skipped"}
-_ONLY_VERBOSE = re.compile(r"=== [A-Z]+ |PASS$")
-_CRASH = re.compile(r"(?m)^(?:panic|fatal error): ")
-_OWN_WORDS = re.compile(r"(?m)^\s*(?!--- FAIL)\S")
-_TEST_MAIN = re.compile(rb"(?ms)^func\s+TestMain\((\w*)[^)]*\)(.*?)(?=^func\b|\Z)")
-_DID_NOT_BUILD = re.compile(r"FAIL\s+(\S+) \[(?:build|setup) failed\]")
-
-
-class Listener:
-    """`style` is how the check asked Go to print: `json`, `v` or `plain`."""
+    That style is `json`, `v` or `plain`.
+    """
 
     def __init__(self, report: ReportWriter, folders: dict[str, str], style: str) -> None:
         self._report, self._folders, self._style = report, folders, style
@@ -188,7 +84,7 @@ class Listener:
         self._with_verdict: set[str] = set()  # the packages in which `m.Run()` came to an end
         self._problem: str | None = None
 
-    def hear(self, line: str) -> None:
+    def read(self, line: str) -> None:
         try:
             event = dict(json.loads(line))
         except (ValueError, TypeError):  # before Go 1.24, a failed build is plain text
@@ -262,7 +158,7 @@ class Listener:
             self._report.load_error(next(iter(candidates), None), detail, package=package)
 
     def _left_out_by_main(self, package: str, files: dict[str, str]) -> list[tuple[str, str]]:
-        """A TestMain that leaves early skips its tests. One that always does is a fault."""
+        """Return the tests that a TestMain skipped. One that always leaves early is a fault."""
         if "TestMain" not in files:
             return []
         tests = [test for test in files if test.startswith("Test") and test != "TestMain"]
@@ -271,8 +167,115 @@ class Listener:
         return [(test, "skipped") for test in tests]
 
 
+def main() -> int:
+    words = [
+        word for word in sys.argv[1:] if not (OPTIONS["keep_going"] and _updates_snapshots(word))
+    ]
+    command = GoCommand(words)
+    if command.subcommand != "test" or is_nested():
+        os.execvp("go", ["go", *sys.argv[1:]])
+    if any(command.value(flag) is not None for flag in _RUNS_NO_TEST):
+        ReportWriter("go").end(is_complete=True)
+        os.execvp("go", ["go", *sys.argv[1:]])
+    os.chdir(command.value("C") or ".")
+    report = ReportWriter("go")
+    folders = _folders(command, command.packages or ["."])
+    packages = command.packages
+    if OPTIONS["is_narrowed"] and folders and not any(word.endswith(".go") for word in packages):
+        packages = [name for name, folder in folders.items() if _is_wanted(name, folder)]
+        if not packages:
+            report.end(is_complete=True)
+            return 0
+    return _run(command, packages, OutputReader(report, folders, _style(command)))
+
+
+def _run(command: GoCommand, packages: list[str], reader: OutputReader) -> int:
+    added, dropped = ["-json", "-count=1"], {"json"}
+    if OPTIONS["keep_going"] or OPTIONS["stop_at_first_failure"]:
+        dropped.add("failfast")
+    if OPTIONS["stop_at_first_failure"]:
+        added.append("-failfast")
+    # A `-run` of the check's own comes later, and so overrules this one.
+    names = [name for package in packages for name in OPTIONS["tests"].get(package, ())]
+    if names and all(names):
+        added.append(f"-run=^({'|'.join(names)})$")
+    measured = _measured_packages(command)
+    profile = command.value("coverprofile") or os.path.join(FOLDER, f"go-{os.getpid()}.cover")
+    if measured:
+        added += [f"-coverprofile={profile}", f"-coverpkg={','.join(measured)}"]
+        dropped |= {"coverprofile", "coverpkg"}
+    argv = command.rewritten(packages, added, dropped)
+    with subprocess.Popen(argv, stdout=subprocess.PIPE) as child:
+        for line in child.stdout or ():
+            reader.read(line.decode(errors="replace"))
+    reader.end()
+    if measured and os.path.exists(profile):
+        _record_lines(profile, measured)
+    return child.returncode
+
+
+def _style(command: GoCommand) -> str:
+    return next((flag for flag in ("json", "v") if command.value(flag) is not None), "plain")
+
+
+def _folders(command: GoCommand, patterns: list[str]) -> dict[str, str]:
+    """Return the folder of each package, by its import path."""
+    flags = [f"-{flag}={value}" for flag in ("tags", "mod") if (value := command.value(flag))]
+    argv = ["go", "list", "-e", "-find", "-f", "{{.ImportPath}}\t{{.Dir}}", *flags, *patterns]
+    listed = os.fsdecode(subprocess.run(argv, capture_output=True, check=False).stdout)
+    pairs = [line.partition("\t") for line in listed.splitlines()]
+    return {name: os.path.realpath(folder) for name, _, folder in pairs if folder}
+
+
+def _is_wanted(package: str, folder: str) -> bool:
+    if OPTIONS["tests"] and package not in OPTIONS["tests"]:
+        return False
+    return not OPTIONS["files"] or any(
+        os.path.dirname(file) == folder or file.startswith(f"{folder}/testdata/")
+        for file in OPTIONS["files"]
+    )
+
+
+def _measured_packages(command: GoCommand) -> dict[str, str]:
+    folders = sorted({os.path.dirname(file) for file in OPTIONS["measure"] if file.endswith(".go")})
+    if not folders:
+        return {}
+    found = _folders(command, folders)
+    return {name: folder for name, folder in found.items() if not name.startswith(("/", "."))}
+
+
+def _record_lines(profile: str, measured: dict[str, str]) -> None:
+    ran: dict[str, set[int]] = defaultdict(set)
+    missed: dict[str, set[int]] = defaultdict(set)
+    for package, name, first, last, count in _BLOCK.findall(Path(profile).read_text()):
+        lines = ran if int(count) else missed
+        lines[os.path.join(measured.get(package, ""), name)].update(
+            range(int(first), int(last) + 1)
+        )
+    write_lines(
+        "go",
+        folders=list(measured.values()),
+        ran={file: sorted(lines) for file, lines in ran.items()},
+        missed={file: sorted(lines) for file, lines in missed.items()},
+    )
+
+
+def _flag_name(word: str) -> str | None:
+    if not word.startswith("-"):
+        return None
+    return word.lstrip("-").partition("=")[0].removeprefix("test.")
+
+
+def _takes_next(flag: str) -> bool:
+    return "=" not in flag and _flag_name(flag) not in _SWITCHES and not _updates_snapshots(flag)
+
+
+def _updates_snapshots(word: str) -> bool:
+    return bool(_UPDATES_SNAPSHOTS.fullmatch(_flag_name(word) or ""))
+
+
 def _never_runs_tests(source: bytes) -> bool:
-    """Whether TestMain makes no use of its parameter."""
+    """Return whether TestMain makes no use of its parameter."""
     main = _TEST_MAIN.search(re.sub(rb"(?m)^\s*//.*", b"", source))
     return main is not None and not re.search(
         rb"\b%b(?:\.Run\b|\s*[,)])" % (main[1] or b"_"), main[2]
@@ -280,18 +283,18 @@ def _never_runs_tests(source: bytes) -> bool:
 
 
 def _is_within(test: str, others: list[str]) -> bool:
-    """Go prints a subtest's panic as the output of the test around it."""
+    """Return whether a test is one of these or below one, which is where Go prints its panic."""
     return any(f"{test}/".startswith(f"{other}/") for other in others)
 
 
 def _with_only_skipped_subtests(results: list[tuple[str, str]]) -> set[str]:
-    """Go passes a test whose subtests were all skipped."""
+    """Return the tests whose subtests were all skipped, which Go calls passed."""
     skipped = {test.rpartition("/")[0] for test, result in results if result == "skipped"}
     return skipped - {test.rpartition("/")[0] for test, result in results if result != "skipped"}
 
 
 def _test_files(folder: str | None) -> dict[str, str]:
-    """The file of each test function in a package."""
+    """Return the file of each test function in a package."""
     files = {}
     for path in sorted(Path(folder).glob("*_test.go")) if folder else ():
         source = path.read_bytes().decode(errors="replace")

@@ -5,19 +5,19 @@ const { openSync, readFileSync, readdirSync, realpathSync, rmSync, writeSync } =
 const { stringify } = JSON;
 const path = require("path");
 
-const SCRATCH = path.dirname(__dirname);
-const ASK = JSON.parse(readFileSync(path.join(SCRATCH, "ask.json"), "utf8"));
+const FOLDER = path.dirname(__dirname);
+const OPTIONS = JSON.parse(readFileSync(path.join(FOLDER, "options.json"), "utf8"));
 const DETAIL_SIZE = 8000;
-const RUNNING = path.join(SCRATCH, "running"); // a file for each process that is running tests
+const RUNNING = path.join(FOLDER, "running"); // a file for each process that is running tests
 
 function newPath(folder, source) {
   const name = `${source}@${Date.now()}-${process.pid}-${process.hrtime()[1]}`;
-  return path.join(SCRATCH, folder, name);
+  return path.join(FOLDER, folder, name);
 }
 
 /** Whether a test started this runner. Its results are that test's business. */
 function isNested() {
-  if (ASK.busy in process.env) return true;
+  if (OPTIONS.busy in process.env) return true;
   const running = readdirSync(RUNNING); // the test may have cleared the environment
   return running.length > 0 && thisProcessAndItsAncestors().some((pid) => running.includes(pid));
 }
@@ -37,14 +37,14 @@ function thisProcessAndItsAncestors() {
 
 /** The test files to run, when the run is narrowed. */
 function wantedFiles() {
-  const withAskedTests = Object.keys(ASK.titles);
-  if (!withAskedTests.length) return ASK.files;
-  return withAskedTests.filter((file) => !ASK.files.length || ASK.files.includes(file));
+  const withAskedTests = Object.keys(OPTIONS.titles);
+  if (!withAskedTests.length) return OPTIONS.files;
+  return withAskedTests.filter((file) => !OPTIONS.files.length || OPTIONS.files.includes(file));
 }
 
 function isWanted(file) {
   try {
-    return !ASK.is_narrowed || wantedFiles().includes(realpathSync(file));
+    return !OPTIONS.is_narrowed || wantedFiles().includes(realpathSync(file));
   } catch (error) {
     return false;
   }
@@ -52,7 +52,7 @@ function isWanted(file) {
 
 /** For each test asked for in these files, a pattern for each of its titles. None means all. */
 function askedTitles(files) {
-  const tests = files.flatMap((file) => ASK.titles[file] || []);
+  const tests = files.flatMap((file) => OPTIONS.titles[file] || []);
   return tests.some((titles) => !titles[0]) ? [] : tests;
 }
 
@@ -107,7 +107,7 @@ class ReportWriter {
   constructor(runner) {
     this.descriptor = openSync(newPath("reports", runner), "a");
     this.add({ folder: process.cwd() });
-    process.env[ASK.busy] = String(process.pid);
+    process.env[OPTIONS.busy] = String(process.pid);
     this.mark = path.join(RUNNING, String(process.pid));
     openSync(this.mark, "a");
   }
@@ -123,7 +123,7 @@ class ReportWriter {
 
   end(isComplete) {
     this.add({ is_complete: isComplete });
-    delete process.env[ASK.busy];
+    delete process.env[OPTIONS.busy];
     rmSync(this.mark, { force: true });
   }
 
@@ -132,15 +132,15 @@ class ReportWriter {
   }
 }
 
-if (ASK.keep_going && !isNested()) {
+if (OPTIONS.keep_going && !isNested()) {
   for (const name of Object.keys(process.env)) {
-    if (name.match(ASK.snapshot_variables)) delete process.env[name];
+    if (name.match(OPTIONS.snapshot_variables)) delete process.env[name];
   }
 }
 
 module.exports = {
-  ASK,
-  SCRATCH,
+  OPTIONS,
+  FOLDER,
   ReportWriter,
   aboutErrors,
   askedTitles,

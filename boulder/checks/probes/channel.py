@@ -10,18 +10,18 @@ import time
 from contextlib import suppress
 from typing import Any
 
-SCRATCH = os.path.dirname(sys.modules[str(__package__)].__path__[0])
-with open(os.path.join(SCRATCH, "ask.json"), encoding="utf-8") as _file:
-    ASK = json.load(_file)
+FOLDER = os.path.dirname(sys.modules[str(__package__)].__path__[0])
+with open(os.path.join(FOLDER, "options.json"), encoding="utf-8") as _file:
+    OPTIONS = json.load(_file)
 _DETAIL_SIZE = 8000
-_RUNNING = os.path.join(SCRATCH, "running")  # a file for each process that is running tests
+_RUNNING = os.path.join(FOLDER, "running")  # a file for each process that is running tests
 _PARAMETERS = re.compile(r"$|::|[\[@]")
 _ROW_NUMBER = re.compile(r"_\d+(?:_|$)")
 
 
 def is_nested() -> bool:
-    """Whether a test started this runner. Its results are that test's business."""
-    if ASK["busy"] in os.environ:
+    """Return whether a test started this runner. Its results are that test's business."""
+    if OPTIONS["busy"] in os.environ:
         return True
     # The test may have cleared the environment.
     running = os.listdir(_RUNNING)
@@ -29,7 +29,7 @@ def is_nested() -> bool:
 
 
 def _this_process_and_its_ancestors() -> list[str]:
-    """Without /proc, as on macOS, only the parent is known."""
+    """Return their ids. Without /proc, as on macOS, only the parent is known."""
     pids = [str(os.getpid()), str(os.getppid())]
     while True:
         try:
@@ -41,18 +41,18 @@ def _this_process_and_its_ancestors() -> list[str]:
 
 def is_wanted(path: str) -> bool:
     path = os.path.realpath(path)
-    is_among_files = not ASK["files"] or path in ASK["files"]
-    return is_among_files and (not ASK["tests"] or bool(tests_asked_in(path)))
+    is_among_files = not OPTIONS["files"] or path in OPTIONS["files"]
+    return is_among_files and (not OPTIONS["tests"] or bool(tests_asked_in(path)))
 
 
 def tests_asked_in(path: str) -> list[str]:
     """Return the rest of each asked id that starts with this file."""
-    return list(ASK["tests"].get(os.path.relpath(os.path.realpath(path), ASK["root"]), ()))
+    return list(OPTIONS["tests"].get(os.path.relpath(os.path.realpath(path), OPTIONS["root"]), ()))
 
 
 def is_test_wanted(path: str, titles: list[str]) -> bool:
-    """Whether a Python test was asked for, with any parameters."""
-    if not (ASK["tests"] and titles and is_wanted(path)):
+    """Return whether a Python test was asked for, with any parameters."""
+    if not (OPTIONS["tests"] and titles and is_wanted(path)):
         return is_wanted(path)
     name = "::".join(titles)
     rests = [name[len(test) :] for test in tests_asked_in(path) if name.startswith(test)]
@@ -65,13 +65,13 @@ def is_test_wanted(path: str, titles: list[str]) -> bool:
 
 
 def _new_file(folder: str, source: str) -> int:
-    """A descriptor, since tests replace `open` and fake the file system."""
+    """Return a descriptor and no file object, since tests replace `open` and fake files."""
     name = f"{source}@{time.time():.6f}-{os.getpid()}-{os.urandom(4).hex()}"
-    return os.open(os.path.join(SCRATCH, folder, name), os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+    return os.open(os.path.join(FOLDER, folder, name), os.O_WRONLY | os.O_CREAT | os.O_APPEND)
 
 
 def write_lines(source: str, **found: Any) -> None:
-    """`ran` and `missed` map files to lines; `unknown` maps files to a reason."""
+    """Write the lines that `ran` and were `missed` by file, or why they are `unknown`."""
     descriptor = _new_file("lines", source)
     os.write(descriptor, json.dumps(found).encode())
     os.close(descriptor)
@@ -84,7 +84,7 @@ class ReportWriter:
         self._descriptor = _new_file("reports", runner)
         self._write, self._encode = os.write, json.JSONEncoder().encode
         self._add(folder=os.getcwd())
-        os.environ[ASK["busy"]] = "1"
+        os.environ[OPTIONS["busy"]] = "1"
         self._mark, self._unlink = os.path.join(_RUNNING, str(os.getpid())), os.unlink
         os.close(os.open(self._mark, os.O_WRONLY | os.O_CREAT))
 
@@ -101,7 +101,7 @@ class ReportWriter:
     def end(self, is_complete: bool, problem: str | None = None) -> None:
         self._add(is_complete=is_complete, problem=problem)
         os.close(self._descriptor)
-        os.environ.pop(ASK["busy"], None)
+        os.environ.pop(OPTIONS["busy"], None)
         with suppress(FileNotFoundError):
             self._unlink(self._mark)
 
@@ -109,6 +109,6 @@ class ReportWriter:
         self._write(self._descriptor, (self._encode(entry) + "\n").encode())
 
 
-if ASK["keep_going"] and not is_nested():
-    for _name in filter(re.compile(ASK["snapshot_variables"]).match, list(os.environ)):
+if OPTIONS["keep_going"] and not is_nested():
+    for _name in filter(re.compile(OPTIONS["snapshot_variables"]).match, list(os.environ)):
         del os.environ[_name]

@@ -2,7 +2,7 @@
 "use strict";
 const { readFileSync } = require("fs");
 const channel = require("./channel.cjs");
-const { ASK, ReportWriter, aboutErrors, isNested, namePattern, newPath, wantedFiles } = channel;
+const { OPTIONS, ReportWriter, aboutErrors, isNested, namePattern, newPath, wantedFiles } = channel;
 
 const FAILING_TITLES = new Map();
 
@@ -35,7 +35,7 @@ class Reporter {
   getLastError() {}
 
   /** jest-config, with a `readConfigs` that applies what Boulder asked. */
-  static wrap(jestConfig) {
+  static attach(jestConfig) {
     async function readConfigs(...args) {
       const read = await jestConfig.readConfigs(...args);
       if (isNested()) return read;
@@ -67,19 +67,19 @@ function failingTitles(file) {
 function forRun(given) {
   const config = { ...given };
   config.reporters = [...(given.reporters || [["default", {}]]), [__filename, {}]];
-  if (ASK.keep_going) {
+  if (OPTIONS.keep_going) {
     Object.assign(config, { bail: 0, onlyChanged: false, onlyFailures: false });
     if (config.updateSnapshot === "all") config.updateSnapshot = "new";
   }
-  if (ASK.stop_at_first_failure) config.bail = 1;
-  if (ASK.is_narrowed) {
+  if (OPTIONS.stop_at_first_failure) config.bail = 1;
+  if (OPTIONS.is_narrowed) {
     Object.assign(config, { passWithNoTests: true, coverageThreshold: undefined });
   }
-  if (Object.keys(ASK.tests).length) config.testNamePattern = namePattern(given.testNamePattern);
-  if (ASK.measure_js.length) {
+  if (Object.keys(OPTIONS.tests).length) config.testNamePattern = namePattern(given.testNamePattern);
+  if (OPTIONS.measure_js.length) {
     Object.assign(config, {
       collectCoverage: true,
-      collectCoverageFrom: ASK.measure_js.map(globOf),
+      collectCoverageFrom: OPTIONS.measure_js.map(globOf),
       coverageDirectory: newPath("lines", "lcov-jest"),
       coverageReporters: [["lcovonly", { projectRoot: "/" }]],
       coverageThreshold: undefined,
@@ -95,14 +95,14 @@ function globOf(file) {
 
 function forProject(given) {
   const config = { ...given };
-  if (ASK.is_narrowed) {
+  if (OPTIONS.is_narrowed) {
     const escaped = wantedFiles().map((file) => file.replace(/[.*+?^${}()|[\]\\]/g, "\\$&"));
     const others = `^(?!(?:${escaped.join("|")})$)`;
     config.testPathIgnorePatterns = [...given.testPathIgnorePatterns, others];
   }
-  if (ASK.measure_js.length) {
+  if (OPTIONS.measure_js.length) {
     config.coveragePathIgnorePatterns = ["/node_modules/"];
-    if (given.collectCoverageFrom) config.collectCoverageFrom = ASK.measure_js.map(globOf);
+    if (given.collectCoverageFrom) config.collectCoverageFrom = OPTIONS.measure_js.map(globOf);
   }
   return Object.freeze(config);
 }

@@ -1,7 +1,8 @@
 // Listens to Mocha's runner beside its reporter, since Mocha takes only one of those.
 "use strict";
 const channel = require("./channel.cjs");
-const { ASK, ReportWriter, aboutErrors, describeError, isNested, isWanted, namePattern } = channel;
+const { OPTIONS, ReportWriter, aboutErrors, describeError } = channel;
+const { isNested, isWanted, namePattern } = channel;
 
 const attached = new WeakSet();
 
@@ -14,7 +15,7 @@ function attach(exported) {
   prototype.loadFilesAsync = async function (...args) {
     if (isNested() || this.isWorker) return loadFilesAsync.apply(this, args);
     // Snapshot plugins look for this word.
-    if (ASK.keep_going) process.argv = process.argv.filter((word) => word !== "--update");
+    if (OPTIONS.keep_going) process.argv = process.argv.filter((word) => word !== "--update");
     const files = this.files.filter(isNeeded);
     this.lazyLoadFiles(true);
     for (const file of files) {
@@ -26,9 +27,9 @@ function attach(exported) {
 
   prototype.run = function (...args) {
     if (isNested() || this.isWorker) return run.apply(this, args);
-    if (ASK.keep_going || ASK.stop_at_first_failure) setBail(this, ASK.stop_at_first_failure);
+    if (OPTIONS.keep_going || OPTIONS.stop_at_first_failure) setBail(this, OPTIONS.stop_at_first_failure);
     if (this.options.parallel) this.files = this.files.filter(isWanted);
-    else if (ASK.is_narrowed) keepWanted(this.suite, new RegExp(namePattern()));
+    else if (OPTIONS.is_narrowed) keepWanted(this.suite, new RegExp(namePattern()));
     const report = new ReportWriter("mocha");
     const runner = run.apply(this, args);
     listen(runner, report, this.options.dryRun);
@@ -56,8 +57,8 @@ function setBail(mocha, bail) {
 function reportLoadError(file, error) {
   const report = new ReportWriter("mocha");
   report.loadError(file, describeError(error));
-  report.end(ASK.keep_going);
-  if (!ASK.keep_going) throw error;
+  report.end(OPTIONS.keep_going);
+  if (!OPTIONS.keep_going) throw error;
   console.error(error);
 }
 

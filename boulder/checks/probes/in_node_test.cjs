@@ -6,7 +6,7 @@ const { readFileSync } = require("fs");
 const path = require("path");
 const { Readable } = require("stream");
 const channel = require("./channel.cjs");
-const { ASK, ReportWriter, aboutErrors, askedTitles, describeError, isWanted } = channel;
+const { OPTIONS, ReportWriter, aboutErrors, askedTitles, describeError, isWanted } = channel;
 
 const OFF_IN_A_TRIAL = /^--test-(update-snapshots|rerun-failures=)/;
 const leftOut = new Set();
@@ -15,22 +15,22 @@ function attach() {
   const recorder = new Recorder(new ReportWriter("node"));
   const emit = Readable.prototype.emit;
   Readable.prototype.emit = function (type, data) {
-    if (typeof type === "string" && type.startsWith("test:")) recorder.hear(type, data);
+    if (typeof type === "string" && type.startsWith("test:")) recorder.read(type, data);
     return emit.apply(this, arguments);
   };
   process.on("exit", () => recorder.report.end(true));
-  applyAsk();
+  applyOptions();
 }
 
 /** Each test file has a process of its own, whose arguments say what it runs. */
-function applyAsk() {
+function applyOptions() {
   const { spawn } = ChildProcess.prototype;
   let hasFailed = false;
   ChildProcess.prototype.spawn = function (options) {
     if (options.envPairs.some((pair) => pair.startsWith("NODE_TEST_CONTEXT="))) {
       const [node, ...words] = options.args;
       const file = path.resolve(words[words.length - 1]);
-      if (!isWanted(file) || (hasFailed && ASK.stop_at_first_failure)) leftOut.add(file);
+      if (!isWanted(file) || (hasFailed && OPTIONS.stop_at_first_failure)) leftOut.add(file);
       options.args = [node, ...(leftOut.has(file) ? ["--version"] : wordsFor(file, words))];
       this.once("exit", (code) => (hasFailed = hasFailed || code !== 0));
     }
@@ -39,7 +39,7 @@ function applyAsk() {
 }
 
 function wordsFor(file, given) {
-  const words = given.filter((word) => !(ASK.keep_going && OFF_IN_A_TRIAL.test(word)));
+  const words = given.filter((word) => !(OPTIONS.keep_going && OFF_IN_A_TRIAL.test(word)));
   // One more pattern would widen the check's own.
   if (words.some((word) => word.startsWith("--test-name-pattern"))) return words;
   // A subtest is only reached through the test around it.
@@ -64,7 +64,7 @@ class Recorder {
     this.errors = new Map();
   }
 
-  hear(type, data) {
+  read(type, data) {
     if (type === "test:start") {
       this.titles.splice(data.nesting, Infinity, data.name);
     } else if (type === "test:stderr") {

@@ -6,8 +6,8 @@ import os
 import re
 from typing import Any
 
-from .channel import ASK, SCRATCH, ReportWriter, is_nested, is_test_wanted, is_wanted
-from .python_failures import kind_of, most_telling
+from .channel import FOLDER, OPTIONS, ReportWriter, is_nested, is_test_wanted, is_wanted
+from .python_failures import kind_of, strongest_kind
 
 _NO_TESTS = 5
 _FILTER = re.compile(r"-[km]|--(?:deselect|ignore|lf|last-failed)")
@@ -20,7 +20,7 @@ _OFF_IN_A_TRIAL = re.compile(
 
 
 def attach(config_module: Any) -> None:
-    """Registered from here, since `-p` would break any pytest that cannot import it."""
+    """Register the plugin from here, since `-p` would break a pytest that cannot import it."""
     get_config = config_module.get_config
 
     def get_config_with_probe(*args: Any, **kwargs: Any) -> Any:
@@ -33,8 +33,8 @@ def attach(config_module: Any) -> None:
 
 
 def _drop_fallback_report() -> None:
-    """Boulder's `--junitxml` is for a pytest without this plugin, and displaces the project's."""
-    options = os.environ.pop("PYTEST_ADDOPTS", "").replace(ASK["pytest_fallback"], "").strip()
+    """Remove Boulder's `--junitxml`, which is not needed now and displaces the project's."""
+    options = os.environ.pop("PYTEST_ADDOPTS", "").replace(OPTIONS["pytest_fallback"], "").strip()
     if options:
         os.environ["PYTEST_ADDOPTS"] = options
 
@@ -58,19 +58,19 @@ def _new_plugin(hookimpl: Any) -> object:
 
         @hookimpl(optionalhook=True)  # type: ignore[untyped-decorator]
         def pytest_configure_node(self, node: Any) -> None:
-            node.workerinput[SCRATCH] = self.is_ours
+            node.workerinput[FOLDER] = self.is_ours
 
         @hookimpl(tryfirst=True)  # type: ignore[untyped-decorator]
         def pytest_configure(self, config: Any) -> None:
             as_worker = getattr(config, "workerinput", None)
-            self.is_ours = as_worker.get(SCRATCH) if as_worker else not is_nested()
+            self.is_ours = as_worker.get(FOLDER) if as_worker else not is_nested()
             if not self.is_ours:
                 return
-            if ASK["keep_going"]:
+            if OPTIONS["keep_going"]:
                 _set_up_trial(config.option)
-            if ASK["stop_at_first_failure"]:
+            if OPTIONS["stop_at_first_failure"]:
                 config.option.maxfail = 1
-            if ASK["is_narrowed"]:
+            if OPTIONS["is_narrowed"]:
                 config.pluginmanager.register(Selector(config))
             if not as_worker:
                 config.pluginmanager.register(Recorder(config))
@@ -107,7 +107,7 @@ class Selector:
         items[:] = [item for item in items if is_test_wanted(_path_of(item), _titles(item.nodeid))]
 
     def pytest_make_collect_report(self, collector: Any) -> Any:
-        """An unwanted file is not even imported."""
+        """Keep an unwanted file from being imported."""
         path = _path_of(collector)
         if is_wanted(path) or not os.path.isfile(path) or path.endswith("__init__.py"):
             return None
@@ -142,14 +142,14 @@ class Recorder:
 
     def pytest_collectreport(self, report: Any) -> None:
         if self._report and report.failed:
-            self._report.load_error(self._place(report.nodeid)[0], report.longreprtext)
+            self._report.load_error(self._location(report.nodeid)[0], report.longreprtext)
         elif self._report and report.skipped:
-            self._report.case(*self._place(report.nodeid), "skipped")
+            self._report.case(*self._location(report.nodeid), "skipped")
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         if report.failed:
             kinds = getattr(report, "boulder_failure", None), self._failures.get(report.nodeid)
-            self._failures[report.nodeid] = most_telling(*kinds)
+            self._failures[report.nodeid] = strongest_kind(*kinds)
         if self._results.get(report.nodeid, ("",))[0] == "failed":
             return
         if report.failed:
@@ -168,7 +168,7 @@ class Recorder:
         self._record(nodeid)
 
     def pytest_keyboard_interrupt(self) -> None:
-        """Also called for `pytest.exit`."""
+        """Note an interruption, which `pytest.exit` is too."""
         self._was_interrupted = True
 
     def pytest_sessionfinish(self, session: Any) -> None:
@@ -182,18 +182,18 @@ class Recorder:
     def _record(self, nodeid: str) -> None:
         if self._report and nodeid in self._results:
             failure = self._failures.pop(nodeid, None)
-            self._report.case(*self._place(nodeid), *self._results.pop(nodeid), failure=failure)
+            self._report.case(*self._location(nodeid), *self._results.pop(nodeid), failure=failure)
 
-    def _place(self, nodeid: str) -> tuple[str, list[str]]:
+    def _location(self, nodeid: str) -> tuple[str, list[str]]:
         file = nodeid.partition("::")[0]
         path = self._paths.get(nodeid) or self._paths.get(file)
         return path or os.path.join(str(self._config.rootdir), file), _titles(nodeid)
 
 
 def _filter_from_outside(config: Any) -> str | None:
-    """In a repo with no settings of its own, pytest takes those of any folder above."""
+    """Return a problem if pytest took settings that choose tests from above the repo."""
     file = getattr(config, "inipath", None)
-    if not file or not ASK["root"].startswith(os.path.join(os.path.realpath(file.parent), "")):
+    if not file or not OPTIONS["root"].startswith(os.path.join(os.path.realpath(file.parent), "")):
         return None
     if not any(map(_FILTER.match, config.getini("addopts"))):
         return None

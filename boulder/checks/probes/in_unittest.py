@@ -9,8 +9,8 @@ import traceback
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .channel import ASK, ReportWriter, is_nested, is_test_wanted
-from .python_failures import kind_of, most_telling
+from .channel import OPTIONS, ReportWriter, is_nested, is_test_wanted
+from .python_failures import kind_of, strongest_kind
 
 _STATUS_OF_CALL = {
     "addSuccess": "passed",
@@ -30,8 +30,8 @@ def attach(suite_module: Any) -> None:
         if debug or getattr(result, "_testRunEntered", False) or is_nested():
             return run(suite, result, debug)
         _select(suite)
-        if ASK["keep_going"] or ASK["stop_at_first_failure"]:
-            result.failfast = ASK["stop_at_first_failure"]
+        if OPTIONS["keep_going"] or OPTIONS["stop_at_first_failure"]:
+            result.failfast = OPTIONS["stop_at_first_failure"]
         recorder = Recorder(list(_tests(suite)), result)
         run(suite, result, debug)
         recorder.end()
@@ -76,7 +76,7 @@ class Recorder:
     def _note(self, test: Any, status: str, error: Any) -> None:
         if error and status == "failed":
             kind = kind_of(error[1], _file_of(test))
-            self._failures[id(test)] = most_telling(kind, self._failures.get(id(test)))
+            self._failures[id(test)] = strongest_kind(kind, self._failures.get(id(test)))
         if id(test) in self._results and self._results[id(test)][1] == "failed":
             return
         detail = ""
@@ -86,7 +86,7 @@ class Recorder:
         self._results[id(test)] = (test, status, detail)
 
     def _meant_by(self, test: Any) -> list[Any]:
-        """What befalls `setUpClass (module.Class)` befalls each test of that class."""
+        """Return the tests that a result is about. For `setUpClass`, it is the whole class."""
         if _is_subtest(test):
             return [test.test_case]
         fixture = re.fullmatch(r"\w+ \((.+)\)", test.id())
@@ -104,7 +104,7 @@ def _tests(suite: Any) -> Iterator[Any]:
 
 
 def _select(suite: Any) -> None:
-    if ASK["is_narrowed"]:
+    if OPTIONS["is_narrowed"]:
         suite._tests = [t for t in _tests(suite) if is_test_wanted(_file_of(t) or "", _titles(t))]
 
 
@@ -113,7 +113,7 @@ def _is_subtest(test: Any) -> bool:
 
 
 def _stands_for_module(test: Any) -> bool:
-    """The loader makes up a test for a module that failed to import, or skipped itself."""
+    """Return whether the loader made this test up, for a module that failed or skipped itself."""
     return type(test).__module__ == "unittest.loader"
 
 

@@ -5,7 +5,7 @@ const Module = require("module");
 const path = require("path");
 const { pathToFileURL } = require("url");
 const channel = require("./channel.cjs");
-const { ASK, ReportWriter, aboutErrors, describeError, isWanted, namePattern, newPath } = channel;
+const { OPTIONS, ReportWriter, aboutErrors, describeError, isWanted, namePattern, newPath } = channel;
 
 const PROVIDERS = ["v8", "istanbul"];
 
@@ -47,8 +47,8 @@ function exportClass(url) {
 function addFlags(script) {
   const flags = [];
   const provider = PROVIDERS.find((name) => isInstalled(`@vitest/coverage-${name}`, script));
-  const isMeasured = ASK.measure_js.length > 0 && provider;
-  if (isMeasured || ASK.is_narrowed) {
+  const isMeasured = OPTIONS.measure_js.length > 0 && provider;
+  if (isMeasured || OPTIONS.is_narrowed) {
     // The project's coverage floor cannot hold for a part of its tests or files.
     process.argv = withoutCoverageFlags(process.argv);
     flags.push(`--coverage.enabled=${Boolean(isMeasured)}`);
@@ -77,7 +77,7 @@ function listenTo(Vitest) {
   new ReportWriter("vitest").end(true); // `vitest list` starts no run
   Vitest.prototype.start = function (...args) {
     report = new ReportWriter("vitest");
-    applyAsk(this);
+    applyOptions(this);
     return start.apply(this, args);
   };
   Vitest.prototype.report = function (event, ...args) {
@@ -90,19 +90,19 @@ function listenTo(Vitest) {
   };
 }
 
-function applyAsk(vitest) {
+function applyOptions(vitest) {
   for (const config of new Set([vitest, ...vitest.projects].map((each) => each.config))) {
-    if (ASK.keep_going) setUpTrial(config);
-    if (ASK.stop_at_first_failure) config.bail = 1;
-    if (ASK.is_narrowed) config.passWithNoTests = true;
-    if (Object.keys(ASK.tests).length) {
+    if (OPTIONS.keep_going) setUpTrial(config);
+    if (OPTIONS.stop_at_first_failure) config.bail = 1;
+    if (OPTIONS.is_narrowed) config.passWithNoTests = true;
+    if (Object.keys(OPTIONS.tests).length) {
       const own = config.testNamePattern || {};
       config.testNamePattern = new RegExp(namePattern(own.source), own.ignoreCase ? "i" : "");
     }
   }
-  if (ASK.is_narrowed) vitest.projects.forEach(select);
-  if (ASK.measure_js.length && vitest.config.coverage.enabled) {
-    const inRoot = ASK.measure_js.map((file) => path.relative(vitest.config.root, file));
+  if (OPTIONS.is_narrowed) vitest.projects.forEach(select);
+  if (OPTIONS.measure_js.length && vitest.config.coverage.enabled) {
+    const inRoot = OPTIONS.measure_js.map((file) => path.relative(vitest.config.root, file));
     Object.assign(vitest.config.coverage, {
       include: inRoot.map((file) => file.replace(/[^\w./-]/g, "?")),
       exclude: [],

@@ -4,7 +4,7 @@
 const { openSync, writeSync } = require("fs");
 const path = require("path");
 const { fileURLToPath } = require("url");
-const { SCRATCH } = require("./channel.cjs");
+const { FOLDER } = require("./channel.cjs");
 
 function start(folder) {
   const descriptor = openSync(path.join(folder, `${process.pid}-${process.hrtime()[1]}`), "a");
@@ -23,7 +23,7 @@ function start(folder) {
 }
 
 try {
-  start(path.join(SCRATCH, "node-loads"));
+  start(path.join(FOLDER, "node-loads"));
 } catch (error) {
   // A daemon may outlive its check, and Node's permissions may forbid the inspector.
 }

@@ -3,25 +3,30 @@
 const fs = require("fs");
 const Module = require("module");
 const path = require("path");
-const { ASK, SCRATCH, isNested } = require("./channel.cjs");
+const { OPTIONS, FOLDER, isNested } = require("./channel.cjs");
 
 /** The shim took itself off PATH. An npm script may overwrite NODE_OPTIONS and need it again. */
 function restoreShim() {
-  const shims = path.join(SCRATCH, "node-shims");
+  const shims = path.join(FOLDER, "node-shims");
   const folders = (process.env.PATH || "").split(path.delimiter);
   if (process.env.PATH && !folders.includes(shims)) {
     process.env.PATH = [shims, ...folders].join(path.delimiter);
   }
 }
 
+/** A probe's `attach` gets what its runner required, and may return something to use instead. */
 function watchRequires() {
+  const probes = OPTIONS.node_probes
+    .filter((each) => each.require)
+    .map((each) => ({ ...each, require: new RegExp(each.require), from: new RegExp(each.from) }));
   const load = Module._load;
   Module._load = function (request, parent) {
-    const exported = load.apply(this, arguments);
-    if (request === "jest-config" && /\/@jest\/core\/|@jest-core-/.test(parent && parent.filename)) {
-      return require("./in_jest.cjs").wrap(exported);
+    let exported = load.apply(this, arguments);
+    for (const each of probes) {
+      if (each.require.test(request) && each.from.test(parent && parent.filename)) {
+        exported = require(`./${each.probe}`).attach(exported) || exported;
+      }
     }
-    if (/(^|\/)mocha(\.c?js)?$/.test(request)) require("./in_mocha.cjs").attach(exported);
     return exported;
   };
 }
@@ -35,17 +40,19 @@ function mainScript() {
 }
 
 function start() {
-  if (ASK.measure_js.length) require("./v8_lines.cjs").start();
-  if (process.env.NODE_TEST_CONTEXT && process.env[ASK.busy] === String(process.ppid)) {
+  if (OPTIONS.measure_js.length) require("./v8_lines.cjs").start();
+  if (process.env.NODE_TEST_CONTEXT && process.env[OPTIONS.busy] === String(process.ppid)) {
     require("./in_node_test.cjs").attachToChild();
   }
   if (isNested()) return;
-  if (process.execArgv.includes("--test")) return require("./in_node_test.cjs").attach();
   const script = mainScript();
-  if (script.endsWith("/vitest/vitest.mjs")) return require("./in_vitest.cjs").attach(script);
+  const started =
+    OPTIONS.node_probes.find((each) => process.execArgv.includes(each.flag)) ||
+    OPTIONS.node_probes.find((each) => each.script && script.match(each.script));
+  if (started) return require(`./${started.probe}`).attach(script);
   restoreShim();
   watchRequires();
 }
 
-if (fs.existsSync(path.join(SCRATCH, "node-loads"))) require("./node_loads.cjs");
+if (fs.existsSync(path.join(FOLDER, "node-loads"))) require("./node_loads.cjs");
 if (require("worker_threads").isMainThread) start();

@@ -9,7 +9,7 @@ import re
 import traceback
 from typing import Any
 
-from .channel import ASK
+from .channel import OPTIONS
 
 _ALWAYS_MISSING = {"ImportError", "NameError", "FileNotFoundError", "FixtureLookupError"}
 _ASSERTIONS = {"AssertionError", "Failed"}  # the second is pytest's, as for DID NOT RAISE
@@ -24,12 +24,12 @@ def kind_of(error: BaseException, test_file: str | None) -> str:
     """Return "assertion", "missing" or "error"."""
     grouped = getattr(error, "exceptions", None)
     if isinstance(grouped, tuple) and type(error).__name__.endswith("Group"):
-        return most_telling(*(kind_of(each, test_file) for each in grouped))
+        return strongest_kind(*(kind_of(each, test_file) for each in grouped))
     types = {each.__name__ for each in type(error).__mro__}
     cause = error.__cause__
     if types & _ALWAYS_MISSING or isinstance(cause, (ImportError, FileNotFoundError)):
         return "missing"
-    line, called = _place(error, test_file)
+    line, called = _location(error, test_file)
     is_in_product = any(_from_root(code.co_filename) for code in called)
     if isinstance(error, AttributeError):
         return "missing" if _lacks_a_name(str(error), is_in_product) else "error"
@@ -40,12 +40,12 @@ def kind_of(error: BaseException, test_file: str | None) -> str:
     return "assertion" if "DocTestFailure" in types else "error"
 
 
-def most_telling(*kinds: str | None) -> str:
+def strongest_kind(*kinds: str | None) -> str:
     """Return the kind of a test that failed in each of these ways."""
     return next((kind for kind in ("assertion", "error", "missing") if kind in kinds), "error")
 
 
-def _place(error: BaseException, test_file: str | None) -> tuple[str, list[Any]]:
+def _location(error: BaseException, test_file: str | None) -> tuple[str, list[Any]]:
     """Return the last line of test code that the error went through, and the code below it."""
     line = ""
     called: list[Any] = []
@@ -61,13 +61,13 @@ def _place(error: BaseException, test_file: str | None) -> tuple[str, list[Any]]
 
 def _from_root(file: str) -> str:
     """Return the path of one of the repo's own files, and "" for any other."""
-    path, root = os.path.realpath(file), os.path.join(ASK["root"], "")
+    path, root = os.path.realpath(file), os.path.join(OPTIONS["root"], "")
     is_own = path.startswith(root) and "site-packages" not in path and os.path.isfile(path)
     return path[len(root) :] if is_own else ""
 
 
 def _lacks_a_name(message: str, is_in_product: bool) -> bool:
-    """A None or a string in an object's place is a wrong value, and no missing name."""
+    """Return whether a name is missing. A None or a string in an object's place is not that."""
     instance = re.match(r"'(\w+)' object has no attribute", message)
     if not instance:
         return not is_in_product or message.startswith(("module ", "type object "))

@@ -11,9 +11,9 @@ import warnings
 from contextlib import suppress
 from typing import Any
 
-from .channel import ASK, SCRATCH, is_nested, write_lines
+from .channel import FOLDER, OPTIONS, is_nested, write_lines
 
-FILES = [file for file in ASK["measure"] if file.endswith(".py")]
+FILES = [file for file in OPTIONS["measure"] if file.endswith(".py")]
 _SECONDS_TO_FINISH = 10
 _NO_COVERAGE = "this Python cannot load Boulder's coverage; install coverage in its environment"
 _LEFT_OUT = "the check's own coverage settings leave it out; add it to their source"
@@ -81,8 +81,8 @@ def _on_termination(handler: Any, instead_of: Any) -> None:
 
 
 def _import_coverage() -> Any:
-    """The project's own, or else Boulder's."""
-    sys.path.append(os.path.join(SCRATCH, "brought"))
+    """Import the project's own coverage, or else Boulder's."""
+    sys.path.append(os.path.join(FOLDER, "brought"))
     try:
         return __import__("coverage")
     finally:
@@ -90,7 +90,7 @@ def _import_coverage() -> Any:
 
 
 def _share_with_other_measurements(kind: Any) -> None:
-    """Python has one tracer. While pytest-cov or `coverage run` holds it, read their data."""
+    """Read the data of pytest-cov or `coverage run` while it holds Python's one tracer."""
     save = kind.save
 
     def save_and_share(theirs: Any) -> None:

@@ -9,22 +9,22 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:  # importing these would slow every Python's start
     from typing import Any
 
-HERE: str = globals().get("HERE", "")  # set by the sitecustomize
-SCRATCH = os.path.dirname(HERE)
-LOADS = os.path.join(SCRATCH, "python-loads")
-PROBE_OF_MODULE = {"_pytest.config": "in_pytest", "unittest.suite": "in_unittest"}
-HELPERS = {"in_pytest": ["python_failures"], "in_unittest": ["python_failures"]}
+# The sitecustomize sets these two.
+HERE: str = globals().get("HERE", "")
+PROBE_OF_MODULE: dict[str, str] = globals().get("PROBE_OF_MODULE", {})
+FOLDER = os.path.dirname(HERE)
+LOADS = os.path.join(FOLDER, "python-loads")
 
 
-def load_probe(name: str, channel: tuple[str, ...] = ("channel",)) -> Any:
-    """As code with no file, or the project's own coverage would count it."""
-    package = os.path.basename(SCRATCH).replace("-", "_")  # a check's tests may run Boulder
-    sys.modules.setdefault(package, type(sys)(package)).__path__ = [os.path.join(SCRATCH, "probes")]
-    for needed in (*channel, *HELPERS.get(name, ()), name):
+def load_probe(name: str, *imports: str) -> Any:
+    """Load a probe as code with no file, or the project's own coverage would count it."""
+    package = os.path.basename(FOLDER).replace("-", "_")  # a check's tests may run Boulder
+    sys.modules.setdefault(package, type(sys)(package)).__path__ = [os.path.join(FOLDER, "probes")]
+    for needed in (*imports, name):
         if f"{package}.{needed}" not in sys.modules:
             module = type(sys)(f"{package}.{needed}")
             module.__package__ = package
-            with open(os.path.join(SCRATCH, "probes", needed + ".py"), "rb") as source:
+            with open(os.path.join(FOLDER, "probes", needed + ".py"), "rb") as source:
                 exec(compile(source.read(), "<boulder>", "exec"), module.__dict__)
             sys.modules[module.__name__] = module
     return sys.modules[f"{package}.{name}"]
@@ -58,8 +58,8 @@ class AttachingLoader:
 
     def exec_module(self, module: Any) -> None:
         self._loader.exec_module(module)
-        if os.path.isdir(SCRATCH):  # a daemon may outlive its check
-            load_probe(self._probe).attach(module)
+        if os.path.isdir(FOLDER):  # a daemon may outlive its check
+            load_probe(self._probe, "channel", "python_failures").attach(module)
 
 
 def run_next_sitecustomize() -> None:
@@ -80,6 +80,6 @@ if HERE:
         run_next_sitecustomize()
     finally:
         if os.path.exists(LOADS):
-            load_probe("python_loads", channel=()).start(LOADS)
-        if os.path.exists(os.path.join(SCRATCH, "measured")):
-            load_probe("python_lines").start()
+            load_probe("python_loads").start(LOADS)
+        if os.path.exists(os.path.join(FOLDER, "measured")):
+            load_probe("python_lines", "channel").start()

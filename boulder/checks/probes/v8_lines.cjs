@@ -2,7 +2,7 @@
 "use strict";
 const { readFileSync } = require("fs");
 const { fileURLToPath } = require("url");
-const { ASK, writeLines } = require("./channel.cjs");
+const { OPTIONS, writeLines } = require("./channel.cjs");
 
 function start() {
   let session;
@@ -23,7 +23,7 @@ function record(scripts) {
   const found = { ran: {}, compiled: [] };
   for (const { url, functions } of scripts) {
     const file = url.startsWith("file:") ? fileURLToPath(url) : url;
-    if (!ASK.measure_js.includes(file)) continue;
+    if (!OPTIONS.measure_js.includes(file)) continue;
     const source = readFileSync(file, "utf8");
     const ranges = functions.flatMap((each) => each.ranges);
     // A loader may drop a byte order mark, and nothing more.

@@ -1,6 +1,6 @@
 """All that a check depends on besides the tree, as keyed digests.
 
-A probe is one question to the disk: a letter for its kind, then an absolute path or a port.
+A fact is one thing to know of the machine: a letter for its kind, then an absolute path or a port.
 """
 
 import hashlib
@@ -11,7 +11,7 @@ import stat
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from boulder.checks.reuse.tracer import listeners
+from boulder.checks.reuse.journal import listeners
 from boulder.repo.workspace import LOCAL_FOLDERS, RECORDS
 
 # Which file it is and when it changed; its bytes; its size and mode; a folder's names; all below.
@@ -52,10 +52,6 @@ def is_cache(path: str) -> bool:
     return _CACHE.search(path) is not None
 
 
-def steady(variables: Mapping[str, str]) -> dict[str, str]:
-    return {name: value for name, value in variables.items() if not _VOLATILE.fullmatch(name)}
-
-
 def process_settings() -> tuple[object, ...]:
     """Return what a check inherits besides variables. Call it before any check's thread starts."""
     umask = os.umask(0o077)
@@ -69,8 +65,8 @@ def folders_up_from(root: Path, cwd: str | None) -> list[Path]:
     return [each for each in (folder, *folder.parents) if each.is_relative_to(root)]
 
 
-def usual_probes(root: Path, cwd: str | None) -> Iterator[str]:
-    """What counts whether or not the check was seen to use it."""
+def usual_facts(root: Path, cwd: str | None) -> Iterator[str]:
+    """Yield the facts that count whether or not the check was seen to use them."""
     for folder in folders_up_from(root, cwd):
         for file in {folder / ".env", folder / ".env.local", *folder.glob(".env.*")}:
             yield f"{BYTES}{file}"
@@ -79,7 +75,7 @@ def usual_probes(root: Path, cwd: str | None) -> Iterator[str]:
 
 
 class Digests:
-    """Keyed, so that none can be guessed at. Answers are kept until `forget`."""
+    """Makes digests with a key, so that none can be guessed at, and keeps them until `forget`."""
 
     def __init__(self, key: bytes, root: Path) -> None:
         self._key = key
@@ -90,17 +86,18 @@ class Digests:
         return hashlib.blake2b(os.fsencode(text), key=self._key, digest_size=12).hexdigest()
 
     def of_variables(self, variables: Mapping[str, str]) -> dict[str, str]:
-        """Each one's name, by the digest of its name and value."""
-        return {self.of_text(f"{name}={value}"): name for name, value in steady(variables).items()}
+        """Return the name of each steady variable, by the digest of its name and value."""
+        steady = [name for name in variables if not _VOLATILE.fullmatch(name)]
+        return {self.of_text(f"{name}={variables[name]}"): name for name in steady}
 
-    def of_probes(self, probes: Iterable[str]) -> dict[str, str]:
-        return {probe: self.of_probe(probe) for probe in probes}
+    def of_facts(self, facts: Iterable[str]) -> dict[str, str]:
+        return {fact: self.of_fact(fact) for fact in facts}
 
-    def of_probe(self, probe: str) -> str:
+    def of_fact(self, fact: str) -> str:
         known = self._known
-        if probe not in known:
-            known[probe] = self.of_text(self._answer(probe[0], probe[1:]))
-        return known[probe]
+        if fact not in known:
+            known[fact] = self.of_text(self._answer(fact[0], fact[1:]))
+        return known[fact]
 
     def forget(self) -> None:
         self._known = {}
@@ -117,9 +114,8 @@ class Digests:
             if stat.S_ISLNK(found.st_mode):
                 return f"link {os.readlink(path)}"
             if kind == EVERYTHING and stat.S_ISDIR(found.st_mode):
-                return self.of_text(
-                    "/".join(f"{n} {self._answer(kind, f'{path}/{n}')}" for n in self._names(path))
-                )
+                below = {name: self._answer(kind, f"{path}/{name}") for name in self._names(path)}
+                return self.of_text(repr(below))
             return _describe(kind, path, found)
         except OSError as error:
             return f"error {error.errno}"

@@ -64,7 +64,7 @@ _TABLE = (
 # The table's column, the kernel's name for the architecture, and the number of `clone`.
 _MACHINES = {"x86_64": (0, 0xC000003E, 56), "aarch64": (1, 0xC00000B7, 220)}
 
-Use = tuple[str, int | None, int | None, int | None]
+PathUse = tuple[str, int | None, int | None, int | None]
 
 _CONT, _SEIZE, _LISTEN, _GET_SYSCALL_INFO = 7, 0x4206, 0x4208, 0x420E
 # Follow fork, vfork and clone, report exec and seccomp, and kill the check if the tracer dies.
@@ -79,7 +79,7 @@ _INFO = struct.Struct("=4xI16xQ6Q")
 
 
 class Kernel:
-    """Raises OSError where the system does not allow something."""
+    """Linux's ptrace and seccomp. It raises OSError where the system does not allow something."""
 
     def __init__(self) -> None:
         system = os.uname()
@@ -88,7 +88,7 @@ class Kernel:
         if os.readlink("/proc/self") != str(os.getpid()):
             raise OSError("/proc shows other processes")
         column, self._architecture, self._clone = _MACHINES[system.machine]
-        self._calls: dict[int, tuple[str, list[Use]]] = {self._clone: ("clone", [])}
+        self._calls: dict[int, tuple[str, list[PathUse]]] = {self._clone: ("clone", [])}
         for name, on_x86, on_arm, *uses in _TABLE:
             if (number := (on_x86, on_arm)[column]) is not None:
                 self._calls[number] = (name, list(uses))
@@ -100,21 +100,21 @@ class Kernel:
             raise OSError("too old to tell a call's arguments")
 
     def allow_tracer(self, pid: int) -> None:
-        """Only Yama needs this, and without Yama it fails."""
+        """Let that process trace this one. Only Yama needs this, and without Yama it fails."""
         self._libc.prctl(_SET_PTRACER, pid, 0, 0, 0)
 
     def attach(self, pid: int) -> None:
         _checked(self._libc.ptrace(_SEIZE, pid, 0, _OPTIONS))
 
     def resume(self, pid: int, signal: int = 0) -> None:
-        """A process may be killed at any moment, so a failure means nothing."""
+        """Let a process go on. It may be killed at any moment, so a failure means nothing."""
         self._libc.ptrace(_CONT, pid, 0, signal)
 
     def leave_stopped(self, pid: int) -> None:
         self._libc.ptrace(_LISTEN, pid, 0, 0)
 
-    def call_of(self, pid: int) -> tuple[str, list[Use], list[int]]:
-        """The name, uses and arguments of the call at which `pid` has stopped."""
+    def call_of(self, pid: int) -> tuple[str, list[PathUse], list[int]]:
+        """Return the name, uses and arguments of the call at which a process has stopped."""
         address = ctypes.addressof(self._info)
         _checked(self._libc.ptrace(_GET_SYSCALL_INFO, pid, _INFO.size, address))
         architecture, number, *arguments = _INFO.unpack(self._info.raw)
@@ -123,7 +123,7 @@ class Kernel:
         return *self._calls[number], arguments
 
     def stop_at_paths(self) -> None:
-        """From now on this process, and all that it starts, stops at the calls of the table."""
+        """Make this process, and all that it starts, stop at the calls of the table."""
         steps = self._filter()
         code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
         program = ctypes.create_string_buffer(struct.pack("HP", len(steps), ctypes.addressof(code)))
@@ -131,7 +131,7 @@ class Kernel:
         _checked(self._libc.prctl(_SET_SECCOMP, 2, ctypes.addressof(program), 0, 0))
 
     def _filter(self) -> list[tuple[int, int, int, int]]:
-        """Classic BPF: an operation, how far to jump if it holds and if not, and an operand."""
+        """Return classic BPF: an operation, its jumps if it holds and if not, and an operand."""
         numbers = [number for number in self._calls if number != self._clone]
         steps = [
             (_LOAD, 0, 0, 4),
@@ -152,7 +152,7 @@ class Kernel:
 
 
 def memory(pid: int, address: int, size: int) -> bytes:
-    """Up to `size` bytes of a stopped process. Nothing, at an address that is not mapped."""
+    """Read a stopped process's memory. An address that is not mapped gives no bytes."""
     descriptor = os.open(f"/proc/{pid}/mem", os.O_RDONLY)
     try:
         return os.pread(descriptor, size, address)

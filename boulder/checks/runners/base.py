@@ -1,4 +1,4 @@
-"""What Boulder needs of a test runner. Most only differ in their probe and in a few names."""
+"""What a test runner declares, and the folder through which its probe and Boulder talk."""
 
 import json
 import os
@@ -7,15 +7,15 @@ import shlex
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, ClassVar
 
-from boulder.checks.environment import SNAPSHOT_VARIABLES
-from boulder.checks.outcomes import Ask, Case, FailureKind, kind_of_text, most_telling
-from boulder.checks.shell import Invocation, programs_of
+from boulder.checks.outcomes import Case, FailureKind, RunOptions, kind_of_text, strongest_kind
+from boulder.checks.shell import ENVIRONMENT_MANAGERS, Invocation, programs_of
 from boulder.config.project import Check
+from boulder.repo.documents import lenient_text
 
 _PROBES = Path(__file__).parents[1] / "probes"
 # Each is given as a variable, and names a folder in which processes list the files they load.
@@ -33,27 +33,48 @@ PATH=${{PATH#:}}; PATH=${{PATH%:}}
 {body}
 exec {program} "$@"
 """
+# These rewrite a snapshot instead of failing on it.
+SNAPSHOT_VARIABLES = (
+    "UPDATE_(?:SNAPS|SNAPSHOTS?|EXPECT|GOLDENS?|GOLDENFILES)|SNAPSHOT_UPDATE|EXPECTTEST_ACCEPT"
+    "|CHAI_JEST_SNAPSHOT_UPDATE_ALL|INSTA_UPDATE|INSTA_FORCE_PASS|TRYBUILD"
+)
+# The executable lines of a file that ran, and those that did not.
+Lines = tuple[frozenset[int], frozenset[int]]
+_STRING_OR_COMMENT = re.compile(
+    r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`(?:\\.|[^`\\])*`|//[^\n]*|/\*.*?\*/""", re.S
+)
+_NOTHING_TO_RUN = re.compile(r"(?:[\s(){}\[\];,]|else\b|try\b|finally\b)*")
 
 
-class Scratch:
-    """Runners add to it before the check starts, and read from it afterwards."""
+class Execution:
+    """One run of one check: its variables, and a folder that it shares with its probes.
+
+    Runners add to it before the check starts, and read from it afterwards.
+    """
 
     def __init__(
-        self, folder: Path, root: Path, check: Check, ask: Ask, env: Mapping[str, str]
+        self,
+        folder: Path,
+        root: Path,
+        disk: Path | None,
+        check: Check,
+        options: RunOptions,
+        env: Mapping[str, str],
     ) -> None:
         self.folder, self.root = folder.resolve(), root.resolve()
-        self.disk = self.root  # where Boulder finds the files that the check sees at the root
-        self.check, self.ask = check, ask
+        self.disk = disk or self.root  # where Boulder finds what the check sees at the root
+        self.cwd = self.disk / (check.cwd or "")
+        self.check, self.options = check, options
         self.programs = programs_of(check.command)
         self.env = dict(env)
-        self.settings: dict[str, Any] = {
+        self.probe_options: dict[str, Any] = {
             "root": str(self.root),
-            "files": [str(self.root / file) for file in ask.files],
-            "measure": [str(self.root / file) for file in ask.measure],
-            "tests": ask.tests_by_scope,
-            "is_narrowed": bool(ask.files or ask.tests),
-            "keep_going": ask.keep_going,
-            "stop_at_first_failure": ask.stop_at_first_failure,
+            "files": [str(self.root / file) for file in options.files],
+            "measure": [str(self.root / file) for file in options.measure],
+            "tests": options.tests_by_scope,
+            "is_narrowed": bool(options.files or options.tests),
+            "keep_going": options.keep_going,
+            "stop_at_first_failure": options.stop_at_first_failure,
             "snapshot_variables": f"^(?:{SNAPSHOT_VARIABLES})$",
             "busy": "_" + self.folder.name.upper().replace("-", "_"),
         }
@@ -64,7 +85,7 @@ class Scratch:
             (self.folder / name).mkdir()
 
     def add_variables(self, variables: Mapping[str, str]) -> None:
-        """A list such as PYTHONPATH gains the value at its front. Any other variable is set."""
+        """Set these variables. A list such as PYTHONPATH gains the value at its front."""
         for name, value in variables.items():
             if name not in _SEPARATORS or (name == "PATH" and value.endswith(self.env["PATH"])):
                 self.env[name] = value
@@ -84,7 +105,7 @@ class Scratch:
             (folder / name).chmod(0o700)
         self.add_variables({"PATH": str(folder)})
 
-    def add_stand_in(self, program: str, subcommands: Sequence[str], probe: str) -> None:
+    def wrap_program(self, program: str, subcommands: Sequence[str], probe: str) -> None:
         """Run the probe in place of the program, when it is given one of these words."""
         code = f"import sys; sys.path[:0] = [{str(self.folder)!a}]; import probes.{probe} as p"
         start = shlex.join([sys.executable, "-IS", "-c", f"{code}; sys.exit(p.main())"])
@@ -92,20 +113,20 @@ class Scratch:
         body = f'for word; do case $word in {words}) exec {start} "$@";; esac; done'
         self.add_shims(program, [program], body)
 
-    def publish_settings(self) -> None:
-        (self.folder / "ask.json").write_text(json.dumps(self.settings))
+    def write_probe_options(self) -> None:
+        (self.folder / "options.json").write_text(json.dumps(self.probe_options))
         # As links, since a task runner may keep a variable from what it starts.
         for name in _LOADS:
             if folder := self.env.pop(name, None):
                 (self.folder / name).symlink_to(folder)
 
     def answers(self, kind: str, source: str) -> list[list[dict[str, Any]]]:
-        """The entries of each file that one probe wrote, oldest first."""
+        """Return the entries of each file that one probe wrote, oldest first."""
         files = [_entries(path) for path in sorted((self.folder / kind).glob(f"{source}@*"))]
         return [entries for entries in files if entries]
 
     def from_root(self, path: str | None) -> str | None:
-        """None for a path outside the repo."""
+        """Return a path from the root, or None if it is outside the repo."""
         if not path:
             return None
         for candidate in (os.path.normpath(path), os.path.realpath(path)):
@@ -114,111 +135,105 @@ class Scratch:
         return None
 
 
-def restoring(name: str, ours: str) -> str:
-    """Shell lines that put Boulder's part back in a list of values that the check overwrote."""
-    ours = shlex.quote(ours)
-    restore = f'export {name}={ours}"${{{name}:+{_SEPARATORS[name]}${name}}}"'
-    return f'case "${name}" in {ours}*) ;; *) {restore};; esac'
-
-
-def _entries(path: Path) -> list[dict[str, Any]]:
-    entries = []
-    for line in path.read_bytes().splitlines():
-        try:
-            entries.append(json.loads(line))
-        except ValueError:  # torn by a crash
-            break
-    return entries
-
-
-Lines = tuple[frozenset[int], frozenset[int]]
-"""The executable lines of a file that ran, and those that did not."""
-
-
 @dataclass(frozen=True)
-class RunnerReport:
-    """One run of one runner. It is not complete if tests that it chose were never started.
+class Report:
+    """What runners said of their tests. It has no `runners` if none said anything.
 
-    `problem` is any other reason that its probe saw for which the run cannot count as a pass.
+    If tests were chosen and never started, `stopped_early` names their runner. Any other reason
+    for which the run cannot count as a pass is its `problem`.
     """
 
-    runner: str
-    cases: list[Case]
-    is_complete: bool = True
+    cases: list[Case] = field(default_factory=list)
+    runners: tuple[str, ...] = ()
+    stopped_early: str | None = None
     problem: str | None = None
 
 
-@dataclass(frozen=True)
-class NamedTest:
-    """A test as its probe names it. `file` is from the folder in which the runner ran."""
+class Runner:
+    """A test runner, as one execution of a check sees it. A subclass declares all about it."""
 
-    file: str | None
-    scope: str
-    titles: list[str]
+    name: ClassVar[str]
+    languages: ClassVar[tuple[str, ...]] = ()
+    # Its own word that a test passed. This is only read when it ran out of its probe's reach.
+    says_passed: ClassVar[str] = r"(?!)"
+    # The files in which it looks for settings, and a pattern for any file that only configures it.
+    config_files: ClassVar[tuple[str, ...]] = ()
+    config_pattern: ClassVar[str] = r"(?!)"
+    # A check inherits none of these variables, nor these options of variables that a build needs.
+    unsafe_variables: ClassVar[tuple[str, ...]] = ()
+    unsafe_options: ClassVar[Mapping[str, str]] = {}
 
-
-class Runner(Protocol):
-    name: str
-    languages: tuple[str, ...] = ()
-    # Its own word that a test passed. Only read when it ran out of its probe's reach.
-    says_passed: str = r"(?!)"
+    def __init__(self, execution: Execution) -> None:
+        self.execution = execution
 
     def is_started_by(self, program: Invocation) -> bool:
-        """Whether this program of the check's command is the runner, and so owes a report."""
+        """Return whether this program of the check's command is the runner, and owes a report."""
         return program.name == self.name
 
-    def prepare(self, scratch: Scratch) -> None:
-        """Arrange to hear from the runner, however deep in the check it is started."""
+    def prepare(self) -> None:
+        """Arrange for a report from the runner, however deep in the check it is started."""
+        raise NotImplementedError
 
-    def rerun(self, test: NamedTest) -> list[str]:
-        """The command for that one test."""
+    def poll(self) -> None:
+        """Do what must be done now and then while the check runs."""
+
+    def rerun(self, target: str, titles: list[str]) -> list[str]:
+        """Return the command for one test of a package, or of a file in the runner's folder."""
+        raise NotImplementedError
 
     def without_parameters(self, titles: list[str], source: Path | None) -> list[str]:
-        """The titles as the test's source file has them, with no data filled in."""
+        """Return the titles as the test's source file has them, with no data filled in."""
         return titles
 
-    def lines(self, scratch: Scratch, files: Sequence[str]) -> Mapping[str, Lines | str]:
-        """For each of these files in the runner's languages, its lines or why they are unknown."""
+    def lines(self, files: Sequence[str]) -> Mapping[str, Lines | str]:
+        """Return the lines of each of these files, or why they are unknown."""
         return dict.fromkeys(files, f"{self.name} gives no line coverage")
 
-    def reports(self, scratch: Scratch) -> list[RunnerReport]:
-        """Raises ValueError for a report that cannot be read."""
-        return [
-            _read_report(self, scratch, entries)
-            for entries in scratch.answers("reports", self.name)
-        ]
+    def reports(self) -> list[Report]:
+        """Return a report for each time that it ran. Raise ValueError if one cannot be read."""
+        return [self._read(entries) for entries in self.execution.answers("reports", self.name)]
 
+    def report(self, cases: list[Case], is_complete: bool, problem: str | None = None) -> Report:
+        return Report(cases, (self.name,), None if is_complete else self.name, problem)
 
-def _read_report(runner: Runner, scratch: Scratch, entries: list[dict[str, Any]]) -> RunnerReport:
-    from_root = cache(scratch.from_root)
-    folder = from_root(entries[0]["folder"]) or "."
-    lead_in = _lead_in(runner, scratch, folder)
+    def _read(self, entries: list[dict[str, Any]]) -> Report:
+        root, disk = self.execution.root, self.execution.disk
+        from_root = cache(self.execution.from_root)
+        folder = from_root(entries[0]["folder"]) or "."
+        from_folder = cache(lambda file: os.path.relpath(root / file, root / folder))
+        rerun_prefix = self._rerun_prefix(folder)
 
-    @cache
-    def from_folder(file: str | None) -> str | None:
-        return file and os.path.relpath(scratch.root / file, scratch.root / folder)
+        def case(entry: dict[str, Any]) -> Case:
+            file, titles = from_root(entry["file"]), entry["titles"]
+            scope = entry.get("package") or from_root(entry.get("crate")) or file
+            scope = scope or os.path.basename(entry["file"] or self.name)
+            target = from_folder(file) if scope == file else scope
+            plain = self.without_parameters(titles, disk / file if file else None)
+            return Case(
+                id="::".join([scope, *titles]),
+                status=entry["status"],
+                detail=entry.get("detail", ""),
+                file=file,
+                name=entry.get("name") or "".join(plain[-1:]),
+                is_load_error=entry.get("is_load_error", False),
+                plain_id="::".join([scope, *plain]),
+                rerun=rerun_prefix + shlex.join(self.rerun(target, titles)),
+                failure=_failure_of(entry),
+            )
 
-    def case(entry: dict[str, Any]) -> Case:
-        file, titles = from_root(entry["file"]), entry["titles"]
-        scope = entry.get("package") or from_root(entry.get("crate")) or file
-        scope = scope or os.path.basename(entry["file"] or runner.name)
-        plain = runner.without_parameters(titles, scratch.disk / file if file else None)
-        return Case(
-            id="::".join([scope, *titles]),
-            status=entry["status"],
-            detail=entry.get("detail", ""),
-            file=file,
-            name=entry.get("name") or "".join(plain[-1:]),
-            is_load_error=entry.get("is_load_error", False),
-            plain_id="::".join([scope, *plain]),
-            rerun=lead_in + shlex.join(runner.rerun(NamedTest(from_folder(file), scope, titles))),
-            failure=_failure_of(entry),
-        )
+        cases = [case(entry) for entry in entries if "status" in entry]
+        cases = [_with_failure_of_subtests(each, cases) for each in cases]
+        return self.report(cases, entries[-1].get("is_complete", False), entries[-1].get("problem"))
 
-    cases = [case(entry) for entry in entries if "status" in entry]
-    cases = [_with_failure_of_subtests(each, cases) for each in cases]
-    ending = entries[-1]
-    return RunnerReport(runner.name, cases, ending.get("is_complete", False), ending.get("problem"))
+    def _rerun_prefix(self, folder: str) -> str:
+        """Return what goes before the runner's command: its folder, variables and `uv run`."""
+        programs = programs_of(self.execution.options.as_written or self.execution.check.command)
+        prefix = next((each.prefix for each in programs if self.is_started_by(each)), ())
+        words = [_quoted(word) for word in prefix if re.match(r"\w+=", word)]
+        words += [f"{manager} run" for manager in ENVIRONMENT_MANAGERS if manager in prefix][:1]
+        if folder != ".":
+            words.insert(0, f"cd {shlex.quote(folder)} &&")
+        return "".join(f"{word} " for word in words)
 
 
 def _failure_of(entry: dict[str, Any]) -> FailureKind | None:
@@ -235,29 +250,7 @@ def _with_failure_of_subtests(case: Case, cases: list[Case]) -> Case:
     if case.status != "failed" or case.failure:
         return case
     subtests = [each for each in cases if each.id.startswith((f"{case.id}/", f"{case.id}::"))]
-    return replace(case, failure=most_telling(each.failure for each in subtests))
-
-
-def _lead_in(runner: Runner, scratch: Scratch, folder: str) -> str:
-    """What goes before the runner's command: its folder, and the check's launcher."""
-    words = []
-    for program in programs_of(scratch.ask.as_written or scratch.check.command):
-        if runner.is_started_by(program):
-            words += _environment_words(program.launcher)
-            break
-    typed = "".join(_quoted(word) + " " for word in words)
-    if folder == ".":
-        return typed
-    return f"cd {shlex.quote(folder)} && {typed}"
-
-
-def _environment_words(launcher: Sequence[str]) -> list[str]:
-    """The variables, and `uv run` or its like, which choose where the runner comes from."""
-    variables = [word for word in launcher if re.match(r"\w+=", word)]
-    for manager in ("uv", "poetry", "pdm", "pipenv", "hatch", "pixi"):
-        if manager in launcher:
-            return [*variables, manager, "run"]
-    return variables
+    return replace(case, failure=strongest_kind(each.failure for each in subtests))
 
 
 def _quoted(word: str) -> str:
@@ -265,20 +258,31 @@ def _quoted(word: str) -> str:
     return name + equals + (value and shlex.quote(value))
 
 
-_STRING_OR_COMMENT = re.compile(
-    r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`(?:\\.|[^`\\])*`|//[^\n]*|/\*.*?\*/""", re.S
-)
-_NOTHING_TO_RUN = re.compile(r"(?:[\s(){}\[\];,]|else\b|try\b|finally\b)*")
+def _entries(path: Path) -> list[dict[str, Any]]:
+    entries = []
+    for line in path.read_bytes().splitlines():
+        try:
+            entries.append(json.loads(line))
+        except ValueError:  # torn by a crash
+            break
+    return entries
 
 
-def source_of(path: Path | None) -> str:
+def restoring(name: str, ours: str) -> str:
+    """Return shell lines that put Boulder's part back in a list that the check overwrote."""
+    ours = shlex.quote(ours)
+    restore = f'export {name}={ours}"${{{name}:+{_SEPARATORS[name]}${name}}}"'
+    return f'case "${name}" in {ours}*) ;; *) {restore};; esac'
+
+
+def read_source(path: Path | None) -> str:
     if path is None or not path.is_file():
         return ""
-    return path.read_bytes().decode("utf-8-sig", errors="replace")
+    return lenient_text(path.read_bytes())
 
 
 def code_lines(source: str) -> dict[int, str]:
-    """By number, the lines with more than comments and brackets."""
+    """Return the lines of JavaScript or Go with more than comments and brackets, by number."""
 
     def emptied(match: re.Match[str]) -> str:
         string = "" if match[0].startswith("/") else '""'

@@ -1,4 +1,4 @@
-"""Any other runner, through the JUnit files that the check names or that Maven or Gradle write."""
+"""JUnit XML: the reports of runners that have no probe, and Boulder's own."""
 
 import glob
 import os
@@ -12,60 +12,14 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from boulder.checks.outcomes import Case, Outcome, kind_of_text
-from boulder.checks.runners.base import NamedTest, Runner, RunnerReport, Scratch
+from boulder.checks.runners.base import Execution, Report, Runner
 from boulder.checks.shell import Invocation
 
 _MAVEN = ("**/target/surefire-reports/TEST-*.xml", "**/target/failsafe-reports/TEST-*.xml")
 _GRADLE = ("**/build/test-results/*/TEST-*.xml",)
 _USUAL_FILES = {"mvn": _MAVEN, "mvnw": _MAVEN, "gradle": _GRADLE, "gradlew": _GRADLE}
+_MAVEN_SKIPS = r"-D(?:skip\w*|test|maven\.test\.\S+?)(?:=\S*)?|-fn|--fail-never"
 _PYTEST_OPTION = re.compile(r"""--junit-?xml[= ]+["']?([^\s"']+)""")
-
-
-class JUnit(Runner):
-    name = "junit"
-
-    def __init__(self) -> None:
-        self._before: dict[Path, tuple[int, int, int]] = {}
-
-    def is_started_by(self, program: Invocation) -> bool:
-        tasks = [argument.rpartition(":")[2] for argument in program.arguments]
-        is_excluded = "-x" in tasks or "--exclude-task" in tasks
-        return program.name in _USUAL_FILES and "test" in tasks and not is_excluded
-
-    def prepare(self, scratch: Scratch) -> None:
-        """A report left by an earlier run is never believed."""
-        self._before = _versions(scratch)
-
-    def reports(self, scratch: Scratch) -> list[RunnerReport]:
-        fresh = [path for path, now in _versions(scratch).items() if now != self._before.get(path)]
-        files = [read_report(path, scratch.root, scratch.check.cwd, scratch.disk) for path in fresh]
-        return [RunnerReport(self.name, file.cases, file.is_complete) for file in files]
-
-    def rerun(self, test: NamedTest) -> list[str]:
-        """Only the whole check is known to run it."""
-        return []
-
-
-def _patterns(scratch: Scratch) -> list[str]:
-    if junit := scratch.check.junit:
-        return [glob.escape(junit), junit]
-    folder = glob.escape(scratch.check.cwd or ".")
-    patterns = [glob.escape(path) for path in _PYTEST_OPTION.findall(scratch.check.command)]
-    for program in scratch.programs:
-        patterns += _USUAL_FILES.get(program.name, ())
-    return [os.path.join(folder, pattern) for pattern in patterns]
-
-
-def _versions(scratch: Scratch) -> dict[Path, tuple[int, int, int]]:
-    versions = {}
-    for pattern in _patterns(scratch):
-        for name in sorted(glob.glob(pattern, root_dir=scratch.disk, recursive=True)):
-            if (path := scratch.disk / name).is_file():
-                found = path.stat()
-                versions[path] = (found.st_ino, found.st_ctime_ns, found.st_size)
-    return versions
-
-
 _NOT_IN_XML = "[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]"
 _DETAIL_SIZE = 8000
 _TIMESTAMP = re.compile(r"[-_ @]*(?:\d{14}|\d{4}-\d\d-\d\d[T _]\d\d[:-]\d\d[\d:.Z+-]*)")
@@ -73,6 +27,52 @@ _TIMESTAMP = re.compile(r"[-_ @]*(?:\d{14}|\d{4}-\d\d-\d\d[T _]\d\d[:-]\d\d[\d:.
 _ASSERTION = re.compile(r"(?i)assert|expect|comparison|DID NOT RAISE")
 _SOURCE_FOLDERS = ("", "src/test/java/", "src/test/kotlin/")
 _SOURCE_SUFFIXES = (".py", ".java", ".kt")
+
+
+class JUnit(Runner):
+    """Any other runner, through the files that the check names or that Maven or Gradle write."""
+
+    name = "junit"
+    unsafe_options = {"MAVEN_ARGS": _MAVEN_SKIPS, "MAVEN_OPTS": _MAVEN_SKIPS}
+
+    def is_started_by(self, program: Invocation) -> bool:
+        tasks = [argument.rpartition(":")[2] for argument in program.arguments]
+        is_excluded = "-x" in tasks or "--exclude-task" in tasks
+        return program.name in _USUAL_FILES and "test" in tasks and not is_excluded
+
+    def prepare(self) -> None:
+        """Note the reports that earlier runs left, which are never believed."""
+        self._before = _versions(self.execution)
+
+    def reports(self) -> list[Report]:
+        execution = self.execution
+        fresh = [
+            path for path, now in _versions(execution).items() if now != self._before.get(path)
+        ]
+        files = [
+            read_report(path, execution.root, execution.check.cwd, execution.disk) for path in fresh
+        ]
+        return [self.report(file.cases, file.is_complete) for file in files]
+
+
+def _patterns(execution: Execution) -> list[str]:
+    if junit := execution.check.junit:
+        return [glob.escape(junit), junit]
+    folder = glob.escape(execution.check.cwd or ".")
+    patterns = [glob.escape(path) for path in _PYTEST_OPTION.findall(execution.check.command)]
+    for program in execution.programs:
+        patterns += _USUAL_FILES.get(program.name, ())
+    return [os.path.join(folder, pattern) for pattern in patterns]
+
+
+def _versions(execution: Execution) -> dict[Path, tuple[int, int, int]]:
+    versions = {}
+    for pattern in _patterns(execution):
+        for name in sorted(glob.glob(pattern, root_dir=execution.disk, recursive=True)):
+            if (path := execution.disk / name).is_file():
+                found = path.stat()
+                versions[path] = (found.st_ino, found.st_ctime_ns, found.st_size)
+    return versions
 
 
 @dataclass(frozen=True)
@@ -85,9 +85,9 @@ class ReportFile:
 def read_report(
     path: Path, root: Path, cwd: str | None = None, disk: Path | None = None
 ) -> ReportFile:
-    """Raises ValueError for anything that is not a JUnit report. A trial's files are at `disk`.
+    """Read a JUnit file, or raise ValueError. A trial's files are at `disk`.
 
-    junitparser is not used here, since it skips the tests that Node puts outside any suite.
+    This does not use junitparser, which skips the tests that Node puts outside any suite.
     """
     try:
         top = ElementTree.parse(path).getroot()
@@ -100,18 +100,6 @@ def read_report(
     is_complete = all(case.id for case in cases)
     named = [case for case in cases if case.id or case.status == "failed"]
     return ReportFile(named, _start_time(top), is_complete)
-
-
-def outermost(reports: Sequence[ReportFile]) -> list[ReportFile]:
-    """Of reports in the order they ended, drop those of a pytest that another one's tests ran."""
-    return [
-        report
-        for position, report in enumerate(reports)
-        if not any(
-            later.started and report.started and later.started < report.started
-            for later in reports[position + 1 :]
-        )
-    ]
 
 
 class _Sources:
@@ -132,7 +120,7 @@ class _Sources:
         return None
 
     def _of_class(self, dotted: str) -> tuple[str | None, list[str]]:
-        """For `tests.test_app.TestLogin`, `tests/test_app.py` and `TestLogin`."""
+        """Split `tests.test_app.TestLogin` into `tests/test_app.py` and `TestLogin`."""
         parts = dotted.partition("$")[0].split(".")
         for end in range(len(parts), 0, -1):
             for folder, suffix in product(_SOURCE_FOLDERS, _SOURCE_SUFFIXES):
@@ -168,7 +156,7 @@ def _cases(suite: ElementTree.Element, names: tuple[str, ...], sources: _Sources
 
 
 def _suite_name(suite: ElementTree.Element) -> str:
-    """Without what changes while its tests stay the same."""
+    """Return a suite's name without what changes while its tests stay the same."""
     name = _TIMESTAMP.sub("", suite.get("name", ""))
     tests = suite.findall("testcase")
     # jest-junit names a file's suite for its first `describe`, and gives each test its full title.
@@ -218,7 +206,7 @@ def _failure(element: ElementTree.Element) -> str | None:
 
 
 def write_report(title: str, outcomes: Sequence[Outcome], problems: Sequence[str]) -> bytes:
-    """One test case for each check, and one for each problem that is no check's."""
+    """Return a report with a case for each check, and one for each problem that is no check's."""
     import junitparser
 
     def text(value: str) -> str:

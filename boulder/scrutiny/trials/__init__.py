@@ -12,7 +12,7 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any, TypeVar
 
-from boulder.checks.outcomes import Ask, Outcome
+from boulder.checks.outcomes import Outcome, RunOptions
 from boulder.checks.run import Executor, with_needs
 from boulder.config.project import Check
 from boulder.errors import BoulderError
@@ -133,7 +133,7 @@ class Trials:
         variant: Variant,
         checks: Mapping[str, Check],
         real_run: Outcome,
-        ask: Ask,
+        ask: RunOptions,
         limits: Limits,
         network: Sequence[str] | bool = False,
     ) -> Trial:
@@ -160,7 +160,7 @@ class Trials:
         variant: Variant,
         checks: Mapping[str, Check],
         real_run: Outcome,
-        ask: Ask,
+        ask: RunOptions,
         limits: Limits,
         network: Sequence[str] | bool,
     ) -> Trial:
@@ -176,7 +176,7 @@ class Trials:
                 raise StoppedError
             with places.place({**dict.fromkeys(products), **files}, checks[name], servers) as place:
                 for each in _in_order(checks, name):
-                    asked = ask if each == name else Ask()
+                    asked = ask if each == name else RunOptions()
                     asked = replace(asked, env=variables, as_written=checks[each].command)
                     label = f"{each} {variant.label}"
                     outcome = self._run_one(place, folder, label, checks[each], asked, limits)
@@ -190,7 +190,7 @@ class Trials:
             return Trial(outcome, obstacle, refused_servers(folder / _REFUSED), lacks)
 
     def _run_one(
-        self, place: Place, folder: Path, label: str, check: Check, ask: Ask, limits: Limits
+        self, place: Place, folder: Path, label: str, check: Check, ask: RunOptions, limits: Limits
     ) -> Outcome:
         timeout = min(filter(None, [check.timeout, limits.seconds]), default=None)
         fitted = place.fit(check).model_copy(update={"timeout": timeout})

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from boulder.checks.outcomes import Outcome
+from boulder.checks.reuse.executor import ReusingExecutor
 from boulder.checks.run import Executor, drop_stale_bytecode, with_needs
 from boulder.config.project import Check
 from boulder.errors import BoulderError, did_you_mean, wrong_usage
@@ -43,7 +44,11 @@ class Duties:
         return Duties({name: self.by_name[name] for name in with_needs(self.checks, list(only))})
 
     def perform(
-        self, occasion: Occasion, executor: Executor, jobs: int, left_out: Mapping[str, Outcome]
+        self,
+        occasion: Occasion,
+        executor: Executor | ReusingExecutor,
+        jobs: int,
+        left_out: Mapping[str, Outcome],
     ) -> list[Outcome]:
         drop_stale_bytecode(occasion.repo.root, occasion.tree.paths)
         done = dict(left_out)

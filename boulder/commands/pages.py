@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from boulder.evidence.statements import Result, RunRecord
     from boulder.gate.audit import Audit
-    from boulder.gate.check import Gate
+    from boulder.gate.rules import Gate
     from boulder.runs.project import Repo
 
 _JOB_SUMMARY = "GITHUB_STEP_SUMMARY"
 
 
 def for_pull_request(repo: "Repo", recorded: "RunRecord", base: str | None) -> str:
-    from boulder.console.markdown import review_text
+    from boulder.gate.page import review_text
     from boulder.review.change import review_just_recorded
 
     return review_text(review_just_recorded(repo, recorded, base))
@@ -21,15 +21,15 @@ def for_pull_request(repo: "Repo", recorded: "RunRecord", base: str | None) -> s
 
 def sum_up_result(result: "Result", title: str) -> None:
     if os.environ.get(_JOB_SUMMARY):
-        from boulder.console.markdown import result_text
+        from boulder.gate.page import result_text
 
         _append(result_text(result, title))
 
 
 def sum_up_gate(repo: "Repo", gate: "Gate") -> None:
     if os.environ.get(_JOB_SUMMARY):
-        from boulder.console.markdown import review_text
-        from boulder.review.change import review_gate
+        from boulder.gate.page import review_text
+        from boulder.gate.summary import review_gate
 
         _append(review_text(review_gate(repo, gate)))
 

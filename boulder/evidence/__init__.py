@@ -1,1 +1,1 @@
-"""Signed statements, keys, trust and the gate's policy."""
+"""Records: what is signed, with which keys, where it is kept, and what it is worth."""

@@ -48,14 +48,14 @@ class Contents:
         return sorted(self.entries)
 
     def matching(self, patterns: Sequence[str]) -> dict[str, str]:
-        """The entries that `patterns` match, by path."""
+        """Return the entries that the patterns match, by path."""
         key = tuple(patterns)
         if key not in self._matched:
             self._matched[key] = {path: self.entries[path] for path in self._match(patterns)}
         return self._matched[key]
 
     def digest(self, patterns: Sequence[str]) -> str:
-        """The SHA-256 of the matching lines of `git ls-tree -r -z`, in its order."""
+        """Return the SHA-256 of the matching lines of `git ls-tree -r -z`, in its order."""
         key = tuple(patterns)
         if key not in self._digests:
             lines = [f"{entry}\t{path}" for path, entry in self.matching(patterns).items()]
@@ -63,7 +63,7 @@ class Contents:
         return self._digests[key]
 
     def answer(self, question: str) -> str:
-        """What is at a path. With a final slash, which names that folder holds; "/" is the root."""
+        """Say what is at a path, or with a final slash which names it holds. "/" is the root."""
         if question.endswith("/"):
             return _sha256(self._names_in(question.lstrip("/")))
         if question in self.entries:
@@ -90,12 +90,12 @@ class Contents:
         return [path]
 
     def _names_in(self, folder: str) -> list[str]:
-        """A folder's name ends in a slash, and that of a link or a submodule in its mode."""
+        """List a folder. A folder's name ends in a slash, a link's or a submodule's in its mode."""
         names = set()
         for path in map(self._paths.__getitem__, self._span(folder)):
             name, slash, _ = path[len(folder) :].partition("/")
             mode = self.entries[path][:6]
-            names.add(name + (slash or ("" if mode in _FILE_MODES else f"/{mode}")))
+            names.add(name + slash if slash or mode in _FILE_MODES else f"{name}/{mode}")
         return sorted(names)
 
     def _match(self, patterns: Sequence[str]) -> list[str]:
@@ -118,21 +118,21 @@ class Contents:
 
 
 def holds_all_of(spec: Patterns, patterns: Sequence[str], folder: str) -> bool:
-    """Whether whatever may come to lie in `folder` is matched too."""
+    """Return whether whatever may come to lie in `folder` is matched too."""
     if any(map(_excludes, patterns)):
         return False
     return os.path.join(folder, "\1") in spec and os.path.join(folder, "\1\2/\1\2\3") in spec
 
 
 def differences(held: HeldInputs, contents: Contents) -> list[str]:
-    """What the check found around its inputs that is no longer so."""
+    """Return what the check found around its inputs that is no longer so."""
     return [path for path, was in held.around.items() if contents.answer(path) != was]
 
 
 def covering_passes(
     checks: Mapping[str, Check], records: Sequence[Record], tree: Tree
 ) -> dict[str, Record]:
-    """For each check that a recorded pass covers on `tree`, the newest such record."""
+    """Return the newest record that covers each check on this tree, where there is one."""
     contents = Contents(tree)
     trusted = [(r.result, r) for r in records if r.status == "trusted" and r.result]
     trusted.sort(key=lambda pair: pair[0].finished_at, reverse=True)
@@ -178,7 +178,7 @@ def _excludes(pattern: str) -> bool:
 
 
 def _literal_part(pattern: str) -> str:
-    """Text that every path which the pattern matches contains."""
+    """Return text that every path which the pattern matches contains."""
     before_any_class = pattern.strip().partition("[")[0].removeprefix("./").strip("/")
     parts = re.findall(r"[\w-]+(?:[./][\w-]+)*", before_any_class, re.ASCII)
     return max(parts, key=len, default="") if pattern.isascii() else ""

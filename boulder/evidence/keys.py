@@ -1,4 +1,4 @@
-"""The signing key, and public keys in the forms that people pass around."""
+"""The signing key, public keys, and the list of those that a team trusts or once did."""
 
 import base64
 import errno
@@ -35,7 +35,7 @@ class PublicKey:
 
     @property
     def id(self) -> str:
-        """The fingerprint that `ssh-keygen -l` shows."""
+        """Return the fingerprint that `ssh-keygen -l` shows."""
         digest = hashlib.sha256(_SSH_HEADER + self.raw).digest()
         return "SHA256:" + base64.b64encode(digest).decode().rstrip("=")
 
@@ -43,12 +43,12 @@ class PublicKey:
 Keyring = dict[str, PublicKey]
 
 
-def public_key(key: "Ed25519PrivateKey") -> PublicKey:
+def public_key(key: Ed25519PrivateKey) -> PublicKey:
     return PublicKey(key.public_key().public_bytes_raw())
 
 
 def signing_key(*, create: bool = True) -> Ed25519PrivateKey | None:
-    """The variable's key, else the user's. None in CI or under a read-only home, if none exists."""
+    """Return the variable's key, else the user's. None is made in CI, or in a read-only home."""
     # GitHub gives a fork's job the variable, but empty.
     if pem := os.environ.get(KEY_VARIABLE, "").strip():
         return _private_key(os.fsencode(pem).replace(b"\\n", b"\n"), KEY_VARIABLE)
@@ -92,7 +92,7 @@ def why_no_key() -> str:
 
 
 def parse_public_key(text: str) -> PublicKey:
-    """From PEM or an OpenSSH line. Raises ValueError."""
+    """Read a key from PEM or an OpenSSH line, or raise ValueError."""
     data = text.strip().encode(errors="replace")
     try:
         is_pem = data.startswith(b"-----")
@@ -156,7 +156,7 @@ class _TrustFile(TypedModel):
 
 @dataclass(frozen=True)
 class Trust:
-    """A retired key is not among `keys`, under any name. One person may have retired several."""
+    """The keys that are trusted now, and those that each person has retired. None is in both."""
 
     keys: Keyring = field(default_factory=dict)
     retired: dict[str, list[PublicKey]] = field(default_factory=dict)
@@ -184,12 +184,12 @@ def parse_trust(data: bytes | None, source: str = TRUSTED_KEYS) -> Trust:
 
 
 def parse_keyring(data: bytes | None, source: str = TRUSTED_KEYS) -> Keyring:
-    """The keys that are trusted now."""
+    """Return the keys that are trusted now."""
     return parse_trust(data, source).keys
 
 
 def with_key(data: bytes | None, name: str, key: PublicKey) -> bytes | None:
-    """The file with one more key and its comments kept. None if it already says so."""
+    """Return the file with one more key and its comments kept, or None if it has that key."""
     trust = parse_trust(data)
     if trust.keys.get(name) == key:
         return None
@@ -206,7 +206,7 @@ def with_key(data: bytes | None, name: str, key: PublicKey) -> bytes | None:
 
 
 def with_key_retired(data: bytes | None, name: str) -> tuple[PublicKey, bytes | None]:
-    """The key, and the file with it moved to [retired]. No file if it is there already."""
+    """Return the key, and the file with it moved to [retired], or None if it is there already."""
     trust = parse_trust(data)
     earlier = trust.retired.get(name, [])
     if name not in trust.keys:
@@ -231,7 +231,7 @@ def _editable(data: bytes | None) -> "TOMLDocument":
 
 
 def _table(document: "TOMLDocument", name: str) -> Any:
-    """Under the spelling that the file has for it."""
+    """Return a table, under the spelling that the file has for it."""
     written = next((written for written in document if fold(written) == name), name)
     document.setdefault(written, {})
     return document[written]

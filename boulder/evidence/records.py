@@ -1,20 +1,29 @@
-"""A record as it was found, and how far it can be believed. No I/O here."""
+"""Signing a statement in a DSSE envelope, and reading one back as a Record. No I/O here."""
 
 import base64
 import hashlib
 import json
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
+
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
 from boulder.errors import BoulderError
 from boulder.evidence.keys import Keyring, PublicKey, public_key
-from boulder.evidence.statements import Predicate, Result, RunRecord, SendRecord, read_statement
+from boulder.evidence.statements import (
+    Change,
+    HeldInputs,
+    Predicate,
+    Result,
+    RunRecord,
+    SendRecord,
+    Waiver,
+    read_statement,
+)
 from boulder.repo.documents import load_json
 from boulder.repo.fingerprints import Fingerprint
 from boulder.schema import OpenModel
-
-if TYPE_CHECKING:
-    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
 _MOST_SIGNATURES = 16
@@ -43,9 +52,6 @@ class Signed:
         return hashlib.sha256(self.payload).hexdigest()
 
     def is_by(self, key: PublicKey) -> bool:
-        from cryptography.exceptions import InvalidSignature
-        from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
-
         for _, signature in self.signatures:
             try:
                 Ed25519PublicKey.from_public_bytes(key.raw).verify(signature, _pae(self.payload))
@@ -68,8 +74,8 @@ class Signed:
         return (json.dumps(envelope, indent=2) + "\n").encode()
 
 
-def sign(payload: bytes, key: "Ed25519PrivateKey | None") -> Signed:
-    """With no key, the bare statement."""
+def sign(payload: bytes, key: Ed25519PrivateKey | None) -> Signed:
+    """Sign a statement, or leave it bare if there is no key."""
     return Signed(payload, ((public_key(key).id, key.sign(_pae(payload))),) if key else ())
 
 
@@ -92,31 +98,31 @@ def _pae(payload: bytes) -> bytes:
 
 
 def _decode(text: str) -> bytes:
-    """DSSE allows both base64 alphabets."""
+    # DSSE allows both base64 alphabets.
     standard = text.replace("-", "+").replace("_", "/")
     return base64.b64decode(standard + "=" * (-len(text) % 4), validate=True)
 
 
-Standing = Literal["trusted", "unknown-key", "unsigned", "invalid"]
+RecordStatus = Literal["trusted", "unknown-key", "unsigned", "invalid"]
 
 _KINDS: dict[type, str] = {Result: "result", RunRecord: "run", SendRecord: "send"}
 
 
 @dataclass(frozen=True)
 class Record:
-    """`signer` is the trusted key's name, and `problem` says why it is invalid."""
+    """A statement as it was found, and how far it can be believed."""
 
     id: str
-    status: Standing
+    status: RecordStatus
     tree: str = ""
     predicate: Predicate | None = None
     signed: Signed | None = None
-    signer: str | None = None
-    problem: str | None = None
+    signer: str | None = None  # the trusted key's name
+    problem: str | None = None  # why it is invalid
 
     @property
     def result(self) -> Result | None:
-        """The result that it vouches for. An abandoned run vouches for none."""
+        """Return the result that it vouches for. An abandoned run vouches for none."""
         match self.predicate:
             case Result() as result:
                 return result
@@ -124,11 +130,29 @@ class Record:
                 return run.result
         return None
 
+    @property
+    def work(self) -> RunRecord | None:
+        return self.predicate if isinstance(self.predicate, RunRecord) else None
+
+    @property
+    def changes(self) -> list[Change]:
+        return self.work.changes if self.work else []
+
+    @property
+    def waivers(self) -> list[Waiver]:
+        return self.result.waivers if self.result else []
+
+    def inputs_of(self, check: str) -> HeldInputs | None:
+        """Return the inputs that its result held a check to."""
+        if self.result and (entry := self.result.entry(check)):
+            return entry.annotations.inputs
+        return None
+
     def is_of_change(self, tree: str, change: Fingerprint | None) -> bool:
-        """Whether it was made for this tree, or for the same change on another base."""
-        recorded = self.predicate.changes if isinstance(self.predicate, RunRecord) else []
-        is_moved = change is not None and any(change.matches(c.digest, c.place) for c in recorded)
-        return self.tree == tree or is_moved
+        """Return whether it was made for this tree, or for the same change on another base."""
+        if self.tree == tree:
+            return True
+        return change is not None and any(change.matches(c.digest, c.place) for c in self.changes)
 
     @property
     def kind(self) -> str:
@@ -154,19 +178,19 @@ class Record:
 
 
 def without_superseded(records: list[Record]) -> list[Record]:
-    """Those that no other of them has sealed again."""
-    earlier = {r.predicate.supersedes for r in records if isinstance(r.predicate, RunRecord)}
+    """Return the records that no other of them has sealed again."""
+    earlier = {record.work.supersedes for record in records if record.work}
     return [record for record in records if record.id not in earlier]
 
 
 def headline(text: str) -> str:
-    """Cut between words: half a secret would no longer be known for one."""
+    """Return the first line, cut between words: half a secret would no longer be known for one."""
     line = text.strip().partition("\n")[0].lstrip("# ")
     return line if len(line) <= 100 else f"{line[:98].rpartition(' ')[0]}..."
 
 
 def examine(data: bytes, name: str | None, keys: Keyring) -> Record:
-    """`name` is the start of the payload's SHA-256, where the file's name gives it."""
+    """Read a record and check its signature, and its SHA-256 against its file's name, if any."""
     source = f"Record {name[:12]}" if name else "The result"
     try:
         signed = unwrap(data, source)
@@ -183,6 +207,6 @@ def examine(data: bytes, name: str | None, keys: Keyring) -> Record:
         tree, predicate = read_statement(signed.payload, source)
     except BoulderError as error:
         return Record(name or "", "invalid", problem=error.message)
-    unverified: Standing = "unknown-key" if signed.signatures else "unsigned"
-    status: Standing = unverified if signer is None else "trusted"
+    unverified: RecordStatus = "unknown-key" if signed.signatures else "unsigned"
+    status: RecordStatus = unverified if signer is None else "trusted"
     return Record(signed.id, status, tree, predicate, signed, signer)

@@ -53,23 +53,19 @@ class LineCounts(OpenModel):
 
 
 class Scrutiny(OpenModel):
-    """What comparing a change with the commit `base` found, in the checks that were `examined`.
-
-    `proved` tests fail on the base's code; `not_loaded` ones could not even start there.
-    Only an earlier release wrote `unsound`.
-    """
+    """What comparing a change with its base found: names and line numbers, never source text."""
 
     base: str
     concerns: list[Concern] = []
-    proved: list[str] = []
-    not_loaded: list[str] = []
+    proved: list[str] = []  # tests that fail on the base's code
+    not_loaded: list[str] = []  # tests that could not even start there
     added: list[str] = []
     removed: list[str] = []
     lines: LineCounts | None = None
     unexercised: list[str] = []
     unknown: list[str] = []
-    examined: list[str] = []
-    unsound: list[str] = []
+    examined: list[str] = []  # the checks that were scrutinized
+    unsound: list[str] = []  # only an earlier release wrote this
     isolation: str | None = None
 
     @property
@@ -78,7 +74,7 @@ class Scrutiny(OpenModel):
 
     @property
     def unsound_checks(self) -> list[Concern]:
-        """The checks that an earlier release could not compare, as the concern that says so now."""
+        """Return the checks that an earlier release could not compare, each as a concern."""
         said = "{} could not be compared with the base. Verify again, to see why."
         return [Concern(id="tests.not_compared", message=said.format(c)) for c in self.unsound]
 
@@ -97,23 +93,19 @@ class Counts(OpenModel):
 
 
 class Reuse(OpenModel):
-    """Where and when the pass that stands in for this run was seen."""
+    """Where and when a reused pass was seen."""
 
     tree: str
     time: str
 
 
 class HeldInputs(OpenModel):
-    """The check ran on the files that these patterns match, whose content has this digest.
-
-    `watched` means that it was seen to use no other file of the tree. `around` has what it found
-    when it looked for other paths, or listed a folder.
-    """
+    """The files that a check ran on, as patterns and a digest of their content."""
 
     patterns: list[str]
     digest: str
-    watched: bool = False
-    around: dict[str, str] = {}
+    watched: bool = False  # it was seen to use no other file of the tree
+    around: dict[str, str] = {}  # what it found when it looked for other paths, or listed a folder
 
 
 class CheckFacts(OpenModel):
@@ -128,7 +120,7 @@ class CheckFacts(OpenModel):
 
 
 class CheckEntry(OpenModel):
-    """An in-toto resource descriptor. `digest` is that of the check's definition."""
+    """A check as an in-toto resource descriptor, with the digest of its definition."""
 
     name: str
     digest: dict[str, str]
@@ -140,42 +132,42 @@ class CheckEntry(OpenModel):
 
 
 class Result(OpenModel):
-    """`required_checks` has every required check's definition, also when only some ran.
-
-    `problems` has the message of each blocking concern too. `absent` are paths of the tree that
-    were not on disk, and `caveats` other ways in which the disk differed from it. Results of
-    `version` 1 are from the releases in which scrutiny was optional.
-    """
+    """What `verify` found for one tree."""
 
     TYPE: ClassVar[str] = "https://in-toto.io/attestation/test-result/v0.1"
     VERSION: ClassVar[int] = 2
 
-    version: int = 1
+    version: int = 1  # 1 is from the releases in which scrutiny was optional
     result: Literal["PASSED", "WARNED", "FAILED"]
     configuration: list[CheckEntry]
     passed_tests: list[str] = []
     warned_tests: list[str] = []
     failed_tests: list[str] = []
     finished_at: str = ""
-    required_checks: dict[str, str] = {}
-    problems: list[str] = []
+    required_checks: dict[str, str] = {}  # every definition, also when only some checks ran
+    problems: list[str] = []  # with the message of each blocking concern
     waivers: list[Waiver] = []
     scrutiny: Scrutiny | None = None
     scrutiny_skipped: bool = False
-    absent: list[str] = []
-    caveats: list[str] = []
+    absent: list[str] = []  # paths of the tree that were not on disk
+    caveats: list[str] = []  # other ways in which the disk differed from the tree
 
     def entry(self, name: str) -> CheckEntry | None:
         return next((entry for entry in self.configuration if entry.name == name), None)
 
     @property
+    def ran(self) -> list[CheckEntry]:
+        """Return the checks that were not left to an earlier pass by --affected."""
+        return [entry for entry in self.configuration if entry.annotations.status != "unaffected"]
+
+    @property
     def is_quick_look(self) -> bool:
-        """Whether it passed with --no-scrutiny. A failure counts with or without scrutiny."""
+        """Return whether it passed with --no-scrutiny. A failure counts with or without scrutiny."""
         return self.scrutiny_skipped and self.result != "FAILED"
 
     @property
     def passes(self) -> dict[str, str]:
-        """The definition of each check that passed. A failed result vouches for none."""
+        """Return the definition of each check that passed. A failed result vouches for none."""
         if self.result == "FAILED":
             return {}
         return {
@@ -207,7 +199,7 @@ class FailureNote(OpenModel):
 
 
 class PinnedFile(OpenModel):
-    """`digest` is the file's blob, or with `inline` a digest of only the tests in it."""
+    """A file that a proof depends on. Its digest is its blob, or that of its inline tests."""
 
     path: str
     digest: str
@@ -215,19 +207,16 @@ class PinnedFile(OpenModel):
 
 
 class ProofNote(OpenModel):
-    """A command that failed before the work. `check` names the check that saw it pass on this tree.
-
-    `improved` means that its tests were edited later, and then failed again on the base's code.
-    """
+    """A command that failed before the work."""
 
     command: str
-    check: str | None = None
+    check: str | None = None  # the check that saw it pass on this tree
     files: list[PinnedFile] = []
-    improved: bool = False
+    improved: bool = False  # its tests were edited later, and failed again on the base's code
 
 
 class Widening(OpenModel):
-    """`added` made the scope `allow`. `files` are the changed files that this let in."""
+    """The patterns that were added to a scope, the scope then, and the files that this let in."""
 
     added: list[str]
     allow: list[str]
@@ -235,23 +224,18 @@ class Widening(OpenModel):
 
 
 class ScopeNote(OpenModel):
-    """`planned` is the first scope that the plan set. The last is the plan's own `allow`."""
+    """The first scope that a plan set, and each widening of it."""
 
     planned: list[str]
     widenings: list[Widening] = []
 
 
 class RunRecord(OpenModel):
-    """`run` is None for a change that was recorded without one.
-
-    `earlier_files` belong to the branch's work before the run began. `failed_attempts` counts the
-    times that `verify` failed, and `failures` has each kind of failure once. `file_digests` tell
-    how the run left the files that `require-run` covered.
-    """
+    """A piece of work, as `record` seals it."""
 
     TYPE: ClassVar[str] = "urn:boulder:run:v1"
 
-    run: str | None
+    run: str | None  # None for a change that was recorded without one
     outcome: Literal["verified", "abandoned"]
     task: str | None
     recorded_at: str
@@ -263,7 +247,7 @@ class RunRecord(OpenModel):
     change: Change | None = None
     branch_changes: list[Change] = []
     sends: list[SendNote] = []
-    failures: list[FailureNote] = []
+    failures: list[FailureNote] = []  # each kind of failure once
     waivers: list[Waiver] = []
     decisions: list[str] = []
     lessons: list[str] = []
@@ -272,10 +256,10 @@ class RunRecord(OpenModel):
     supersedes: str | None = None
     branch: str | None = None
     scope: ScopeNote | None = None
-    earlier_files: list[str] = []
+    earlier_files: list[str] = []  # the branch's work from before the run began
     proofs: list[ProofNote] = []
-    failed_attempts: int = 0
-    file_digests: list[str] | None = None
+    failed_attempts: int = 0  # how often `verify` failed
+    file_digests: list[str] | None = None  # how the run left the files under `require-run`
 
     @model_validator(mode="after")
     def _verified_means_passed(self) -> Self:
@@ -292,7 +276,7 @@ _STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 
 
 class SendRecord(OpenModel):
-    """Written before the bytes leave. `packet` is those bytes."""
+    """A packet and its destination, written down before it leaves."""
 
     TYPE: ClassVar[str] = "urn:boulder:send:v1"
 
@@ -325,7 +309,7 @@ class _Statement(OpenModel):
 
 
 def statement(tree: Tree, predicate: Predicate) -> bytes:
-    """On one line, so that no change of line endings can alter it."""
+    """Return the payload to sign. It is one line, so that no change of line endings alters it."""
     document = {
         "_type": _STATEMENT_TYPE,
         "subject": [
@@ -340,7 +324,7 @@ def statement(tree: Tree, predicate: Predicate) -> bytes:
 
 
 def read_statement(payload: bytes, source: str) -> tuple[str, Predicate | None]:
-    """The tree id and the predicate, which is None if its type is not one of ours."""
+    """Return the tree id and the predicate, which is None if its type is not one of ours."""
     document = load_json(payload, "evidence.invalid", source)
     parsed = _Statement.parse(document, "evidence.invalid", source)
     trees = [s.digest["gitTree"] for s in parsed.subject if "gitTree" in s.digest]

@@ -15,7 +15,6 @@ from boulder.evidence.keys import (
     PublicKey,
     Trust,
     in_ci,
-    parse_keyring,
     parse_trust,
     public_key,
     signing_key,
@@ -42,10 +41,15 @@ def record_path(record_id: str) -> str:
 
 @dataclass(frozen=True)
 class Records:
+    """The records in the work tree, and the keys that it trusts."""
+
     state: State
 
+    def trust(self) -> Trust:
+        return parse_trust(self.state.read(TRUSTED_KEYS, limits.CONFIG))
+
     def keyring(self) -> Keyring:
-        return parse_keyring(self.state.read(TRUSTED_KEYS, limits.CONFIG))
+        return self.trust().keys
 
     def ids(self) -> list[str]:
         names = self.state.names(RECORDS)
@@ -59,7 +63,7 @@ class Records:
         return self.some(self.ids(), keys)
 
     def some(self, ids: Iterable[str], keys: Keyring) -> list[Record]:
-        """Oldest first. One that cannot be read is invalid, and does not hide the others."""
+        """Return these records, the oldest first. One that cannot be read is invalid."""
         records = []
         for record_id in ids:
             try:
@@ -86,7 +90,7 @@ class Results:
         return path
 
     def for_tree(self, tree: str, keys: Keyring) -> list[Record]:
-        """Oldest first, the invalid ones before all."""
+        """Return a tree's results, the oldest first, and the invalid ones before all."""
         records = []
         for name in self.state.names(RESULTS):
             if found := re.fullmatch(rf"{tree[:12]}-([0-9a-f]{{16}})\.json", name):
@@ -104,7 +108,7 @@ class Results:
         return None if manifest is None else Tree("", manifest)
 
     def outputs(self) -> list[str]:
-        """Patterns for the files that `verify --junit` has written into the work tree."""
+        """Return patterns for the files that `verify --junit` has written into the work tree."""
         return os.fsdecode(self.state.read(_OUTPUTS, limits.CONFIG) or b"").splitlines()
 
     def add_output(self, pattern: str) -> None:
@@ -117,7 +121,7 @@ class Results:
 
 
 def committed_records(git: Git, commit: str) -> dict[str, str]:
-    """The blob of each record in a commit, by the record's id."""
+    """Return the blob of each record in a commit, by the record's id."""
     entries = (line.partition("\t") for line in git.paths("ls-tree", "-z", commit, f"{RECORDS}/"))
     return {
         path[-69:-5]: info.split()[2] for info, _, path in entries if RECORD_FILE.fullmatch(path)
@@ -125,7 +129,7 @@ def committed_records(git: Git, commit: str) -> dict[str, str]:
 
 
 def on_evidence_branch(git: Git) -> dict[str, str]:
-    """The same for the records that CI has signed, on any copy of their branch."""
+    """Return the blob of each record that CI has signed, on any copy of its branch."""
     patterns = (f"refs/heads/{EVIDENCE_BRANCH}", f"refs/remotes/*/{EVIDENCE_BRANCH}")
     tips = git.run("for-each-ref", "--format=%(objectname)", *patterns).decode().split()
     return {i: blob for tip in tips for i, blob in committed_records(git, tip).items()}
@@ -141,7 +145,7 @@ def read_committed(git: Git, blobs: dict[str, str], keys: Keyring) -> Iterator[R
 
 
 def results_in(folder: Path, keys: Keyring) -> list[Record]:
-    """The evidence in a folder of CI artifacts, at any depth. Other files are passed over."""
+    """Return the evidence in a folder of CI artifacts, at any depth. Other files are passed over."""
     if not folder.is_dir():
         return []
     found = []
@@ -158,12 +162,12 @@ _REFUSED = "so the gate will refuse your records"
 
 
 def distrust(state: State, git: Git | None) -> str | None:
-    """Why the repo does not trust this user's key, with the remedy. None if it does."""
+    """Return why the gate would refuse this user's key, with the remedy, or None."""
     key = signing_key(create=False)
     if key is None and in_ci():
         return None  # a pipeline's results are taken unsigned
     try:
-        here = parse_trust(state.read(TRUSTED_KEYS, limits.CONFIG))
+        here = Records(state).trust()
         merged = _on_default_branch(git)
     except BoulderError as error:
         return f"The trusted keys cannot be read, {_REFUSED}. {error.message}"
@@ -171,7 +175,7 @@ def distrust(state: State, git: Git | None) -> str | None:
 
 
 def why_distrusted(key: PublicKey | None, here: Trust, merged: Trust) -> str | None:
-    """`merged` is the default branch's word, which is the one that the gate takes."""
+    """Compare a key with the work tree's list, and the default branch's, which the gate takes."""
     if key in merged.keys.values():
         return None
     if key in merged.retired_keys.values() or key in here.retired_keys.values():

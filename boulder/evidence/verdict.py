@@ -42,7 +42,7 @@ class Verdict(NamedTuple):
 
 
 def verdict_of(result: Result, policy: Policy, bases: Collection[str] | None) -> Verdict:
-    """Judge a result. `bases` count as the change's base; None means nothing to compare."""
+    """Judge a result, given the commits that count as its base, or None with nothing to compare."""
     scrutiny = result.scrutiny
     if result.result == "FAILED":
         return _failure(result)
@@ -71,26 +71,29 @@ def _failure(result: Result) -> Verdict:
 
 
 def _blocked_now(scrutiny: Scrutiny, policy: Policy) -> list[Concern]:
-    """The base's policy may have become stricter, or an earlier release may have let them pass."""
+    # The base's policy may have become stricter, or an earlier release may have let them pass.
     concerns = [*scrutiny.concerns, *scrutiny.unsound_checks]
     return [concern for concern in concerns if policy.blocks(concern.id) and not concern.waived]
 
 
 class ComparedBase:
-    """A base may have been amended, or have moved in files that a check does not depend on."""
+    """A change's base, to be compared with the commits that results were scrutinized against.
+
+    A base may have been amended since, or have moved in files that a check does not depend on.
+    """
 
     def __init__(self, git: Git, commit: str) -> None:
         self._git = git
         self._commit = commit
         self._contents_at = cache(lambda commit: Contents(tree_at(git, commit)))
 
-    def likenesses(self, records: Iterable[Record], held: HeldInputs | None) -> frozenset[str]:
-        """Of the commits that these were scrutinized against, those that are as good as it."""
+    def equivalents(self, records: Iterable[Record], held: HeldInputs | None) -> frozenset[str]:
+        """Return those of these records' bases that a check could not tell from this one."""
         used = {r.result.scrutiny.base for r in records if r.result and r.result.scrutiny}
         return frozenset(commit for commit in used if self._is_like_commit(commit, held))
 
     def is_like(self, contents: Contents, held: HeldInputs) -> bool:
-        """To a check that was held to these inputs."""
+        """Return whether a check held to these inputs could not tell that tree from the base."""
         own = self._contents_at(self._commit)
         if contents.digest(held.patterns) != own.digest(held.patterns):
             return False

@@ -1,1 +1,1 @@
-"""What others rely on: the merge gate, the audit, and signing in CI."""
+"""The merge gate, the audit and the reviewer's page. They read evidence, and run no check."""

@@ -21,7 +21,7 @@ from boulder.runs.project import Repo
 
 @dataclass(frozen=True)
 class Terms:
-    """`fork` is the commit where the change left the base. Policy and trust are its tip's."""
+    """The commit where a change left its base, and the policy and keys of that base's tip."""
 
     fork: str
     at_fork: Config
@@ -40,7 +40,7 @@ def terms_of(git: Git, ref: str, proposed: Config) -> Terms:
 
 
 def covering_records(repo: Repo, ref: str, tree: Tree) -> dict[str, Record]:
-    """For each check that need not run on `tree`, the record whose pass covers it."""
+    """Return the record whose pass covers it, for each check that need not run on this tree."""
     git = require_repository(repo.root, "--affected")
     terms = terms_of(git, ref, repo.config)
     records = repo.records.all(terms.trust.keys)
@@ -58,7 +58,7 @@ def covering_records(repo: Repo, ref: str, tree: Tree) -> dict[str, Record]:
 def covering_records_among(
     git: Git, terms: Terms, checks: Mapping[str, Check], records: Sequence[Record], tree: Tree
 ) -> dict[str, Record]:
-    """Of these records, and of those that CI has signed."""
+    """Return the pass that covers each check, of these records and those that CI has signed."""
     held = terms.policy.held(checks)
     if all(check.inputs is None for check in held.values()):
         return {}
@@ -70,10 +70,9 @@ def covering_records_among(
 def _needs_no_more_scrutiny(
     record: Record, name: str, policy: Policy, base: ComparedBase, contents: Contents
 ) -> bool:
-    entry = record.result and record.result.entry(name)
-    if record.result is None or not entry or entry.annotations.inputs is None:
+    held = record.inputs_of(name)
+    if record.result is None or held is None:
         return False
-    if base.is_like(contents, entry.annotations.inputs):
+    if base.is_like(contents, held):
         return True
-    bases = base.likenesses([record], entry.annotations.inputs)
-    return verdict_of(record.result, policy, bases).is_pass
+    return verdict_of(record.result, policy, base.equivalents([record], held)).is_pass

@@ -1,4 +1,4 @@
-"""What a change may not do unasked: rules 8 and 9 of boulder/gate/policy.py."""
+"""What a change may not do unasked: rules 8 and 9 of boulder/gate/rules.py."""
 
 from dataclasses import replace
 
@@ -50,7 +50,7 @@ def config(text):
 def test_8_loosening_any_key_is_a_finding_and_tightening_it_is_none(tighter, looser):
     loosened = {"base": config(tighter), "change": config(looser)}
     assert said(**loosened) == ["policy_relaxed"]
-    assert said(**loosened, accepted=True) == [ACCEPTED]
+    assert said(**loosened, accept_policy_change=True) == [ACCEPTED]
     assert said(base=config(looser), change=config(tighter)) == []
     assert said(base=config(looser)) == said(base=config(tighter), fork=config(looser)) == []
 
@@ -152,7 +152,7 @@ def test_a_required_check_changes_only_with_a_maintainers_word(lint, finding):
     change = Config(checks={"tests": CHECKS["tests"], **lint})
     own = record(result(*(entry(name, check=check) for name, check in change.checks.items())))
     assert said(change=change) == [finding]
-    assert said(own, change=change, accepted=True) == [ACCEPTED]
+    assert said(own, change=change, accept_policy_change=True) == [ACCEPTED]
     assert "hunter2" not in findings(change=change)[0].message
 
 
@@ -171,7 +171,7 @@ def test_a_new_check_needs_nobodys_word():
 def test_9_a_protected_path_does_not_change():
     assert said(changed=["a.py", ".env.example"]) == []
     assert said(changed=["a.py", ".env"]) == ["protected_path"]
-    assert said(changed=[".env"], accepted=True) == [ACCEPTED]
+    assert said(changed=[".env"], accept_policy_change=True) == [ACCEPTED]
 
 
 def test_9_only_the_base_opens_a_path_and_a_branch_that_is_behind_may_use_it():
@@ -197,7 +197,7 @@ def test_9_require_run_wants_the_file_as_a_trusted_record_of_a_run_left_it():
     ):
         assert said(lacking, passed, **BILLING) == ["run_required"]
     assert said(good, passed, inherited=frozenset({good.id}), **BILLING) == ["run_required"]
-    assert said(passed, accepted=True, **BILLING) == [ACCEPTED]
+    assert said(passed, accept_policy_change=True, **BILLING) == [ACCEPTED]
     assert said(change=BILLING["base"], changed=["billing/a.py"]) == ["run_required"]
 
 

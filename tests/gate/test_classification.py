@@ -6,8 +6,7 @@ import pytest
 
 from boulder.config.project import Check
 from boulder.evidence.statements import Change
-from boulder.gate.classification import classify
-from boulder.gate.commits import Commit
+from boulder.gate.classification import Commit, classify
 from boulder.repo.fingerprints import Fingerprint
 from tests.support.evidence import CHECKS, THEIRS, entry, record, result, run
 
@@ -17,12 +16,12 @@ NONE, VERIFIED, MOVED, COVERED = "no-record", "verified", "verified-before-merge
 class History:
     """Each commit adds one file, named by a letter. A tree is the letters so far."""
 
-    def __init__(self, letters, brought=None, elsewhere=(), stand_ins=None, trees=None):
-        self.letters, self.standing = letters, stand_ins or {}
+    def __init__(self, letters, brought=None, elsewhere=(), earlier_passes=None, trees=None):
+        self.letters, self.earlier = letters, earlier_passes or {}
         self.trees = dict(enumerate(trees or [letters[: i + 1] for i in range(len(letters))]))
         brought = brought or {}
         self.records = [*elsewhere, *(each for records in brought.values() for each in records)]
-        self.records += [each for passes in self.standing.values() for each in passes.values()]
+        self.records += [each for passes in self.earlier.values() for each in passes.values()]
         self.commits = [
             Commit(c, datetime.now(UTC), c, {each.id: "blob" for each in brought.get(c, [])})
             for c in letters
@@ -38,10 +37,10 @@ class History:
     def touched(self, commits):
         return [{self.letters[commit]} for commit in commits]
 
-    def stand_ins(self, commit, records):
+    def earlier_passes(self, commit, records):
         required = {name: check.digest for name, check in CHECKS.items()}
         trusted = {each.id for each in records if each.status == "trusted"}
-        offered = self.standing.get(self.letters[commit], {})
+        offered = self.earlier.get(self.letters[commit], {})
         return required, {name: each for name, each in offered.items() if each.id in trusted}
 
 
@@ -100,22 +99,22 @@ def test_2_a_pass_on_the_same_inputs_stands_in():
     earlier = record(result(), "earlier")
     one, both = {"a": {"tests": earlier}}, {"a": dict.fromkeys(CHECKS, earlier)}
     affected = result(entry("tests", "unaffected"), "lint")
-    assert status_of(affected, stand_ins=one) == status_of(stand_ins=both) == VERIFIED
-    assert status_of(affected) == status_of(stand_ins=one) == NONE
-    assert status_of(result(entry("lint", "failed")), stand_ins=both) == NONE
-    assert status_of(stand_ins={"a": {**both["a"], "optional": earlier}}) == VERIFIED
+    assert status_of(affected, earlier_passes=one) == status_of(earlier_passes=both) == VERIFIED
+    assert status_of(affected) == status_of(earlier_passes=one) == NONE
+    assert status_of(result(entry("lint", "failed")), earlier_passes=both) == NONE
+    assert status_of(earlier_passes={"a": {**both["a"], "optional": earlier}}) == VERIFIED
 
 
 def test_2_a_strangers_pass_on_the_same_inputs_is_told_from_none():
     theirs = dict.fromkeys(CHECKS, record(result(), "earlier", THEIRS))
-    [commit] = History("a", stand_ins={"a": theirs}).judged
+    [commit] = History("a", earlier_passes={"a": theirs}).judged
     assert (commit.status, commit.untrusted) == (NONE, True)
 
 
 def test_2_a_commit_that_drops_a_check_is_verified_by_its_own_result_only():
     fewer = result("lint", required_checks={"lint": CHECKS["lint"].digest})
     own, earlier = record(fewer, "a"), record(result(), "earlier")
-    [commit] = History("a", elsewhere=[own], stand_ins={"a": {"tests": earlier}}).judged
+    [commit] = History("a", elsewhere=[own], earlier_passes={"a": {"tests": earlier}}).judged
     assert commit.basis == (own,)
 
 
@@ -179,7 +178,9 @@ def test_4_a_revert_does_not_account_for_what_it_reverts():
 
 def test_4_nor_does_a_pass_that_stands_in():
     earlier = work("T", "elsewhere", change("x", "a"))
-    history = History("abc", elsewhere=[earlier], stand_ins={"c": dict.fromkeys(CHECKS, earlier)})
+    history = History(
+        "abc", elsewhere=[earlier], earlier_passes={"c": dict.fromkeys(CHECKS, earlier)}
+    )
     assert (history.statuses, history.tasks) == ([NONE, NONE, VERIFIED], [None] * 3)
 
 

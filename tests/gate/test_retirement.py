@@ -15,8 +15,8 @@ from boulder.evidence.keys import (
 )
 from boulder.evidence.records import examine
 from boulder.evidence.store import distrust, why_distrusted
-from boulder.gate.commits import Commit
-from boulder.gate.retirement import arrivals, in_time
+from boulder.gate.audit import arrivals, in_time
+from boulder.gate.classification import Commit
 from boulder.repo.git import Git
 from boulder.repo.workspace import State
 from tests.support.evidence import OURS, THEIRS, envelope, result

@@ -1,4 +1,4 @@
-"""The rules of trust on evidence, by their numbers in boulder/gate/policy.py."""
+"""The rules of trust on evidence, by their numbers in boulder/gate/rules.py."""
 
 from dataclasses import replace
 
@@ -8,7 +8,7 @@ from boulder.config.project import Check, Config, ScrutinySettings
 from boulder.evidence.keys import public_key
 from boulder.evidence.records import Record
 from boulder.evidence.statements import Concern, Counts, HeldInputs, Scrutiny, Waiver
-from boulder.gate.policy import judge
+from boulder.gate.rules import judge
 from tests.support.evidence import CHECKS, THEIRS, entry, record, result, run
 from tests.support.gate import PLAIN, findings, said, submission
 
@@ -47,8 +47,8 @@ def test_1_a_branch_that_is_behind_meets_the_bases_newer_check():
 def test_1_a_base_that_requires_nothing_fails():
     optional = Config(checks={"tests": Check(run="pytest", required=False)})
     assert said(base=Config(), change=PLAIN) == said(base=optional) == ["no_policy"]
-    assert said(base=Config(), change=PLAIN, accepted=True) == [ACCEPTED] * 2
-    assert said(base=Config(), accepted=True) == ["no_policy"]
+    assert said(base=Config(), change=PLAIN, accept_policy_change=True) == [ACCEPTED] * 2
+    assert said(base=Config(), accept_policy_change=True) == ["no_policy"]
 
 
 def test_2_only_a_trusted_signature_counts():
@@ -68,8 +68,8 @@ def test_2_an_altered_record_fails_the_change_that_brings_it():
 
 
 def test_2_the_judgment_keeps_each_objection_for_the_reviewers_page():
-    assert judge(submission(passed())).objections == []
-    assert [each.id for each in judge(submission(ALTERED)).objections] == ["gate.record_altered"]
+    assert judge(submission(passed())).findings == []
+    assert [each.id for each in judge(submission(ALTERED)).findings] == ["gate.record_altered"]
 
 
 def test_3_the_pass_is_for_this_very_tree():
@@ -119,15 +119,15 @@ def test_4_the_newest_signed_result_counts_in_whatever_order_they_are_found():
 
 def test_5_a_pass_on_the_same_inputs_stands_in_unless_this_tree_has_failed():
     earlier = record(result(), "earlier")
-    assert said(earlier, stand_ins=dict.fromkeys(CHECKS, earlier)) == []
-    assert said(earlier, stand_ins={"tests": earlier}) == ["stale"]
-    assert said(record(result("lint")), stand_ins={"tests": earlier}) == []
-    assert said(failed(), stand_ins=dict.fromkeys(CHECKS, earlier)) == ["failed"]
+    assert said(earlier, earlier_passes=dict.fromkeys(CHECKS, earlier)) == []
+    assert said(earlier, earlier_passes={"tests": earlier}) == ["stale"]
+    assert said(record(result("lint")), earlier_passes={"tests": earlier}) == []
+    assert said(failed(), earlier_passes=dict.fromkeys(CHECKS, earlier)) == ["failed"]
 
 
 def test_5_a_results_own_word_that_a_check_is_unaffected_counts_for_nothing():
     skipped = [record(result(entry("tests", "unaffected"), "lint"))]
-    assert said(pipeline=skipped, stand_ins={"tests": record(result(), "earlier")}) == []
+    assert said(pipeline=skipped, earlier_passes={"tests": record(result(), "earlier")}) == []
     assert said(pipeline=skipped) == ["check_missing"]
 
 
@@ -135,8 +135,8 @@ def test_5_a_results_own_word_that_a_check_is_unaffected_counts_for_nothing():
 def test_6_a_pass_is_scrutinized_against_this_base(lacking):
     assert said(scrutinized()) == said(scrutinized(examined=[])) == []
     assert said(lacking) == ["not_scrutinized"] * 2
-    assert said(lacking, accepted=True) == [ACCEPTED] * 2
-    assert said(lacking, untouched=frozenset({"tests"})) == ["not_scrutinized"]
+    assert said(lacking, accept_policy_change=True) == [ACCEPTED] * 2
+    assert said(lacking, bases={"tests": None, "lint": {"base"}}) == ["not_scrutinized"]
     assert said(scrutinized(), pipeline=[lacking]) == []
 
 
@@ -154,7 +154,7 @@ def test_6_scrutiny_from_before_a_failure_is_spent():
 
 def test_6_a_quick_look_counts_for_nothing():
     failure, quick = failed(), passed(scrutiny_skipped=True)
-    assert said(quick) == said(quick, untouched=frozenset(CHECKS)) == ["not_scrutinized"] * 2
+    assert said(quick) == said(quick, bases=dict.fromkeys(CHECKS)) == ["not_scrutinized"] * 2
     assert said(scrutinized(), pipeline=[quick]) == []
     assert "failed" in said(failure, quick)
     assert "failed" in said(failure, pipeline=[quick])
@@ -172,15 +172,15 @@ def test_7_a_waiver_needs_a_maintainer_unless_both_sides_take_the_authors_word()
     assert said(waived, change=authors) == ["policy_relaxed", "waived"]
     assert said(waived, base=authors) == ["waived warn"]
     assert "--accept-waivers" in findings(waived)[0].message
-    assert said(waived, accepted=True) == [ACCEPTED]
-    [let_through] = findings(waived, waivers_accepted=True)
+    assert said(waived, accept_policy_change=True) == [ACCEPTED]
+    [let_through] = findings(waived, accept_waivers=True)
     assert (let_through.id, let_through.severity) == ("gate.waiver_accepted", "info")
     assert "test_limit" in let_through.message
     assert WAIVER.reason in let_through.message
 
 
 def test_7_accepting_waivers_accepts_nothing_else():
-    waived, accepting = scrutinized(waivers=[WAIVER]), {"waivers_accepted": True}
+    waived, accepting = scrutinized(waivers=[WAIVER]), {"accept_waivers": True}
     assert said(waived, changed=[".env"], **accepting) == ["protected_path", "waiver_accepted info"]
     assert said(scrutinized(concerns=[concern(blocking=True)]), **accepting) == ["failed"] * 2
     theirs = scrutinized(key=THEIRS, waivers=[WAIVER])
@@ -196,7 +196,7 @@ def test_7_a_waiver_signed_by_an_untrusted_key_counts_for_nothing():
     assert said(pipeline=pipeline) == said(theirs, pipeline=[ours]) == ["waived"]
     assert said(theirs, pipeline=pipeline) == ["untrusted_key"]
     assert said(theirs, passed(), pipeline=pipeline) == ["untrusted_key"]
-    assert said(theirs, pipeline=pipeline, accepted=True) == [ACCEPTED]
+    assert said(theirs, pipeline=pipeline, accept_policy_change=True) == [ACCEPTED]
 
 
 def test_7_a_later_pass_does_not_hide_a_waiver():
@@ -211,7 +211,7 @@ def test_7_a_waiver_is_shown_whichever_shard_has_it(waived, other):
     shard, rest = record(result(waived, waivers=[WAIVER])), record(result(other))
     assert said(pipeline=[shard, rest]) == ["waived"]
     merged = record(result(other), "earlier")
-    stands_in = {"inherited": frozenset({merged.id}), "stand_ins": {other: merged}}
+    stands_in = {"inherited": frozenset({merged.id}), "earlier_passes": {other: merged}}
     assert said(merged, pipeline=[shard], **stands_in) == ["waived"]
 
 
@@ -228,7 +228,10 @@ def test_7_a_waiver_that_has_merged_or_is_no_longer_needed_is_not_shown():
     earlier = record(run(result=result(waivers=[WAIVER])), "earlier")
     assert said(earlier, scrutinized()) == said(earlier, record(run(supersedes=earlier.id))) == []
     assert said(record(result(waivers=[WAIVER]), "earlier", THEIRS), passed()) == []
-    merged = {"inherited": frozenset({earlier.id}), "stand_ins": dict.fromkeys(CHECKS, earlier)}
+    merged = {
+        "inherited": frozenset({earlier.id}),
+        "earlier_passes": dict.fromkeys(CHECKS, earlier),
+    }
     assert said(earlier, **merged) == []
 
 
@@ -238,7 +241,7 @@ def test_8_a_concern_that_only_the_bases_newer_policy_blocks():
     assert said(advised, base=lenient) == []
     assert said(advised, pipeline=[passed(scrutiny=None)], fork=lenient) == ["failed"]
     assert said(advised, fork=lenient) == ["failed"]
-    assert said(advised, fork=lenient, accepted=True) == [ACCEPTED]
+    assert said(advised, fork=lenient, accept_policy_change=True) == [ACCEPTED]
     assert said(scrutinized(concerns=[concern(waived=True)]), fork=lenient) == []
     assert said(scrutinized(concerns=[concern(id="tests.hollow")]), fork=lenient) == []
 
@@ -246,7 +249,7 @@ def test_8_a_concern_that_only_the_bases_newer_policy_blocks():
 def test_10_absent_paths_and_caveats_reach_the_gate():
     partial = passed(absent=["tests/"])
     assert said(partial) == ["partial_tree"]
-    assert said(partial, accepted=True) == [ACCEPTED]
+    assert said(partial, accept_policy_change=True) == [ACCEPTED]
     assert said(partial, passed()) == []
     held = [entry(name, inputs=HeldInputs(patterns=["api/"], digest="d")) for name in CHECKS]
     assert said(record(result(*held, absent=["web/"]))) == []
@@ -259,7 +262,7 @@ def test_11_a_maintainer_accepts_a_result_that_failed_only_on_concerns():
     assert said(pipeline=[asked]) == ["failed"] * 2
     assert "--accept-policy-change" in findings(pipeline=[asked])[0].message
     assert "--accept-policy-change" not in findings(failed())[0].message
-    [let_through] = findings(pipeline=[asked], accepted=True)
+    [let_through] = findings(pipeline=[asked], accept_policy_change=True)
     assert let_through.severity == "info"
     assert "Is that meant?" in let_through.message
 
@@ -267,19 +270,19 @@ def test_11_a_maintainer_accepts_a_result_that_failed_only_on_concerns():
 def test_11_and_nothing_worse():
     asking = [concern(blocking=True)]
     worse = scrutinized(concerns=asking, problems=["Is that meant?", "The tree changed."])
-    assert said(worse, accepted=True) == ["failed"] * 2
-    assert said(failed(), record(result("lint")), accepted=True) == ["failed"]
-    assert said(record(result(), key=THEIRS), accepted=True) == ["untrusted_key"]
+    assert said(worse, accept_policy_change=True) == ["failed"] * 2
+    assert said(failed(), record(result("lint")), accept_policy_change=True) == ["failed"]
+    assert said(record(result(), key=THEIRS), accept_policy_change=True) == ["untrusted_key"]
     hollow = record(result(entry("tests", check=Check(run="true")), "lint"))
     assert "definition_differs" in said(
-        scrutinized(concerns=asking), pipeline=[hollow], accepted=True
+        scrutinized(concerns=asking), pipeline=[hollow], accept_policy_change=True
     )
-    assert said(passed(), ALTERED, accepted=True) == ["record_altered"]
-    assert said(record(result("lint")), accepted=True) == ["check_missing"]
+    assert said(passed(), ALTERED, accept_policy_change=True) == ["record_altered"]
+    assert said(record(result("lint")), accept_policy_change=True) == ["check_missing"]
 
 
 @pytest.mark.parametrize("status", ["not-run", "timeout"])
 def test_11_a_check_that_did_not_pass_is_not_accepted_with_the_concerns(status):
     asked = scrutinized(concerns=[concern(blocking=True)]).result
     asked = asked.replace(configuration=[COUNTED, entry("lint", status)])
-    assert said(record(asked), accepted=True) == ["failed", ACCEPTED]
+    assert said(record(asked), accept_policy_change=True) == ["failed", ACCEPTED]

@@ -25,7 +25,7 @@ def test_a_commit_is_like_the_base_if_a_check_could_not_tell_them_apart(project)
     def alike(held):
         used = [fork, amended, prose, around, code, "HEAD", "1" * 40]
         records = [record(result(scrutiny=Scrutiny(base=each))) for each in used]
-        return base.likenesses([record(result()), *records], held)
+        return base.equivalents([record(result()), *records], held)
 
     git, fork = Git(project.root), project.git("rev-parse", "HEAD")
     prose, around, code = commit("notes.md"), commit("conftest.py"), commit("calc.py")

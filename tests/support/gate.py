@@ -2,8 +2,7 @@
 
 from boulder.config.policy import Policy, as_merged
 from boulder.config.project import Config
-from boulder.gate.policy import judge
-from boulder.gate.submission import Submission
+from boulder.gate.rules import Submission, judge
 from tests.support.evidence import CHECKS, record, result
 
 PLAIN = Config(checks=CHECKS)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from boulder.review.rewrites import edited_lines
+from boulder.gate.rewrites import edited_lines
 
 BEFORE = """LIMIT = 50
 

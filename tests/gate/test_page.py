@@ -7,14 +7,21 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from boulder.console.markdown import inline, result_text, review_text
-from boulder.console.spans import code, line, typed
 from boulder.evidence.records import examine
 from boulder.evidence.statements import Concern, Waiver
+from boulder.gate.markup import code, to_markdown, typed
+from boulder.gate.page import result_text, review_text
+from boulder.gate.review import (
+    Alert,
+    CheckRow,
+    RecordedTask,
+    Review,
+    SentPacket,
+    ShownWaiver,
+    review_records,
+)
 from boulder.handoff.outbox import sends_in
 from boulder.repo.patterns import ProtectedFromChange
-from boulder.review.history import review_records
-from boulder.review.model import Alert, CheckRow, Departure, Excuse, RecordedTask, Review
 from tests.support.evidence import CHECKS, entry, record, result, run
 from tests.support.repo import FIXTURES
 
@@ -23,7 +30,7 @@ PIECES = [
     *("@team", "@org/team", "#123", "org/repo#1", "GH-7", "a@b.example", ":tada:", "$x$", "&amp;"),
     *("https://e.example/x", "www.e.example", "[a](b)", "![a](b)", "<img src=x>", "<!--", "[^1]"),
     *("`", "``", "```", "\\", "|", "*", "__", "~~", "- ", "1. ", "# ", "> ", "---", "[ ] ", "."),
-    *("\n", "\n\n", "\r", " ", "\u202e", "\u200f", "\x1b[2J", "::error::", "word", "한글"),
+    *("\n", "\n\n", "\r", "\0", " ", "\u202e", "\u200f", "\x1b[2J", "::error::", "word", "한글"),
 ]
 HOSTILE = st.lists(st.sampled_from(PIECES), min_size=1, max_size=6).map("".join).filter(str.strip)
 LIVE = re.compile(r"@\w|#\d|GH-\d|://|www\.|:tada:")
@@ -31,7 +38,7 @@ LIVE = re.compile(r"@\w|#\d|GH-\d|://|www\.|:tada:")
 
 def shape(text):
     """The blocks and the marks, having checked that GitHub would act on none of the words."""
-    assert not re.search("[\u202e\u200f\x1b\r]", text)
+    assert not re.search("[\u202e\u200f\x1b\r\0]", text)
     kinds = []
     for token in MARKDOWN.parse(text):
         kinds.append(token.type)
@@ -50,9 +57,11 @@ def everywhere(text):
         alerts=[Alert(id="gate.caveat", message=text)],
         checks=[CheckRow(name=text, status="failed", reason=text)],
         concerns=[concern],
-        waivers=[Excuse(reason=text, concerns=[concern, concern.replace(test=None, path=None)])],
+        waivers=[
+            ShownWaiver(reason=text, concerns=[concern, concern.replace(test=None, path=None)])
+        ],
         work=[RecordedTask(task=text, failed_attempts=1, **notes)],
-        sends=[Departure(id="1", adapter=text, outcome=text, destination=text)],
+        sends=[SentPacket(id="1", adapter=text, outcome=text, destination=text)],
         **{name: [text] for name in lists.split()},
     )
 
@@ -74,9 +83,9 @@ def test_no_text_changes_the_shape_of_a_jobs_table(text):
 
 @given(HOSTILE, HOSTILE)
 def test_the_words_are_all_there(first, second):
-    spans = line("x", typed(first), code(second), typed(first), "x")
-    [rendered] = MARKDOWN.parseInline(inline(spans))
-    assert "".join(each.content for each in rendered.children) == "".join(s.text for s in spans)
+    [rendered] = MARKDOWN.parseInline(to_markdown(f"x{typed(first)}{code(second)}{typed(first)}x"))
+    words = f"x{typed(first)}{typed(second)}{typed(first)}x"
+    assert "".join(each.content for each in rendered.children) == words
 
 
 def test_no_parameter_of_a_test_and_no_pasted_source_is_shown():

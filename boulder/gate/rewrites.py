@@ -4,16 +4,16 @@ import re
 from collections.abc import Collection
 from difflib import SequenceMatcher
 
+from boulder.gate.review import Rewrite, ShownWaiver
 from boulder.languages.source import SIZE_LIMIT, Test, can_parse, parse
 from boulder.redaction.redactor import Cleaner
 from boulder.repo.tree import scanning
-from boulder.review.model import Excuse, Rewrite
 from boulder.runs.project import Repo
 
 
 def with_rewrites(
-    repo: Repo, waivers: list[Excuse], base: str, changed: Collection[str]
-) -> list[Excuse]:
+    repo: Repo, waivers: list[ShownWaiver], base: str, changed: Collection[str]
+) -> list[ShownWaiver]:
     """Add the rewrites. Only changed source files are read, whatever path a record names."""
     paths = {
         concern.test: concern.path
@@ -73,6 +73,6 @@ def _lines_of(test_id: str, path: str, data: bytes) -> set[int]:
 
 
 def _is_named_by(test_id: str, test: Test) -> bool:
-    """An id ends in its test's name, or in a Go subtest of it."""
+    # An id ends in its test's name, or in a Go subtest of it.
     has_name = re.search(rf"(?<!\w){re.escape(test.name)}(?:$|/)", test_id) is not None
     return has_name and all(parent in test_id for parent in test.parents)

@@ -1,11 +1,10 @@
-"""The rules at the top of boulder/review/verdict.py, on cases made in memory."""
+"""The rules at the top of boulder/gate/review.py, on cases made in memory."""
 
 from dataclasses import replace
 
 import pytest
 
 from boulder.config.project import Config
-from boulder.console.markdown import result_text, review_text
 from boulder.evidence.statements import (
     Concern,
     Counts,
@@ -15,11 +14,10 @@ from boulder.evidence.statements import (
     Waiver,
     Widening,
 )
-from boulder.gate.check import Gate
-from boulder.gate.policy import judge
+from boulder.gate.page import result_text, review_text
+from boulder.gate.review import review_of, review_records
+from boulder.gate.rules import judge
 from boulder.repo.patterns import ProtectedFromChange
-from boulder.review.history import review_records
-from boulder.review.verdict import review_of
 from tests.support.evidence import THEIRS, entry, record, result, run
 from tests.support.gate import PLAIN, submission
 
@@ -38,9 +36,7 @@ def looked(*concerns, checks=(TESTS, "lint"), base="base", waivers=(), **found):
 
 
 def review(*records, **fields):
-    facts = submission(*records, **{"changed": ["a.py"]} | fields)
-    judged = judge(facts)
-    return review_of(Gate(judged.findings, facts, "base", judged.basis, judged.objections), [])
+    return review_of(judge(submission(*records, **{"changed": ["a.py"]} | fields)), [])
 
 
 def test_an_unremarkable_change_gets_a_few_calm_lines():
@@ -117,13 +113,11 @@ def test_a_strangers_result_adds_nothing_to_a_trusted_one():
 
 def test_what_a_maintainer_must_accept_or_has_accepted_is_said_once():
     waived = record(looked(WAIVED, waivers=[WAIVER]))
-    asking = review_text(
-        review(
-            waived,
-        )
-    )
+    asking = review_text(review(waived))
     assert asking.count("The law changed") == asking.count("A maintainer has to accept") == 1
-    accepted = review_text(review(record(looked(BLOCKING)), changed=[".env"], accepted=True))
+    accepted = review_text(
+        review(record(looked(BLOCKING)), changed=[".env"], accept_policy_change=True)
+    )
     assert accepted.count("test_a") == accepted.count("**Protected path changed:** `.env`") == 1
     assert (accepted.count("A maintainer accepted this."), accepted.count("blocks")) == (2, 0)
 
@@ -151,9 +145,9 @@ def test_a_huge_change_still_fits_a_page_and_keeps_each_kind():
     assert "A new suppression" in text
 
 
-def test_a_pass_that_stands_in_brings_no_findings_of_merged_work():
+def test_an_earlier_pass_brings_no_findings_of_merged_work():
     merged = record(looked(AWARE), tree="earlier")
-    fields = {"stand_ins": dict.fromkeys(["tests", "lint"], merged), "pipeline": []}
+    fields = {"earlier_passes": dict.fromkeys(["tests", "lint"], merged), "pipeline": []}
     assert review(merged, **fields).concerns == [AWARE]
     found = review(**fields)
     assert (found.verdict, found.concerns, found.checks[0].earlier) == ("verified", [], True)

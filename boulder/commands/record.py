@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-from boulder.commands import pages
 from boulder.commands.command import Call, command
 from boulder.commands.report import Report
+from boulder.gate.summary import pull_request_page
 
 
 @command("record")
@@ -24,7 +24,7 @@ def record(
 
     seal = verb.abandon if abandon else verb.record
     sealed = seal(call.repo, verb.Notes(decision, lesson))
-    page = pages.for_pull_request(call.repo, sealed.record, None)
+    page = pull_request_page(call.repo, sealed.record, None)
     return advised(record_report(call.workspace, sealed, page), next_step(call.repo))
 
 

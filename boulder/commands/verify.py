@@ -1,9 +1,9 @@
 """The `verify` verb."""
 
+import os
 from collections.abc import Sequence
 from typing import Annotated
 
-from boulder.commands import pages
 from boulder.commands.command import Call, command
 from boulder.commands.report import Report
 
@@ -49,9 +49,14 @@ def verify(
             return verify_report(call.workspace, verb.preview(call.repo, request))
         with call.progress() as progress:
             done = verb.verify(call.repo, scanner, request, progress)
-    if done.evidence:
-        pages.sum_up_result(done.evidence.result, done.title)
+    if done.evidence and os.environ.get("GITHUB_STEP_SUMMARY"):
+        from boulder.gate.page import result_text
+        from boulder.gate.summary import add_to_job_summary
+
+        add_to_job_summary(result_text(done.evidence.result, done.title))
     if done.sealed:
-        page = pages.for_pull_request(call.repo, done.sealed.record, base)
+        from boulder.gate.summary import pull_request_page
+
+        page = pull_request_page(call.repo, done.sealed.record, base)
         return verify_report(call.workspace, done, page)
     return verify_report(call.workspace, done)

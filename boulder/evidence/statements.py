@@ -105,7 +105,7 @@ class HeldInputs(OpenModel):
     patterns: list[str]
     digest: str
     watched: bool = False  # it was seen to use no other file of the tree
-    around: dict[str, str] = {}  # what it found when it looked for other paths, or listed a folder
+    around: dict[str, str] = {}  # what it found on looking for other paths, or listing a folder
 
 
 class CheckFacts(OpenModel):

@@ -11,7 +11,7 @@ which tests/gate/test_review.py holds:
 """
 
 import re
-from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Literal, TypeVar
 
 from boulder.checks.outcomes import public_id
@@ -28,6 +28,7 @@ from boulder.evidence.statements import (
 )
 from boulder.gate.rules import Gate, Submission
 from boulder.handoff.outbox import Send
+from boulder.repo.patterns import ProtectedFromChange
 from boulder.runs.scope import is_boulders_own, outside_scope
 from boulder.schema import Model
 
@@ -188,7 +189,7 @@ def review_records(
     basis: Sequence[Record],
     work: Sequence[Record],
     sends: Mapping[str, Send],
-    protected: Container[str],
+    protected: ProtectedFromChange,
 ) -> Review:
     """Return the review of a merged commit, from the results that vouch for it and its runs."""
     runs = [record.work for record in work if record.work]
@@ -309,10 +310,10 @@ def _results_about_this_change(submission: Submission, chosen: dict[str, Record]
         is_merged = submission.has_nothing_to_compare(name) or record not in submission.own
         if record.tree != submission.tree and is_merged:
             continue  # an earlier pass, with the findings of some earlier change
-        if record.result and record.result.result != "FAILED":
-            compared = (r for r in (record, *believed) if _has_compared(submission, r, name))
-            record = next(compared, record)
-        shown[record.id] = record.result
+        compared = [r for r in (record, *believed) if _has_compared(submission, r, name)]
+        has_failed = record.result and record.result.result == "FAILED"
+        best = compared[0] if compared and not has_failed else record
+        shown[best.id] = best.result
     return [result for result in shown.values() if result]
 
 

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from dataclasses import dataclass
 from pathlib import Path
 
 from boulder.config.project import config_at
@@ -22,7 +21,7 @@ from boulder.verbs.duties import Duties, duties_of
 
 
 def passing_result(repo: Repo, tree: Tree, duties: Duties) -> Record:
-    """The newest result that ran all these checks on this tree, unless a failure came after it."""
+    """Return the newest result that ran all these checks on this tree, unless one failed since."""
     if duties.undone:
         message = f"Not finished: {named(duties.undone)}. Run `boulder execute`, then verify."
         raise BoulderError("evidence.missing", message)
@@ -71,33 +70,14 @@ def _never_verified(repo: Repo, tree: Tree) -> BoulderError:
     return BoulderError("evidence.missing", "This tree is not verified. Run `boulder verify`.")
 
 
-_NO_RESULT = ("evidence.missing", "evidence.stale")
-
-
-@dataclass(frozen=True)
-class Fresh:
-    tree: str
-    is_staged: bool
-    is_signed: bool
-
-
-def fresh(repo: Repo, *, staged: bool) -> Fresh:
-    """Refuses, with the reason, unless there is. It runs no check."""
-    if staged:
-        tree, record = _for_the_index(repo)
-    else:
-        tree = repo.snapshot()
-        record = result_for(repo, tree)
-    return Fresh(tree.id, staged, record.status == "trusted")
-
-
 def result_for(repo: Repo, tree: Tree) -> Record:
-    """The pass that `record` would seal for this tree."""
+    """Return the pass that `record` would seal for this tree, or refuse with the reason."""
     run = repo.runs.current() or recorded_run(repo, lambda: tree)
     return passing_result(repo, tree, duties_of(repo, run).chosen(()))
 
 
-def _for_the_index(repo: Repo) -> tuple[Tree, Record]:
+def staged_result(repo: Repo) -> Record:
+    """Return the pass for exactly what is staged."""
     git = require_repository(repo.root, "--staged")
     with scanning(repo.root) as scanner:
         staged = _write_staged(git, scanner)
@@ -106,9 +86,10 @@ def _for_the_index(repo: Repo) -> tuple[Tree, Record]:
         scanner.outputs = repo.outputs
         tree = scanner.of_commit(staged)
         try:
-            return tree, result_for(repo, tree)
+            return result_for(repo, tree)
         except BoulderError as error:
-            if error.id in _NO_RESULT and (unstaged := scanner.snapshot().differences(tree)):
+            is_unverified = error.id in ("evidence.missing", "evidence.stale")
+            if is_unverified and (unstaged := scanner.snapshot().differences(tree)):
                 raise _not_all_staged(error, unstaged) from None
             raise
 
@@ -120,7 +101,7 @@ def _not_all_staged(error: BoulderError, unstaged: list[str]) -> BoulderError:
 
 
 def _write_staged(git: Git, scanner: Scanner) -> str:
-    """The tree that `git commit` would make, written to the scanner's scratch folder."""
+    """Write the tree that `git commit` would make to the scanner's folder, and return its id."""
     _ = scanner.index.listing  # it refuses a merge with conflicts, by name
     copy = f"{scanner.git.env['GIT_INDEX_FILE']}-staged"
     if (index := _index_in_use(git)).exists():
@@ -130,7 +111,7 @@ def _write_staged(git: Git, scanner: Scanner) -> str:
 
 
 def _index_in_use(git: Git) -> Path:
-    """For `git commit -a` or `git commit FILE`, git tells its hook of another index."""
+    # For `git commit -a` or `git commit FILE`, git tells its hook of another index.
     usual = git.own_path("index")
     told = Path(os.environ.get("GIT_INDEX_FILE") or usual).absolute()
     if told.parent.resolve() == usual.parent.resolve():

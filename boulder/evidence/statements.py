@@ -162,7 +162,7 @@ class Result(OpenModel):
 
     @property
     def is_quick_look(self) -> bool:
-        """Return whether it passed with --no-scrutiny. A failure counts with or without scrutiny."""
+        """Return whether it passed with --no-scrutiny. A failure counts either way."""
         return self.scrutiny_skipped and self.result != "FAILED"
 
     @property

@@ -145,7 +145,7 @@ def read_committed(git: Git, blobs: dict[str, str], keys: Keyring) -> Iterator[R
 
 
 def results_in(folder: Path, keys: Keyring) -> list[Record]:
-    """Return the evidence in a folder of CI artifacts, at any depth. Other files are passed over."""
+    """Return the evidence in a folder of CI artifacts, at any depth. Other files are skipped."""
     if not folder.is_dir():
         return []
     found = []

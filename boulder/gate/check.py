@@ -21,7 +21,7 @@ from boulder.repo.fingerprints import file_digests, fingerprint
 from boulder.repo.git import Git, is_tracked, require_repository
 from boulder.repo.patterns import literal_pattern
 from boulder.repo.tree import Outputs, Scanner, Tree, scanning
-from boulder.runs.covering import Terms, covering_records_among, terms_of
+from boulder.runs.base import Terms, covering_records_among, terms_of
 from boulder.runs.project import Repo
 
 _PACKAGE = "package.json"

@@ -11,8 +11,8 @@ from boulder.gate.page import review_text
 from boulder.gate.review import Review, review_of, review_results
 from boulder.gate.rules import Finding, Gate
 from boulder.handoff.outbox import Outbox, sends_in
-from boulder.repo.history import branch_points, default_tip, merge_base
-from boulder.runs.base import base_of
+from boulder.repo.history import branch_points
+from boulder.runs.base import base_of, tip_of
 from boulder.runs.plan import written_plan
 from boulder.runs.project import Repo
 from boulder.runs.recorded import recorded_work
@@ -67,10 +67,7 @@ def _base_to_ask(repo: Repo, ref: str | None) -> str | None:
     if not branch_points(git):
         recorded = run is None and recorded_work(repo, repo.snapshot)
         return recorded.base if recorded else base
-    tip = default_tip(git)
-    if tip and merge_base(git, tip) == base:
-        return tip
-    return base
+    return tip_of(git, base, None)
 
 
 def _open_run(repo: Repo, gate: Gate) -> RunRecord | None:

@@ -1,18 +1,28 @@
-"""The commit that a change is held against, and the policy that follows from it."""
+"""The commit that a change is held against, its policy, and the earlier passes that it accepts.
 
-from dataclasses import replace
+The gate and `verify` both ask here, so that one blocks or skips just what the other does.
+"""
 
-from boulder.config.policy import Policy
-from boulder.config.project import config_at
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from boulder.config.policy import Policy, as_merged
+from boulder.config.project import Check, Config, config_at
 from boulder.errors import BoulderError
-from boulder.repo.git import require_repository
-from boulder.repo.history import merge_base, require_commit, require_default_branch
+from boulder.evidence.inputs import Contents, covering_passes
+from boulder.evidence.keys import Trust
+from boulder.evidence.records import Record
+from boulder.evidence.store import on_evidence_branch, read_committed, trust_at
+from boulder.evidence.verdict import ComparedBase, verdict_of
+from boulder.repo.git import Git, require_repository
+from boulder.repo.history import default_tip, merge_base, require_commit, require_default_branch
+from boulder.repo.tree import Tree
 from boulder.runs.project import Repo
 from boulder.runs.run import Run
 
 
 def base_of(repo: Repo, run: Run | None, ref: str | None = None) -> str | None:
-    """Where HEAD left `ref`, else the default branch. On that branch, the run's base, else HEAD."""
+    """Return where HEAD left `ref` or the default branch. On that one, the run's base or HEAD."""
     if ref is not None:
         return merge_base(require_repository(repo.root, "--base"), ref)
     history = repo.history
@@ -34,14 +44,99 @@ def base_to_compare(repo: Repo, run: Run | None, ref: str | None) -> str | None:
     return base
 
 
-def policy_at(repo: Repo, base: str | None) -> Policy:
+def tip_of(git: Git, base: str, ref: str | None) -> str:
+    """Return the newest commit of the branch that the change left at `base`, if that is known."""
+    if ref is not None:
+        return git.commit(ref) or base
+    tip = default_tip(git)
+    if tip and tip != base and git.ask("merge-base", tip, "HEAD") == base:
+        return tip
+    return base
+
+
+def policy_at(repo: Repo, base: str | None, ref: str | None = None) -> Policy:
+    """Return the policy that the gate will apply, with the checks that `base` itself has."""
     if repo.git is None or base is None:
         return Policy(repo.config, repo.config)
+    at_fork = _valid_config(repo.git, base)
+    if at_fork is None:
+        # The change may be what mends a broken config, but it cannot grant itself a server by that.
+        offline = {name: check.replace(network=False) for name, check in repo.config.checks.items()}
+        return Policy(replace(repo.config, checks=offline), repo.config)
+    at_tip = at_fork
+    if (tip := tip_of(repo.git, base, ref)) != base:
+        at_tip = _valid_config(repo.git, tip) or at_fork
+    # Trials run on the fork's files, so the checks stay the fork's.
+    return _policy(at_fork, replace(at_tip, checks=at_fork.checks), repo.config)
+
+
+def _policy(at_fork: Config, at_tip: Config, proposed: Config) -> Policy:
+    """Return the tip's policy, held against the change's config as it will be once merged."""
+    return Policy(at_tip, as_merged(at_fork, at_tip, proposed))
+
+
+def _valid_config(git: Git, commit: str) -> Config | None:
     try:
-        return Policy(config_at(repo.git, base, "the base"), repo.config)
+        return config_at(git, commit, "the base")
     except BoulderError as error:
         if error.id != "config.invalid":
             raise
-    # The change may be what mends a broken config, but it cannot grant itself a server by that.
-    offline = {name: check.replace(network=False) for name, check in repo.config.checks.items()}
-    return Policy(replace(repo.config, checks=offline), repo.config)
+        return None
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The commit where a change left its base, and the policy and keys of that base's tip."""
+
+    fork: str
+    at_fork: Config
+    policy: Policy
+    trust: Trust
+
+
+def terms_of(git: Git, ref: str, proposed: Config) -> Terms:
+    fork = merge_base(git, ref)
+    tip = tip_of(git, fork, ref)
+    at_tip = at_fork = config_at(git, tip, ref)
+    if fork != tip:
+        at_fork = config_at(git, fork, ref)
+    return Terms(fork, at_fork, _policy(at_fork, at_tip, proposed), trust_at(git, tip))
+
+
+def covering_records(repo: Repo, ref: str, tree: Tree) -> dict[str, Record]:
+    """Return the record whose pass covers it, for each check that need not run on this tree."""
+    git = require_repository(repo.root, "--affected")
+    terms = terms_of(git, ref, repo.config)
+    records = repo.records.all(terms.trust.keys)
+    checks = repo.config.checks
+    found = covering_records_among(git, terms, checks, records, tree)
+    # The gate would refuse the others, so they are run and scrutinized again.
+    base, contents = ComparedBase(git, terms.fork), Contents(tree)
+    return {
+        name: record
+        for name, record in found.items()
+        if _needs_no_more_scrutiny(record, name, terms.policy, base, contents)
+    }
+
+
+def covering_records_among(
+    git: Git, terms: Terms, checks: Mapping[str, Check], records: Sequence[Record], tree: Tree
+) -> dict[str, Record]:
+    """Return the pass that covers each check, of these records and those that CI has signed."""
+    held = terms.policy.held(checks)
+    if all(check.inputs is None for check in held.values()):
+        return {}
+    by_ci = read_committed(git, on_evidence_branch(git), terms.trust.keys)
+    counting = [r for r in (*records, *by_ci) if r.result and not r.result.is_quick_look]
+    return covering_passes(held, counting, tree)
+
+
+def _needs_no_more_scrutiny(
+    record: Record, name: str, policy: Policy, base: ComparedBase, contents: Contents
+) -> bool:
+    held = record.inputs_of(name)
+    if record.result is None or held is None:
+        return False
+    if base.is_like(contents, held):
+        return True
+    return verdict_of(record.result, policy, base.equivalents([record], held)).is_pass

@@ -46,15 +46,15 @@ def passing_result(repo: Repo, tree: Tree, duties: Duties) -> Record:
 
 
 def _verdict(repo: Repo, tree: Tree, result: Result) -> Verdict:
-    """Only the gate knows where a change will merge, so here any base that was chosen will do."""
-    if result.scrutiny and repo.git and repo.git.commit(result.scrutiny.base):
-        base = result.scrutiny.base
-        return verdict_of(result, policy_at(repo, base), [base])
-    usual = base_of(repo, repo.runs.current())
-    policy = policy_at(repo, usual)
-    if usual is None or repo.git is None or tree_ids(repo.git, [usual]) == [tree.id]:
-        return verdict_of(result, policy, None)
-    return verdict_of(result, policy, [usual])
+    """Judge a result. Only the gate knows where a change will merge, so any base will do here."""
+    git, usual = repo.git, base_of(repo, repo.runs.current())
+    if git and result.scrutiny and git.commit(base := result.scrutiny.base):
+        # With `--base`, the policy was that of a ref that the result does not name.
+        is_judged = base != usual and result.version == Result.VERSION
+        return verdict_of(result, policy_at(repo, base), None if is_judged else [base])
+    if usual is None or git is None or tree_ids(git, [usual]) == [tree.id]:
+        return verdict_of(result, policy_at(repo, usual), None)
+    return verdict_of(result, policy_at(repo, usual), [usual])
 
 
 def _covers(result: Result, duties: Duties) -> bool:

@@ -9,7 +9,7 @@ from boulder.checks.reuse.passes import cancel_passes
 from boulder.checks.run import Executor
 from boulder.config.project import Check
 from boulder.repo.disk import Disk
-from boulder.runs.covering import covering_records
+from boulder.runs.base import covering_records
 from boulder.runs.project import Repo
 from boulder.verbs.duties import Duties
 from boulder.verbs.duties.base import Occasion

@@ -151,6 +151,30 @@ def test_three_shards_add_up_and_two_do_not(change, tmp_path, monkeypatch):
     assert gate(change) == ["no_result"]
 
 
+@pytest.mark.parametrize("flags", [[], ["--base", "develop"]], ids=["default", "chosen"])
+@pytest.mark.parametrize("tip_blocks", [True, False])
+def test_verify_and_the_gate_judge_a_concern_by_the_policy_of_the_bases_tip(
+    project, flags, tip_blocks
+):
+    def set_policy(blocks):
+        block = '[scrutiny]\nblock = ["change.suppressed"]\n' if blocks else ""
+        project.write("boulder.toml", config + block)
+        return project.commit()
+
+    config, base = project.read("boulder.toml"), flags[-1] if flags else "main"
+    project.boulder("evidence", "trust", "me").ok()
+    project.git("switch", "-qC", base)
+    fork = set_policy(not tip_blocks)
+    set_policy(tip_blocks)
+    project.git("switch", "-qc", "change", fork)
+    project.append("calc.py", "import os  # noqa: F401\n")
+    done = project.json("verify", "--record", *flags, code=int(tip_blocks))
+    concerns = {each["id"]: each["blocking"] for each in done["scrutiny"]["concerns"]}
+    assert concerns["change.suppressed"] == tip_blocks
+    project.boulder("evidence", "sign", "evidence/results").ok()
+    assert gate(project, base=base) == (["failed"] if tip_blocks else [])
+
+
 def test_a_base_that_a_shallow_clone_lacks(change):
     seal(change)
     assert gate(change.clone(), base="origin/main") == []

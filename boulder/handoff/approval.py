@@ -39,6 +39,8 @@ Hex = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
 
 
 class Receipt(Model):
+    """What a review stores beside its packet."""
+
     version: Literal[1] = 1
     packet_sha256: Hex
     destination_sha256: Hex
@@ -65,10 +67,10 @@ class Subject:
 
 
 def issue(subject: Subject) -> tuple[Receipt, str]:
-    """A receipt to store, and the code to show."""
+    """Return a receipt to store, and the code to show."""
     with _writing_home():
         create_secret(_secret_path(), os.urandom(_SECRET_SIZE))
-        _probe_spending()
+        _require_spendable()
     receipt = Receipt(
         packet_sha256=subject.packet_sha256,
         destination_sha256=subject.destination_sha256,
@@ -81,7 +83,7 @@ def issue(subject: Subject) -> tuple[Receipt, str]:
 
 
 def check(subject: Subject, stored: bytes | None, code: str | None) -> Receipt:
-    """The receipt, if the code approves exactly this subject now."""
+    """Return the receipt, if the code approves exactly this subject now."""
     receipt = _parsed(stored)
     if reason := why_not(subject, receipt, code or "", _secret(), timestamp()):
         raise _required(reason)
@@ -92,7 +94,7 @@ def check(subject: Subject, stored: bytes | None, code: str | None) -> Receipt:
 
 
 def why_not(subject: Subject, receipt: Receipt, code: str, secret: bytes, now: str) -> str | None:
-    """The first rule that stands against the approval."""
+    """Return the first rule that stands against the approval, or None."""
     if not _same(receipt.signature, _mac(secret, "receipt", receipt, subject.root)):
         return "The review receipt is forged, or from another user or folder."
     if receipt.packet_sha256 != subject.packet_sha256:
@@ -107,7 +109,7 @@ def why_not(subject: Subject, receipt: Receipt, code: str, secret: bytes, now: s
 
 
 def spend(receipt: Receipt) -> None:
-    """Of several callers at once, all but one are refused."""
+    """Use the approval up. Of several callers at once, all but one are refused."""
     with _writing_home():
         is_first = create_private(_spent_path(receipt), b"")
     if not is_first:
@@ -123,11 +125,11 @@ def _parsed(stored: bytes | None) -> Receipt:
         raise _required("The review receipt is not one that this version wrote.") from None
 
 
-def _probe_spending() -> None:
-    """Otherwise `send` would find a read-only home only after a person had read the packet."""
-    probe = home.state_dir() / "spent" / f"probe-{os.urandom(8).hex()}"
-    create_private(probe, b"")
-    probe.unlink()
+def _require_spendable() -> None:
+    """Find a read-only home now, and not after a person has read the packet."""
+    test_file = home.state_dir() / "spent" / f"test-{os.urandom(8).hex()}"
+    create_private(test_file, b"")
+    test_file.unlink()
 
 
 def _secret() -> bytes:

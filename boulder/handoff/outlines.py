@@ -1,4 +1,4 @@
-"""`--outline`: the names that files define, as many as a budget holds, the most relevant first."""
+"""Outlines: the names that files define, as many as a budget holds, the most relevant first."""
 
 import logging
 import math
@@ -23,7 +23,7 @@ _QUOTED = re.compile(r"`([^`\n]{1,200})`|(\w+)\(|, in (\w+)")
 
 @dataclass(frozen=True)
 class _Entry:
-    """`is_named` says that the task speaks of this very definition."""
+    """A definition, whether the task names it, and how relevant it is."""
 
     path: str
     definition: Definition
@@ -34,11 +34,11 @@ class _Entry:
 def with_outlines(
     root: Path, files: Sequence[FileFacts], task: str, budget: int
 ) -> list[FileFacts]:
-    """The files that the task names, or whose definitions it names, come first."""
+    """Add outlines, and put first the files that the task names or whose names it uses."""
     outlines = {file.path: found for file in files if (found := _outline(root, file)) is not None}
-    concern = _Concern(task, [each for outline in outlines.values() for each in outline])
+    relevance = _Relevance(task, [each for outline in outlines.values() for each in outline])
     entries = [
-        concern.entry(path, position, definition)
+        relevance.entry(path, position, definition)
         for position, (path, outline) in enumerate(outlines.items())
         for definition in outline
     ]
@@ -55,13 +55,13 @@ def with_outlines(
 
     def weight(file: FileFacts) -> float:
         named = (entry.score for entry in shown.get(file.path, []) if entry.is_named)
-        return max(named, default=concern.names_file(file.path))
+        return max(named, default=relevance.names_file(file.path))
 
     return [described(file) for file in sorted(files, key=weight, reverse=True)]
 
 
 def _outline(root: Path, file: FileFacts) -> list[Definition] | None:
-    """None for a file that does not parse: the parser may have read its strings as code."""
+    """Return None if the file does not parse, as its strings may then have been read as code."""
     if not syntax.can_parse(file.path) or file.size > syntax.SIZE_LIMIT:
         return None
     source = syntax.parse(file.path, peek(root, file.path, syntax.SIZE_LIMIT))
@@ -90,7 +90,7 @@ def _definitions(source: syntax.Source) -> Iterator[Definition]:
 
 
 def _within(budget: int, entries: list[_Entry]) -> list[_Entry]:
-    """The best that fit, in their own order."""
+    """Return the best entries that fit, in their own order."""
     chosen = []
     for index in sorted(range(len(entries)), key=lambda index: -entries[index].score):
         cost = max(_LEAST_COST, size_in_outline(entries[index].definition))
@@ -101,8 +101,8 @@ def _within(budget: int, entries: list[_Entry]) -> list[_Entry]:
     return [entries[index] for index in sorted(chosen)]
 
 
-class _Concern:
-    """How much a task concerns a definition. A word says more when few definitions have it."""
+class _Relevance:
+    """Scores definitions against a task. A word says more when few definitions have it."""
 
     def __init__(self, task: str, definitions: list[Definition]) -> None:
         self._task = task
@@ -116,21 +116,24 @@ class _Concern:
         return os.path.basename(path) in self._task
 
     def entry(self, path: str, position: int, definition: Definition) -> _Entry:
-        """`position` is the file's place in the list, which starts with the likeliest."""
+        """Score a definition. The position is its file's, in a list with the likeliest first."""
         *parents, name = definition.name.split(".")
         is_named = self._is_named(name) or (bool(parents) and definition.name in self._task)
-        score = sum(self._rarity.get(word, 0) for word in _words(definition.name))
-        score += 100 * is_named + 3 * (name in self._names)
-        score += 6 * any(map(self._is_named, parents))
-        score += 4 * self.names_file(path) + 2 * len(_words(Path(path).stem) & self._words)
-        # With nothing else to go by: the likelier file, its top level, and what is public.
-        score += 3 / (1 + position) + (not parents) + (not name.startswith(("_", "#")))
-        if is_test(path):
-            score /= 2
-        return _Entry(path, definition, is_named, score)
+        signs = [
+            (100, is_named),
+            (6, any(map(self._is_named, parents))),
+            (4, self.names_file(path)),
+            (3, name in self._names),
+            (1, not parents),
+            (1, not name.startswith(("_", "#"))),
+        ]
+        score: float = sum(weight for weight, holds in signs if holds)
+        score += sum(self._rarity.get(word, 0) for word in _words(definition.name))
+        score += 2 * len(_words(Path(path).stem) & self._words) + 3 / (1 + position)
+        return _Entry(path, definition, is_named, score / 2 if is_test(path) else score)
 
     def _is_named(self, name: str) -> bool:
-        """A plain word such as `run` is in many tasks, so it counts only as code."""
+        """Return whether the task names it. A word such as `run` counts only as code."""
         if name.startswith("__"):
             return False
         is_plain = len(pieces(name)) == 1 and name.islower()

@@ -12,6 +12,7 @@ from boulder.repo.patterns import Protected, is_protected
 from boulder.schema import Model, Name, dump_json
 
 INVALID = "handoff.packet_invalid"
+GENERAL_REQUEST = "Propose a plan for the next piece of work in this repository."
 EXCLUDED = [
     "raw workspace file bodies",
     "raw diffs",
@@ -19,12 +20,12 @@ EXCLUDED = [
     "local absolute paths",
     "protected paths",
 ]
-# Their values are constants or a checked name, so they hold nothing to redact.
-FIXED_KEYS = ("schemaVersion", "destination", "dataPolicy", "lane")
+_INDENT = "  "
+_DEFINITION_DEPTH = 4
 
 
 def _always(expected: bool) -> AfterValidator:
-    """Unlike `Literal[True]`, this does not take 1 for true."""
+    """Return a validator for one truth value. Pydantic's literal type would take 1 for true."""
 
     def check(value: bool) -> bool:
         if value is not expected:
@@ -82,7 +83,7 @@ class Definition(Model):
 
 
 class FileFacts(Model):
-    """`leftOut` counts the definitions that the outline had no room for."""
+    """A file's metadata, its outline, and the count of definitions that did not fit."""
 
     path: str
     language: str | None = None
@@ -132,37 +133,31 @@ class Packet(Model):
 
 
 def is_identifier(text: str) -> bool:
-    """All that an outline may hold. Python's parameters keep their stars."""
+    """Return whether an outline may hold this name. Python's parameters keep their stars."""
     return re.fullmatch(r"\*|(?:\*{1,2}|\.{3}|r?#)?(?!\d)[\w$]{1,200}", text) is not None
 
 
 def parse_packet(data: bytes, source: str, protected: Protected) -> Packet:
-    try:
-        is_utf8 = "\0" not in data.decode()
-    except UnicodeDecodeError:
-        is_utf8 = False
-    if not is_utf8:
+    """Return the packet in a file, refusing one that names a path which may not leave."""
+    if b"\0" in data or data.decode(errors="ignore").encode() != data:
         raise BoulderError(INVALID, f"{source} is sent as it is, so it must be UTF-8. Save it so.")
     packet = read_json(Packet, data, INVALID, source)
     summary = packet.context_summary
-    for path in [*summary.detected_files, *(facts.path for facts in summary.files or [])]:
-        path = path.replace("\\", "/")  # noqa: PLW2901
+    for written in [*summary.detected_files, *(facts.path for facts in summary.files or [])]:
+        path = written.replace("\\", "/")
         if re.search(r"^[/~]|^\w:|(?:^|/)\.\.(?:/|$)", path) or is_protected(path, protected):
             message = f'{source}: "contextSummary" names an absolute, escaping or protected path.'
             raise BoulderError(INVALID, f"{message} Remove it.")
     return packet
 
 
-_INDENT = "  "
-_DEFINITION_DEPTH = 4
-
-
 def laid_out(document: dict[str, Any]) -> str:
+    """Return JSON for a person to read, with each file and each definition on a line."""
     return _block(document, 0) + "\n"
 
 
 def size_in_outline(definition: Model) -> int:
-    """The bytes that a definition's line takes."""
+    """Return the bytes that a definition's line takes."""
     line = _line(definition.model_dump(by_alias=True, exclude_none=True))
     return len(f"{_INDENT * _DEFINITION_DEPTH}{line},\n".encode())
 
@@ -177,7 +172,7 @@ def _block(value: Any, depth: int) -> str:
 
 
 def _row(value: Any, depth: int) -> str:
-    """An item of a list is one line, but for a file's outline."""
+    """Return an item of a list on one line, apart from a file's outline."""
     if not isinstance(value, dict) or not value.get("outline"):
         return _line(value)
     facts = _line({key: each for key, each in value.items() if key != "outline"})
@@ -185,11 +180,8 @@ def _row(value: Any, depth: int) -> str:
 
 
 def _line(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{dump_json(k)}: {_line(v)}" for k, v in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ", ".join(map(_line, value)) + "]"
-    return dump_json(value, compact=True)
+    """Return a value on one line. JSON escapes the line breaks inside its strings."""
+    return re.sub(r"\n *", "", re.sub(r",\n *", ", ", dump_json(value)))
 
 
 def _listed(opening: str, items: list[str], closing: str, depth: int) -> str:

@@ -13,7 +13,10 @@ from boulder.runs.run import Run
 
 @dataclass(frozen=True)
 class Route:
-    """`offer` works locally and also prepares a packet; `wait` leaves the work to the adapter."""
+    """Who does a lane's work.
+
+    It is done locally, or locally with a packet on offer, or by the adapter while Boulder waits.
+    """
 
     lane: str
     kind: Literal["local", "offer", "wait"]
@@ -35,12 +38,28 @@ class Handoff:
         return self.route.kind == "wait"
 
 
+def take_route(repo: Repo, run: Run, lane: OutwardLane, *, local: bool) -> Handoff:
+    """Choose who does a lane's work, and prepare a packet if that needs one."""
+    route = route_of(repo, run.profile, lane, local=local)
+    if route.kind == "local":
+        return Handoff(route)
+    from boulder.handoff.preparing import prepare  # slow to import, and seldom needed
+
+    try:
+        return Handoff(route, prepare(repo, lane=lane).path)
+    except BoulderError as error:
+        if route.kind == "wait":
+            raise
+        return Handoff(route, problem=error.message)
+
+
 def route_of(repo: Repo, profile: Profile, name: str, *, local: bool = False) -> Route:
+    """Return who would do a lane's work on this machine."""
     lane = profile.lane(name)
     adapter, fallback = lane.adapter, profile.fallback_for(name) or lane.adapter
-    fallback = _as_it_is_here(repo, fallback)
+    fallback = _agent_name(repo, fallback)
     if lane.mode == "local-only":
-        worker = fallback if lane.owner == "external-adapter" else _as_it_is_here(repo, adapter)
+        worker = fallback if lane.owner == "external-adapter" else _agent_name(repo, adapter)
         return Route(name, "local", worker, adapter, f"local, by {worker}")
     if local:
         return Route(name, "local", fallback, adapter, f"local, by {fallback}")
@@ -49,29 +68,14 @@ def route_of(repo: Repo, profile: Profile, name: str, *, local: bool = False) ->
         return Route(name, "wait", adapter, adapter, f"an approved packet, {how} {adapter}")
     found = find_adapter(adapter, repo.user)
     if found and not found.missing():
-        return Route(
-            name, "offer", fallback, adapter, f"local, by {fallback}; {adapter} is offered"
-        )
+        offered = f"local, by {fallback}; {adapter} is offered"
+        return Route(name, "offer", fallback, adapter, offered)
     absent = f"local, by {fallback} ({adapter} is not installed)"
     return Route(name, "local", fallback, adapter, absent)
 
 
-def _as_it_is_here(repo: Repo, worker: str) -> str:
-    """A profile calls the agent that works in the repo "codex", whichever it is."""
+def _agent_name(repo: Repo, worker: str) -> str:
+    """Return a worker's real name. Profiles call the repo's agent "codex", whichever it is."""
     if worker == "codex" and (host := host_in_use(repo.root)):
         return host.name
     return worker
-
-
-def take_route(repo: Repo, run: Run, lane: OutwardLane, *, local: bool) -> Handoff:
-    route = route_of(repo, run.profile, lane, local=local)
-    if route.kind == "local":
-        return Handoff(route)
-    from boulder.handoff.preparing import PacketRequest, prepare
-
-    try:
-        return Handoff(route, prepare(repo, PacketRequest(lane=lane)).path)
-    except BoulderError as error:
-        if route.kind == "wait":
-            raise
-        return Handoff(route, problem=error.message)

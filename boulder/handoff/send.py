@@ -1,255 +1,152 @@
-"""handoff review and send. This is the only module that can run an adapter with a packet."""
+"""A packet on its way out. Only `send` gives an adapter a packet."""
 
 import logging
-from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from dataclasses import dataclass
 
 from boulder.errors import BoulderError
 from boulder.evidence.keys import signing_key, why_no_key
 from boulder.evidence.records import sign
 from boulder.evidence.statements import SendRecord, statement
 from boulder.handoff import approval
-from boulder.handoff.adapters import Adapter, Channel, find_adapter
-from boulder.handoff.outbox import Attempt, Outbox, check_adapter_name
-from boulder.handoff.packet import INVALID, Packet, parse_packet
-from boulder.handoff.preparing import lane_for, sanitizer, sources_of
-from boulder.profiles.models import Lane
+from boulder.handoff.adapters import Channel, find_adapter, unavailable
+from boulder.handoff.outbox import Attempt, Outbox
+from boulder.handoff.packet import INVALID, parse_packet
+from boulder.handoff.preparing import lane_for
+from boulder.handoff.sanitizer import Sanitizer
 from boulder.repo.progress import Progress
 from boulder.runs.project import Repo
-from boulder.runs.run import Run
 from boulder.schema import timestamp
 
 _log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
 class Outgoing:
-    """A packet from disk that has passed validation, and where it would go."""
+    """A packet from disk that is still safe to leave, and where it would go."""
 
-    path: str
-    packet: Packet
-    subject: approval.Subject
-    receipt: bytes | None
-    run: Run | None
-    lane_name: str
-    lane: Lane
-    adapter: Adapter | None
-    exports: bool
-    destination: str
-    engines: list[str]
-    refusal: str | None
-    notes: list[str]
+    def __init__(self, repo: Repo, adapter: str | None, typed_path: str | None) -> None:
+        self.repo, self.run, self.outbox = repo, repo.runs.current(), Outbox(repo.workspace)
+        self.path = self.outbox.find(adapter, typed_path)
+        self.data, self._receipt = self.outbox.read(self.path)
+        self.packet = parse_packet(self.data, self.path, repo.protected(self.run))
+        self.name = self.packet.destination.adapter
+        if adapter not in (None, self.name):
+            message = f'{self.path} is for another adapter than "{adapter}". Make it again.'
+            raise BoulderError(INVALID, message)
+        sanitizer = Sanitizer(repo, self.run, self.outbox.task_files(self.path))
+        self.engines = sanitizer.check(self.packet, self.path)
 
-    @property
-    def name(self) -> str:
-        return self.packet.destination.adapter
+        self._profile = repo.profile(self.run)
+        self.lane_name = lane_for(self._profile, self.packet.lane, self.name)
+        self._lane = self._profile.lane(self.lane_name)
+        self.model = self._lane.model_preference
+        self._adapter = find_adapter(self.name, repo.user)
+        self.exports = self._exports()
+        _log.debug("%s goes by the %s lane; exported: %s", self.path, self.lane_name, self.exports)
 
-    @property
-    def run_id(self) -> str | None:
-        if self.run is None:
-            return None
-        return self.run.id
+        self.adapter = None if self.exports else self._adapter
+        self.destination = self._destination()
+        approved = {
+            "adapter": self.adapter.definition(self.model) if self.adapter else None,
+            "exports": self.exports,
+            "terminal": repo.user.confirms_at_terminal,
+        }
+        self.subject = approval.Subject(self.data, approved, repo.root)
 
+    def refusal(self) -> str | None:
+        """Return why the lane or an allow list forbids this send, or None."""
+        if self._lane.mode == "local-only":
+            lane = f'The {self.lane_name} lane of "{self._profile.id}"'
+            return f"{lane} is local-only, so nothing of it is sent. Use another profile."
+        lists = {
+            "project's": self.repo.config.allowed_adapters,
+            "user's": self.repo.user.handoff.allow,
+        }
+        for whose, allowed in lists.items():
+            if allowed is not None and self.name.lower() not in map(str.lower, allowed):
+                what = f'The {whose} [handoff] allow list leaves out "{self.name}".'
+                return f"{what} Use an adapter on it."
+        return None
 
-def load_outgoing(repo: Repo, adapter_name: str | None, typed: str | None) -> Outgoing:
-    outbox, run = Outbox(repo.workspace), repo.runs.current()
-    path = outbox.find(adapter_name, typed)
-    data, receipt = outbox.read(path)
-    packet = parse_packet(data, path, repo.protected(run))
-    name = packet.destination.adapter
-    if adapter_name not in (None, name):
-        message = f'{path} is for another adapter than "{adapter_name}". Make it again.'
-        raise BoulderError(INVALID, message)
-    checker = sanitizer(repo, run, packet, sources_of(repo, run, outbox.task_files(path)))
-    checker.check(packet, path)
+    def check_approval(self, code: str | None) -> approval.Receipt:
+        """Return the receipt if the packet may leave now, and change nothing."""
+        if refusal := self.refusal():
+            raise BoulderError("external.handoff.not_allowed", refusal)
+        receipt = approval.check(self.subject, self._receipt, code)
+        if self.adapter:
+            self.adapter.require_installed()
+        elif not self.exports:
+            fix = f"Define [adapters.{self.name}] in your config.toml, then review again."
+            raise unavailable(self.name, fix)
+        return receipt
 
-    profile = repo.profile(run)
-    lane_name = lane_for(profile, packet.lane, name)
-    lane, adapter = profile.lane(lane_name), find_adapter(name, repo.user)
-    exports = _exports(lane, adapter)
-    _log.debug("%s goes by the %s lane to %s; exported: %s", path, lane_name, name, exports)
-    destination, definition = _destination(lane, adapter, exports=exports)
-    facts = {
-        "adapter": definition,
-        "exports": exports,
-        "terminal": repo.user.confirms_at_terminal,
-    }
-    return Outgoing(
-        path=path,
-        packet=packet,
-        subject=approval.Subject(data, facts, repo.root),
-        receipt=receipt,
-        run=run,
-        lane_name=lane_name,
-        lane=lane,
-        adapter=adapter,
-        exports=exports,
-        destination=destination,
-        engines=checker.redactor.engines,
-        refusal=_refusal(repo, name, lane, f'The {lane_name} lane of "{profile.id}"'),
-        notes=_notes(repo),
-    )
+    def _exports(self) -> bool:
+        adapter, mode = self._adapter, self._lane.mode
+        if mode == "packet-only" or (adapter and adapter.exports):
+            return True
+        is_absent_built_in = bool(adapter and adapter.built_in and adapter.missing())
+        return mode == "detect-and-suggest" and is_absent_built_in
 
-
-def _destination(
-    lane: Lane, adapter: Adapter | None, *, exports: bool
-) -> tuple[str, dict[str, Any] | None]:
-    """As a person reads it, and as an approval covers it."""
-    if exports:
-        return "a local file, for you to paste", None
-    if adapter is None:
-        return "none: the adapter is not defined", None
-    return adapter.destination(lane.model_preference), adapter.definition(lane.model_preference)
+    def _destination(self) -> str:
+        if self.adapter:
+            return self.adapter.destination(self.model)
+        if self.exports:
+            return "a local file, for you to paste"
+        return "none: the adapter is not defined"
 
 
-def _notes(repo: Repo) -> list[str]:
-    if not repo.config.external_allowed_ignored:
-        return []
-    return [
-        "providers.externalAllowed: false in boulder.yaml is not in force. "
-        "To limit sends, set [handoff] allow in boulder.toml."
-    ]
-
-
-def _exports(lane: Lane, adapter: Adapter | None) -> bool:
-    if lane.mode == "packet-only" or (adapter and adapter.exports):
-        return True
-    is_absent_built_in = bool(adapter and adapter.built_in and adapter.missing())
-    return lane.mode == "detect-and-suggest" and is_absent_built_in
-
-
-def _refusal(repo: Repo, name: str, lane: Lane, the_lane: str) -> str | None:
-    if lane.mode == "local-only":
-        return f"{the_lane} is local-only, so nothing of it is sent. Use another profile."
-    lists = {"project's": repo.config.allowed_adapters, "user's": repo.user.handoff.allow}
-    for whose, allowed in lists.items():
-        if allowed is not None and name.lower() not in map(str.lower, allowed):
-            return f'The {whose} [handoff] allow list leaves out "{name}". Use an adapter on it.'
-    return None
-
-
-@dataclass(frozen=True)
-class Reviewed:
-    outgoing: Outgoing
-    code: str
-    expires_at: str
-
-
-@dataclass(frozen=True)
+@dataclass
 class Sent:
-    outgoing: Outgoing
-    delivery: Literal["sent", "exported", "dry-run"]
+    """What a send left behind: its record, and the reply or the text to paste."""
+
+    delivery: str
     record: str | None = None
+    why_unsigned: str | None = None
     confinement: str | None = None
     reply: str | None = None
     export: str | None = None
-    unsigned: str | None = None
 
 
-def review(
-    repo: Repo, adapter: str | None, packet: str | None, confirm: Callable[[Outgoing], None]
-) -> Reviewed:
-    """`confirm` asks the person at the terminal, and raises unless they agree."""
-    if adapter is not None:
-        check_adapter_name(adapter)
-    outgoing = load_outgoing(repo, adapter, packet)
-    if repo.user.confirms_at_terminal:
-        confirm(outgoing)
-    receipt, code = approval.issue(outgoing.subject)
-    Outbox(repo.workspace).state.write(f"{outgoing.path}.reviewed", receipt.to_bytes())
-    return Reviewed(outgoing, code, receipt.expires_at)
-
-
-def approved(
-    repo: Repo, adapter: str | None, packet: str | None, *, approve: bool, code: str | None
-) -> tuple[Outgoing, approval.Receipt]:
-    """Every check that comes before a send, in the documented order. Changes nothing."""
-    if adapter is not None:
-        check_adapter_name(adapter)
-    if not approve:
-        message = "External adapter execution is blocked by default."
-        raise BoulderError("external.handoff.blocked", message)
-    outgoing = load_outgoing(repo, adapter, packet)
-    if outgoing.refusal:
-        raise BoulderError("external.handoff.not_allowed", outgoing.refusal)
-    receipt = approval.check(outgoing.subject, outgoing.receipt, code)
-    _require_usable_adapter(outgoing)
-    return outgoing, receipt
-
-
-def send(repo: Repo, outgoing: Outgoing, receipt: approval.Receipt, progress: Progress) -> Sent:
+def send(outgoing: Outgoing, code: str | None, progress: Progress) -> Sent:
     """Spend the approval, record the packet, and only then let it go, at most once."""
-    outbox = Outbox(repo.workspace)
-    with _opened(repo, outgoing) as channel:
-        signed = sign(statement(repo.snapshot(), _record_of(outgoing, channel)), signing_key())
-        attempt = _attempt(outgoing, signed.id)
+    receipt = outgoing.check_approval(code)
+    repo, outbox = outgoing.repo, outgoing.outbox
+    with _open_channel(outgoing) as channel:
+        record = _record_of(outgoing, channel)
+        signed = sign(statement(repo.snapshot(), record), signing_key())
+        attempt = Attempt(
+            id=signed.id, time=timestamp(), run=record.run, adapter=record.adapter, lane=record.lane
+        )
         approval.spend(receipt)
         outbox.note(attempt)
-        sent = Sent(outgoing, "sent", repo.records.add(signed))
+        sent = Sent(record.delivery, repo.records.add(signed), confinement=record.confinement)
         if not signed.signatures:
-            sent = replace(sent, unsigned=why_no_key())
+            sent.why_unsigned = why_no_key()
         if channel is None:
-            return replace(sent, delivery="exported", export=_export(outbox, attempt, outgoing))
-        progress.started(f"waiting for {outgoing.name}")
-        reply = _deliver(outbox, attempt, outgoing, channel)
-        return replace(sent, confinement=channel.confinement, reply=reply)
+            sent.export = outbox.keep("exports", attempt.id, outgoing.data)
+        else:
+            progress.started(f"waiting for {outgoing.name}")
+            try:
+                reply = channel.send(outgoing.data).encode(errors="replace")
+            except BoulderError as error:
+                outbox.note(attempt.replace(outcome=f"failed ({error.id})"))
+                raise
+            if channel.saw_end:
+                outbox.note_ended(reply)
+            sent.reply = outbox.keep("replies", attempt.id, reply)
+        outbox.note(attempt.replace(outcome=sent.delivery))
+        return sent
 
 
-def _require_usable_adapter(outgoing: Outgoing) -> None:
-    if outgoing.exports:
-        return
-    missing: str | None = (
-        f"Define [adapters.{outgoing.name}] in your config.toml, then review again."
-    )
-    if outgoing.adapter:
-        missing = outgoing.adapter.missing()
-    if missing:
-        message = f'Adapter "{outgoing.name}" cannot be used. {missing}'
-        raise BoulderError("adapter.unavailable", message)
-
-
-def _opened(repo: Repo, outgoing: Outgoing) -> AbstractContextManager[Channel | None]:
-    if outgoing.exports or outgoing.adapter is None:
+def _open_channel(outgoing: Outgoing) -> AbstractContextManager[Channel | None]:
+    if outgoing.adapter is None:
         return nullcontext()
-    return outgoing.adapter.open(repo.root, outgoing.lane.model_preference)
-
-
-def _attempt(outgoing: Outgoing, send_id: str) -> Attempt:
-    return Attempt(
-        id=send_id,
-        time=timestamp(),
-        run=outgoing.run_id,
-        adapter=outgoing.name,
-        lane=outgoing.lane_name,
-    )
-
-
-def _export(outbox: Outbox, attempt: Attempt, outgoing: Outgoing) -> str:
-    export = outbox.keep("exports", attempt.id, outgoing.subject.packet)
-    outbox.note(attempt.replace(outcome="exported"))
-    return export
-
-
-def _deliver(outbox: Outbox, attempt: Attempt, outgoing: Outgoing, channel: Channel) -> str:
-    """The path of the reply."""
-    try:
-        answer = channel.send(outgoing.subject.packet)
-    except BoulderError as error:
-        outbox.note(attempt.replace(outcome=f"failed ({error.id})"))
-        raise
-    data = answer.encode(errors="replace")
-    if channel.saw_end:
-        outbox.note_ended(data)
-    reply = outbox.keep("replies", attempt.id, data)
-    outbox.note(attempt.replace(outcome="sent"))
-    return reply
+    return outgoing.adapter.open(outgoing.repo.root, outgoing.model)
 
 
 def _record_of(outgoing: Outgoing, channel: Channel | None) -> SendRecord:
     exported = SendRecord(
-        run=outgoing.run_id,
+        run=outgoing.run.id if outgoing.run else None,
         sent_at=timestamp(),
         adapter=outgoing.name,
         lane=outgoing.lane_name,
@@ -258,15 +155,14 @@ def _record_of(outgoing: Outgoing, channel: Channel | None) -> SendRecord:
         model=None,
         confinement=None,
         packet_sha256=outgoing.subject.packet_sha256,
-        packet_size=len(outgoing.subject.packet),
-        packet=outgoing.subject.packet.decode(),
+        packet_size=len(outgoing.data),
+        packet=outgoing.data.decode(),
     )
     if channel is None or outgoing.adapter is None:
         return exported
-    preference = outgoing.lane.model_preference
     return exported.replace(
         delivery="sent",
-        destination=outgoing.adapter.public_destination(preference),
-        model=outgoing.adapter.config.model or preference,
+        destination=outgoing.adapter.public_destination(outgoing.model),
+        model=outgoing.adapter.model(outgoing.model),
         confinement=channel.confinement,
     )

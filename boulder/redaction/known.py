@@ -1,4 +1,4 @@
-"""The values that are secret in this workspace, whatever they look like."""
+"""The values that are secret in this repo and its environment, whatever they look like."""
 
 import os
 import re
@@ -43,10 +43,68 @@ _JSON_MEMBER = Rule(r'"([^"\\\n]{1,80}+)"\s*+:\s*+"((?:[^"\\\n]|\\.){1,8192}+)"'
 _COMMENT = Rule(r"[ \t]#")
 _FIELD = Rule(r"""[^\s"',:;<>()\[\]{}]{8,}+""")
 
+_SHORTEST = 8
+# Named like secrets, but they hold a folder, a desktop's name or a git setting's.
+_INNOCENT = ("PWD", "OLDPWD", "XDG_", "DESKTOP_", "GNOME_", "KDE_", "GIT_CONFIG_KEY_")
+_NUMBER = Rule(r"[-+]?[\d.,_]+")
+_LOCAL_URL = Rule(r"(?:\w+://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0)(?::\d+)?[a-z\d/]{0,20}")
+_VARIABLE = Rule(r"\$\{\w+\}|\$[A-Z_]+|<[^<>]*>|(?i:your[\w-]*|change[_-]?me|x+|\*+)")
+# What a secret's name holds while there is no secret.
+_STOCK_WORDS = word_set(
+    "postgres postgresql mysql mariadb redis mongo rabbitmq elastic admin guest docker local "
+    "localhost development testing staging production debug enabled disabled unused"
+)
+# A name that ends in one of these picks from choices that everybody knows.
+_CHOICES = word_set(
+    "tz timezone zone lang language locale region level env environment mode encoding charset "
+    "format version model driver engine backend adapter theme currency platform arch module "
+    "algorithm registry linker strategy"
+)
+_PUBLIC_VALUE = Rule(
+    r"(?:Africa|America|Antarctica|Asia|Atlantic|Australia|Europe|Indian|Pacific|Etc|US)"
+    r"(?:/[A-Z][A-Za-z_-]+){1,2}"  # a time zone
+    r"|[a-z]{2}[_-][A-Z]{2}\.(?i:utf-?8|euc-?kr)"  # a locale
+    r"|(?:af|ap|ca|eu|me|sa|us|asia|europe)-(?:north|south|east|west|central){1,2}-?\d[a-z]?"
+    r"|(?:application|text|image)/[a-z+-]+"  # a media type
+)
 
-def secret_settings(root: Path) -> Iterator[Setting]:
-    """Everything in `.env` files, `.npmrc`, `secrets/` and their kin."""
-    for path in containing(all_files(root), _HINTS):
+
+def known_values(
+    root: Path,
+    environment: Mapping[str, str],
+    protected: Sequence[str] = (),
+    files: list[str] | None = None,
+) -> set[str]:
+    """Return the secret values of variables, of secret files and of protected files."""
+    found: set[str] = set()
+    named: set[Setting] = set()
+    for name, value in environment.items():
+        if label_of(name) and not os.path.exists(value) and not name.startswith(_INNOCENT):
+            found.update(_forms(value))
+            named.add((name, value))
+        found.update(_url_passwords(value))
+    if files is None:
+        files = all_files(root)
+    settings = {*_secret_settings(root, files), *_protected_settings(root, files, protected)}
+    for name, value in settings:
+        if label_of(name) or not _is_open_setting(root, name, value):
+            found.update(_forms(value))
+        found.update(_url_passwords(value))
+    return {*filter(_is_distinctive, found), *_plain_secrets(root, named | settings)}
+
+
+def occurrences(value: str, text: str) -> Iterator[Span]:
+    """Yield where a value is. A short one counts only alone, so `4821` is not in `148210`."""
+    pattern = re.escape(value)
+    if len(value) < _SHORTEST or (value.isalpha() and not _is_distinctive(value)):
+        pattern = rf"(?<![A-Za-z\d]){pattern}(?![A-Za-z\d])"
+    if value in text:
+        yield from (Span(*found.span(), "env-value") for found in re.finditer(pattern, text))
+
+
+def _secret_settings(root: Path, files: list[str]) -> Iterator[Setting]:
+    """Yield everything in `.env` files, `.npmrc`, `secrets/` and their kin."""
+    for path in containing(files, _HINTS):
         if _SECRET_FILE.occurs(f"/{path}") and _may_hold_settings(path):
             text = _text_of(root, path, MIB)
             yield from _named(text)
@@ -54,12 +112,14 @@ def secret_settings(root: Path) -> Iterator[Setting]:
                 yield from _unnamed(text)
 
 
-def protected_settings(root: Path, protected: Sequence[str]) -> Iterator[Setting]:
-    """Only what looks secret, since a project also protects files just to keep them unchanged."""
+def _protected_settings(
+    root: Path, files: list[str], protected: Sequence[str]
+) -> Iterator[Setting]:
+    """Yield only what looks secret, since files are also protected just to keep them unchanged."""
     if not protected:
         return
     patterns = Patterns(protected, ignore_case=True)
-    for path in all_files(root):
+    for path in files:
         if path in patterns and _may_hold_settings(path):
             text = _text_of(root, path, _PROTECTED_READ)
             yield from ((name, value) for name, value in _named(text) if label_of(name))
@@ -68,7 +128,7 @@ def protected_settings(root: Path, protected: Sequence[str]) -> Iterator[Setting
 
 
 def _may_hold_settings(path: str) -> bool:
-    """A folder named `secrets` can also be a package, with code and its manual."""
+    """Return whether it is no example, code or manual, which `secrets/` may also hold."""
     if not _TEMPLATES.isdisjoint(values.pieces(os.path.basename(path).lower())):
         return False
     if "/site-packages/" in path or os.path.basename(path).lower().startswith("readme"):
@@ -100,7 +160,7 @@ def _named(text: str) -> Iterator[Setting]:
 
 
 def _unnamed(text: str) -> Iterator[Setting]:
-    """A password on a line of its own, or in a field, as `.netrc` and `.pgpass` have it."""
+    """Yield a password on a line of its own, or in a field as in `.netrc` and `.pgpass`."""
     for line in map(str.strip, text.splitlines()):
         assignment = _ASSIGNMENT.regex.match(line)
         # Base64 ends in "=", and so looks like a name without a value.
@@ -113,64 +173,10 @@ def _unnamed(text: str) -> Iterator[Setting]:
                 yield "", word
 
 
-_SHORTEST = 8
-# Named like secrets, but they hold a folder, a desktop's name or a git setting's.
-_INNOCENT = ("PWD", "OLDPWD", "XDG_", "DESKTOP_", "GNOME_", "KDE_", "GIT_CONFIG_KEY_")
-_NUMBER = Rule(r"[-+]?[\d.,_]+")
-_LOCAL_URL = Rule(r"(?:\w+://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0)(?::\d+)?[a-z\d/]{0,20}")
-_VARIABLE = Rule(r"\$\{\w+\}|\$[A-Z_]+|<[^<>]*>|(?i:your[\w-]*|change[_-]?me|x+|\*+)")
-# What a secret's name holds while there is no secret.
-_STOCK_WORDS = word_set(
-    "postgres postgresql mysql mariadb redis mongo rabbitmq elastic admin guest docker local "
-    "localhost development testing staging production debug enabled disabled unused"
-)
-# A name that ends in one of these picks from choices that everybody knows.
-_CHOICES = word_set(
-    "tz timezone zone lang language locale region level env environment mode encoding charset "
-    "format version model driver engine backend adapter theme currency platform arch module "
-    "algorithm registry linker strategy"
-)
-_PUBLIC_VALUE = Rule(
-    r"(?:Africa|America|Antarctica|Asia|Atlantic|Australia|Europe|Indian|Pacific|Etc|US)"
-    r"(?:/[A-Z][A-Za-z_-]+){1,2}"  # a time zone
-    r"|[a-z]{2}[_-][A-Z]{2}\.(?i:utf-?8|euc-?kr)"  # a locale
-    r"|(?:af|ap|ca|eu|me|sa|us|asia|europe)-(?:north|south|east|west|central){1,2}-?\d[a-z]?"
-    r"|(?:application|text|image)/[a-z+-]+"  # a media type
-)
-
-
-def known_values(
-    root: Path, environment: Mapping[str, str], protected: Sequence[str] = ()
-) -> set[str]:
-    """`protected` has the patterns that a project adds to the built-in ones."""
-    found: set[str] = set()
-    named: set[Setting] = set()
-    for name, value in environment.items():
-        if label_of(name) and not os.path.exists(value) and not name.startswith(_INNOCENT):
-            found.update(_forms(value))
-            named.add((name, value))
-        found.update(_url_passwords(value))
-    settings = {*secret_settings(root), *protected_settings(root, protected)}
-    for name, value in settings:
-        if label_of(name) or not _is_open_setting(root, name, value):
-            found.update(_forms(value))
-        found.update(_url_passwords(value))
-    return {*filter(_is_telling, found), *_plain_secrets(root, named | settings)}
-
-
-def places_of(value: str, text: str) -> Iterator[Span]:
-    """A short value or a word counts only where it stands alone, so `4821` is not in `148210`."""
-    pattern = re.escape(value)
-    if len(value) < _SHORTEST or (value.isalpha() and not _is_telling(value)):
-        pattern = rf"(?<![A-Za-z\d]){pattern}(?![A-Za-z\d])"
-    if value in text:
-        yield from (Span(*found.span(), "env-value") for found in re.finditer(pattern, text))
-
-
 def _plain_secrets(root: Path, settings: set[Setting]) -> set[str]:
     """Return the numbers, words and short values that are secret only by their names."""
     trimmed = {(name, value.strip().removesuffix(",")) for name, value in settings}
-    found = {v for name, v in trimmed if not _is_telling(v) and _is_secret_by_name(name, v)}
+    found = {v for name, v in trimmed if not _is_distinctive(v) and _is_secret_by_name(name, v)}
     if not any(map(str.isalpha, found)):
         return found
     # `DB_PASSWORD=shop` beside `DB_USER=shop` or a folder `shop` hides nothing.
@@ -201,7 +207,7 @@ def _is_secret_by_name(name: str, value: str) -> bool:
 
 
 def _is_open_setting(root: Path, name: str, value: str) -> bool:
-    """Such as `TZ=Asia/Seoul` or `APP_DIR=src/shop`, which a task may well name."""
+    """Return whether a task may well name it, like `TZ=Asia/Seoul` or `APP_DIR=src/shop`."""
     if _PUBLIC_VALUE.fits(value) or os.path.exists(root / value):
         return True
     is_choice = not _CHOICES.isdisjoint(values.pieces(name.lower())[-1:])
@@ -209,9 +215,9 @@ def _is_open_setting(root: Path, name: str, value: str) -> bool:
 
 
 def _forms(value: str) -> Iterator[str]:
-    """As written, unescaped and as it would stand in a URL. A key of many lines, line by line."""
+    """Yield a value as written, unescaped and quoted for a URL, and each line of a long key."""
     value = value.strip()
-    if not _is_telling(value):
+    if not _is_distinctive(value):
         return
     unescaped = value.replace("\\n", "\n").replace('\\"', '"').replace("\\\\", "\\")
     yield from (value, unescaped, quote(unescaped, safe="", errors="replace"))
@@ -224,7 +230,8 @@ def _url_passwords(value: str) -> Iterator[str]:
         yield from (value[start:end], unquote(value[start:end]))
 
 
-def _is_telling(value: str) -> bool:
+def _is_distinctive(value: str) -> bool:
+    """Return whether a value is unusual enough to be a secret under any name."""
     if len(value) < _SHORTEST or any(rule.fits(value) for rule in (_NUMBER, _LOCAL_URL, _VARIABLE)):
         return False
     is_word = value.isalpha() and len(value) <= 15 and len(values.pieces(value)) == 1

@@ -1,33 +1,39 @@
-"""Runs every rule over a text until none finds anything."""
+"""Runs every rule over a text until none finds anything, and cleans what is to be committed."""
 
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 from boulder.redaction import kingfisher
-from boulder.redaction.known import known_values, places_of
+from boulder.redaction.known import known_values, occurrences
 from boulder.redaction.labelled import labelled
 from boulder.redaction.markers import marker
 from boulder.redaction.paths import LocalPaths, Paths
 from boulder.redaction.shapes import emails, positional, shaped, unlabelled
-from boulder.redaction.spans import Span, masked, replace
+from boulder.redaction.spans import Rule, Span, masked, replace
 from boulder.schema import map_strings, strings_in
 
 # A marker can uncover another finding. Text that goes on doing so is given up whole.
 _MOST_PASSES = 8
 
+_ABSOLUTE = Rule(r"(?<![\w/.:~\]*}-])(/[\w.@+-]++)(?:/[\w.@+-]++)*(/[\w.@+-]++)", unicode=True)
+
 
 class Redacted(NamedTuple):
-    """`kinds` has one entry for each marker that was put in."""
+    """A text, and the kind of each marker that was put into it."""
 
     text: str
     kinds: list[str]
 
 
 class Redactor:
-    """Redacting its own output again finds nothing, which is how a packet is validated."""
+    """Replaces secrets, addresses and paths with markers.
+
+    Redacting its own output again finds nothing, which is how a packet is validated. With `scan`,
+    it also runs Kingfisher's vendor rules, which take half a second to load.
+    """
 
     def __init__(
         self,
@@ -35,31 +41,16 @@ class Redactor:
         known: Iterable[str] = (),
         *,
         scan: bool = False,
-        home: str = "",
         local_paths: LocalPaths | None = None,
     ) -> None:
-        self._paths = Paths(str(root), home)
+        self._paths = Paths(str(root), os.environ.get("HOME", ""))
         self._local_paths = local_paths
         self._known = sorted(filter(None, set(known)))
         self._scan = scan
 
-    @classmethod
-    def for_workspace(cls, root: Path, *, scan: bool) -> Self:
-        """Also knows the values in files of secrets and in secret-looking variables."""
-        known = known_values(root, os.environ)
-        return cls(root, known, scan=scan, home=os.environ.get("HOME", ""))
-
-    @classmethod
-    def for_packet(
-        cls, root: Path, protected: Sequence[str], scope: Sequence[str], *, scan: bool
-    ) -> Self:
-        """Also hides each path outside the root, and the secrets of what the project protects."""
-        known = known_values(root, os.environ, protected)
-        home = os.environ.get("HOME", "")
-        return cls(root, known, scan=scan, home=home, local_paths=LocalPaths(root, scope))
-
     @property
     def engines(self) -> list[str]:
+        """Return the names of the sets of rules that ran."""
         if self._scan and kingfisher.load():
             return ["boulder", "kingfisher"]
         return ["boulder"]
@@ -96,18 +87,18 @@ class Redactor:
         ]
 
     def _spans(self, text: str, known: list[str]) -> Iterator[Span]:
-        """The most specific kinds come first."""
+        """Yield every finding, the most specific kinds first."""
         yield from shaped(text)
         yield from positional(text)
         yield from self._path_spans(text)
         yield from emails(text)
         yield from labelled(text)
         for value in known:
-            yield from places_of(value, text)
+            yield from occurrences(value, text)
         yield from unlabelled(text)
 
     def _path_spans(self, text: str) -> Iterator[Span]:
-        """A path under a home is a local path too, but keeps more of its end."""
+        """Yield the paths to hide. One under a home folder keeps more of its end."""
         homes = {span.start: span for span in self._paths.homes(text)}
         yield from homes.values()
         if self._local_paths:
@@ -121,18 +112,15 @@ class Redactor:
         return [[] for _ in texts]
 
 
-_ABSOLUTE = re.compile(r"(?<![\w/.:~\]*}-])(/[\w.@+-]++)(?:/[\w.@+-]++)*(/[\w.@+-]++)")
-
-
 class Cleaner:
-    """`scan` adds the vendor rules, which take half a second to load."""
+    """Redacts text that is to be committed, with the repo's own secrets and absolute paths."""
 
     def __init__(self, root: Path, *, scan: bool, keep_paths: bool = False) -> None:
-        self._redactor = Redactor.for_workspace(root, scan=scan)
+        self._redactor = Redactor(root, known_values(root, os.environ), scan=scan)
         self._keep_paths = keep_paths
 
     def clean(self, data: Any) -> Any:
-        """A JSON value, with every string in it cleaned."""
+        """Return a JSON value with every string in it cleaned."""
         texts = list(dict.fromkeys(strings_in(data)))
         redacted = dict(zip(texts, self._redactor.redact_all(texts), strict=True))
         return map_strings(data, lambda text: self._without_paths(redacted[text].text))
@@ -143,4 +131,4 @@ class Cleaner:
             is_local = os.path.isdir(path[1]) and path[1] != "/dev"
             return f"...{path[2]}" if is_local else path[0]
 
-        return text if self._keep_paths else _ABSOLUTE.sub(shortened, text)
+        return text if self._keep_paths else _ABSOLUTE.regex.sub(shortened, text)

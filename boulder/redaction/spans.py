@@ -23,13 +23,14 @@ class Rule:
     Most texts are short and plain, so most patterns are never compiled at all.
     """
 
-    def __init__(self, pattern: str, hints: str = "") -> None:
+    def __init__(self, pattern: str, hints: str = "", *, unicode: bool = False) -> None:
         self._pattern = pattern
         self._hints = hints.split()
+        self._flags = re.UNICODE if unicode else re.ASCII
 
     @cached_property
     def regex(self) -> re.Pattern[str]:
-        return re.compile(self._pattern, re.ASCII)
+        return re.compile(self._pattern, self._flags)
 
     def matches(self, text: str) -> Iterable[re.Match[str]]:
         if self._hints and not any(map(text.lower().__contains__, self._hints)):
@@ -48,15 +49,17 @@ def word_set(words: str) -> frozenset[str]:
 
 
 def before(text: str, position: int, length: int) -> str:
+    """Return up to this many characters before a position."""
     return text[max(0, position - length) : position]
 
 
 def masked(text: str) -> str:
+    """Return the text with its markers blanked out."""
     return MARKER.sub(lambda found: MASK * len(found[0]), text)
 
 
 def replace(text: str, spans: list[Span]) -> tuple[str, list[str]]:
-    """Overlapping spans become one marker. Of two that start together, the earlier names it."""
+    """Put in a marker for each span. Overlapping ones share one, which the first names."""
     pieces: list[str] = []
     kinds: list[str] = []
     position = 0

@@ -9,8 +9,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from boulder.handoff.leaks import refuse_raw_workspace
 from boulder.handoff.pastes import Sources
+from boulder.handoff.sanitizer import refuse_raw_workspace
 from boulder.redaction.paths import LocalPaths
 from boulder.redaction.redactor import Redactor
 from tests.support.secret_corpus import BATCHES, samples

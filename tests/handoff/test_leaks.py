@@ -4,8 +4,8 @@ import unicodedata
 import pytest
 
 from boulder.errors import BoulderError
-from boulder.handoff.leaks import refuse_raw_workspace
 from boulder.handoff.pastes import Sources
+from boulder.handoff.sanitizer import refuse_raw_workspace
 
 LINES = [
     "def total_with_tax(order, region):",

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from boulder.checks.outcomes import Failure
-from boulder.handoff.preparing import failed_checks, without_data
+from boulder.handoff.preparing import failed_checks
 from tests.support.handoff import approval
 from tests.support.repo import FIXTURES
 
@@ -170,6 +170,7 @@ def test_a_plans_patterns_are_no_local_paths(project):
         ("acme.test/shop::TestLogin/kim_900101-1234567", "acme.test/shop::TestLogin"),
         ("TestLogin/kim", "TestLogin"),
         ("Tests/test_id.py::IdTest::test_r (name='kim')", "Tests/test_id.py::IdTest::test_r"),
+        ("a.test.ts::it (isCI = true) masks [x]", "a.test.ts::it (isCI = true) masks [x]"),
         ("id.test.ts::takes 900101-1234567", "id.test.ts::takes ..."),
     ],
 )
@@ -198,8 +199,3 @@ def test_a_task_given_in_an_open_run_keeps_the_runs_work(project):
         usual["plan"],
         ["calc.py"],
     )
-
-
-def test_a_javascript_tests_title_is_kept_whole():
-    title = "a.test.ts::password (isCI = true) masks the value"
-    assert (without_data(title), without_data("a.py::test_b[kim]")) == (title, "a.py::test_b")

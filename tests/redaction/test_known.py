@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from boulder.redaction.known import known_values
@@ -6,8 +8,12 @@ from boulder.redaction.redactor import Redactor
 VALUE = "plum-otter-lantern"
 
 
+def redacted(workspace, text):
+    return Redactor(workspace.root, known_values(workspace.root, os.environ)).redact(text)
+
+
 def kinds(workspace, text):
-    return Redactor.for_workspace(workspace.root, scan=False).redact(text).kinds
+    return redacted(workspace, text).kinds
 
 
 @pytest.mark.parametrize(
@@ -64,8 +70,8 @@ def test_a_number_a_word_or_a_short_value_counts_under_a_secrets_name(folder):
     text = " and ".join([*secrets.values(), *harmless.values(), "148210", "sunshines"])
     assert kinds(folder, text) == []
     folder.write(".env", "".join(f"{k}={v}\n" for k, v in (secrets | harmless).items()))
-    redacted = Redactor.for_workspace(folder.root, scan=False).redact(text).text.split(" and ")
-    assert redacted == ["[REDACTED:env-value]"] * 5 + text.split(" and ")[5:]
+    words = redacted(folder, text).text.split(" and ")
+    assert words == ["[REDACTED:env-value]"] * 5 + text.split(" and ")[5:]
 
 
 def test_a_value_is_also_known_url_encoded(folder):

@@ -115,7 +115,7 @@ def test_paths_under_the_root_become_relative_and_count_as_no_secret():
 
 def test_a_home_in_an_unusual_place_is_a_home(folder, monkeypatch):
     monkeypatch.setenv("HOME", "/data/people/kim")
-    redactor = Redactor.for_workspace(folder.root, scan=False)
+    redactor = Redactor(folder.root)
     assert redactor.redact("/data/people/kim/a /data/people").text == (
         "[REDACTED:home-path] /data/people"
     )

@@ -1,4 +1,4 @@
-"""An OpenAI-compatible chat endpoint."""
+"""An OpenAI-compatible chat endpoint: one request, then a whole reply or the cause of a failure."""
 
 import json
 import os
@@ -11,8 +11,24 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from boulder.config.user import is_this_machine
-from boulder.errors import BoulderError
-from boulder.handoff.adapters.base import Adapter, Channel, failed, masked, quoted, unavailable
+from boulder.handoff.adapters import Adapter, Channel, failed, masked, quoted, unavailable
+
+# The words that servers use when the model ended its reply by itself.
+_GOOD_ENDINGS = ("stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete", "completed")
+_MODERATION_CODES = ("content_filter", "content_policy_violation", "moderation_blocked")
+_HTTP_DATE = re.compile(r"\w{3}, \d\d \w{3} \d{4} \d\d:\d\d:\d\d GMT", re.ASCII)
+# A tokenizer makes about one token or more of each.
+_WORD_OR_SIGNS = re.compile(r"[^\W_]+|[^\w\s]+")
+_SMALLEST_CONTEXT = 512
+# A count below this is a dummy, or only what a cache did not hold.
+_FEWEST_COUNTED = 64
+
+
+@dataclass(frozen=True)
+class Response:
+    status: int
+    body: bytes
+    retry_after: str
 
 
 class ChatAdapter(Adapter):
@@ -29,7 +45,7 @@ class ChatAdapter(Adapter):
         return self.public_destination(model) + (f" through {masked(proxy)}" if proxy else "")
 
     def public_destination(self, model: str | None) -> str:
-        model = self._model(model)
+        model = self.model(model)
         parts = urlsplit(self._url)
         url = parts._replace(path=masked(parts.path, [self._key])).geturl()
         return url + (f" (model {model})" if model else "")
@@ -40,7 +56,7 @@ class ChatAdapter(Adapter):
             "name": self.name,
             "kind": "chat",
             "url": self._url,
-            "model": self._model(model),
+            "model": self.model(model),
             "apiKeyEnv": self.config.api_key_env,
             "proxy": proxy and proxy.rpartition("@")[2],
         }
@@ -49,22 +65,19 @@ class ChatAdapter(Adapter):
     def open(self, root: Path, model: str | None) -> Iterator[Channel]:
         from boulder.handoff.adapters.http import Endpoint  # httpx is slow to import
 
-        self._require_installed()
+        self.require_installed()
         try:
             endpoint = Endpoint(self.name, self._url, self._key, self._proxy())
         except ValueError as error:
             raise unavailable(self.name, str(error)) from None
-        reader = Reader(self.name, self._key, self.config.api_key_env)
-        chosen = {}
-        if name := self._model(model):
-            chosen["model"] = name
+        model = self.model(model)
+        chosen = {"model": model} if model else {}
 
         def deliver(packet: bytes) -> str:
             request = {**chosen, "messages": [{"role": "user", "content": packet.decode()}]}
             body = json.dumps(request, ensure_ascii=False).encode()
-            reply, channel.saw_end = reader.reply_in(
-                endpoint.post(body, self.config.timeout), packet.decode()
-            )
+            response = endpoint.post(body, self.config.timeout)
+            reply, channel.saw_end = self._reply_in(response, packet.decode())
             return reply
 
         channel = Channel(self.name, None, deliver)
@@ -92,41 +105,15 @@ class ChatAdapter(Adapter):
             return None
         return proxy if "://" in proxy else f"http://{proxy}"
 
-
-# The words that servers use when the model ended its reply by itself.
-_GOOD_ENDINGS = ("stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete", "completed")
-_MODERATION_CODES = ("content_filter", "content_policy_violation", "moderation_blocked")
-_HTTP_DATE = re.compile(r"\w{3}, \d\d \w{3} \d{4} \d\d:\d\d:\d\d GMT", re.ASCII)
-# A tokenizer makes about one token or more of each.
-_WORD_OR_SIGNS = re.compile(r"[^\W_]+|[^\w\s]+")
-_SMALLEST_CONTEXT = 512
-# A count below this is a dummy, or only what a cache did not hold.
-_FEWEST_COUNTED = 64
-
-
-@dataclass(frozen=True)
-class Response:
-    status: int
-    body: bytes
-    retry_after: str
-
-
-@dataclass(frozen=True)
-class Reader:
-    adapter: str
-    key: str
-    key_variable: str | None
-
-    def reply_in(self, response: Response, prompt: str) -> tuple[str, bool]:
+    def _reply_in(self, response: Response, prompt: str) -> tuple[str, bool]:
         """Return the reply, and whether the server said how it ended."""
         document = _parsed(response.body)
         if response.status != 200:
-            raise self._failure(
-                f"answered HTTP {response.status}. {self._advice(response, document)}"
-            )
+            advice = self._advice(response, document)
+            raise failed(self.name, f"answered HTTP {response.status}. {advice}")
         match document:
             case {"error": error} if error:
-                raise self._failure(f"gave an error for a reply.{self._said(document)}")
+                raise failed(self.name, f"gave an error for a reply.{self._said(document)}")
             case {"choices": [{"message": dict(message)} as choice, *_]}:
                 self._require_whole(choice, message)
                 self._require_all_read(prompt, _tokens_read(document))
@@ -136,27 +123,27 @@ class Reader:
         if not response.body.strip():
             return "", False
         what = 'gave a reply that is cut off or is no chat completion. Check its "url".'
-        raise self._failure(what + self._said(document))
+        raise failed(self.name, what + self._said(document))
 
     def _require_whole(self, choice: dict[str, Any], message: dict[str, Any]) -> None:
         if refusal := _refusal_in(message):
-            raise self._failure(f"was refused by its model.{quoted(refusal, [self.key])}")
+            raise failed(self.name, f"was refused by its model.{quoted(refusal, [self._key])}")
         if message.get("tool_calls") or message.get("function_call"):
-            raise self._failure("gave a tool call for a reply. Use a model with no tools.")
+            raise failed(self.name, "gave a tool call for a reply. Use a model with no tools.")
         # A server that has no such field at all never reports an ending.
         ending = choice.get("finish_reason", "stop")
         if str(ending).lower() not in _GOOD_ENDINGS or choice.get("error"):
-            shown = masked(json.dumps(ending), [self.key])[:60]
+            shown = masked(json.dumps(ending), [self._key])[:60]
             advice = f"Ask for less, or use another model.{self._said(choice)}"
-            raise self._failure(f"gave a cut-off reply (finish_reason {shown}). {advice}")
+            raise failed(self.name, f"gave a cut-off reply (finish_reason {shown}). {advice}")
 
     def _require_all_read(self, prompt: str, tokens: int) -> None:
-        """Ollama drops half or more of a prompt that overflows its context, and answers 200."""
+        """Refuse a reply to a part of the prompt. Ollama drops an overflow, and answers 200."""
         words = len(_WORD_OR_SIGNS.findall(prompt))
         if words > _SMALLEST_CONTEXT and _FEWEST_COUNTED <= tokens < words * 2 / 3:
             what = f"read only {tokens} tokens of a packet that has about {words} or more."
             fix = "Raise the server's context length (for Ollama, OLLAMA_CONTEXT_LENGTH)"
-            raise self._failure(f"{what} {fix}, or make the packet smaller with --budget.")
+            raise failed(self.name, f"{what} {fix}, or make the packet smaller with --budget.")
 
     def _advice(self, response: Response, document: object) -> str:
         status, said = response.status, self._said(document)
@@ -167,8 +154,8 @@ class Reader:
         if status == 403 and said:
             return f"The server forbids this request.{said}"
         # What a 401 says is left out, since this is where servers repeat the key.
-        if status in (401, 403) and self.key_variable:
-            return f"Check the key in {self.key_variable}."
+        if status in (401, 403) and self.config.api_key_env:
+            return f"Check the key in {self.config.api_key_env}."
         if status in (401, 403):
             return 'Give it an "api-key-env".'
         if status == 429:
@@ -180,11 +167,8 @@ class Reader:
     def _said(self, document: object) -> str:
         match document:
             case {"error": {"message": str(text)}} | {"error": str(text)} | {"message": str(text)}:
-                return quoted(text, [self.key])
+                return quoted(text, [self._key])
         return ""
-
-    def _failure(self, what: str) -> BoulderError:
-        return failed(self.adapter, what)
 
 
 def _tokens_read(document: object) -> int:
@@ -205,7 +189,7 @@ def _count(document: object, *keys: str) -> int:
 
 
 def _text_of(content: object) -> str:
-    """Parts of another type, such as reasoning, are not the answer."""
+    """Return a message's text. Parts of another type, such as reasoning, are not the answer."""
     match content:
         case str(text):
             return text

@@ -5,11 +5,11 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from boulder.handoff.adapters.base import (
+from boulder.handoff.adapters import (
     Adapter,
     Channel,
     failed,
@@ -19,7 +19,6 @@ from boulder.handoff.adapters.base import (
     unavailable,
 )
 from boulder.handoff.adapters.confinement import (
-    Needs,
     Output,
     Program,
     ProgramMissing,
@@ -36,7 +35,7 @@ _ROUTING_VARIABLE = re.compile("(URL|URI|HOST|PROXY|ENDPOINT|BASE|PORT|REGION|PA
 
 
 class CommandAdapter(Adapter):
-    """The built-in programs override the methods from `_command` down."""
+    """A command from the user's config. Built-in ones override the methods from `_command` on."""
 
     def missing(self) -> str | None:
         if isinstance(self._program, str):
@@ -48,11 +47,11 @@ class CommandAdapter(Adapter):
 
     def destination(self, model: str | None) -> str:
         keys = [v for n, v in self._variables().items() if not _ROUTING_VARIABLE.search(n)]
-        return shown_command(self._argv(model), keys) + self._note()
+        return shown_command(self._argv(model), keys) + self._provider()
 
     def public_destination(self, model: str | None) -> str:
         values = self._variables().values()
-        return shown_command(self._argv(model), values, public=True) + self._note()
+        return shown_command(self._argv(model), values, public=True) + self._provider()
 
     def definition(self, model: str | None) -> dict[str, Any]:
         program = Program() if isinstance(self._program, str) else self._program
@@ -67,28 +66,26 @@ class CommandAdapter(Adapter):
             "read": [os.path.realpath(path) for path in self._readable()],
             "write": [os.path.realpath(path) for path in self._writable()],
             "env": {name: routing.get(name) for name in self._variable_names()},
-            "settings": self._settings(model),
+            "settings": self._settings_digest(),
         }
 
     @contextmanager
     def open(self, root: Path, model: str | None) -> Iterator[Channel]:
-        self._require_installed()
+        self.require_installed()
         self._require_plain_model(model)
         argv = self._argv(model)
         try:
             program = locate([argv[0], *self._command()[1:]], avoid=hidden_folders(root))
         except ProgramMissing as reason:
             raise unavailable(self.name, str(reason)) from None
-        needs = Needs(program, self._readable(), self._writable(), self._variables())
-        with confined(root, needs) as sandbox:
-            self._furnish(sandbox, model)
-            yield Channel(
-                self.name, sandbox.confinement, lambda packet: self._deliver(sandbox, argv, packet)
-            )
+        read, write = self._readable(), self._writable()
+        with confined(root, program, read, write, self._variables()) as sandbox:
+            self._set_up_home(sandbox)
+            yield Channel(self.name, sandbox.confinement, partial(self._deliver, sandbox, argv))
 
     @cached_property
     def _program(self) -> Program | str:
-        """Found once, so that the program that runs is the one that was approved."""
+        """Find the program, or why it is missing, once: what runs is what was approved."""
         try:
             return locate(self._command())
         except ProgramMissing as reason:
@@ -96,10 +93,10 @@ class CommandAdapter(Adapter):
 
     def _argv(self, model: str | None) -> list[str]:
         name = self._command()[0] if isinstance(self._program, str) else str(self._program.path)
-        return [name, *self._arguments(self._model(model))]
+        return [name, *self._arguments(self.model(model))]
 
     def _require_plain_model(self, preference: str | None) -> None:
-        model = self._model(preference)
+        model = self.model(preference)
         advice = f'Set "model" under [adapters.{self.name}] in your config.toml.'
         if model is None and any("{model}" in word for word in self._command()):
             raise unavailable(self.name, f"Its command needs a model; the lane has none. {advice}")
@@ -130,7 +127,7 @@ class CommandAdapter(Adapter):
             raise timed_out(self.name, self.config.timeout)
         if output.ended.code != 0:
             advice = 'Check its login, and that "env" and "read" give it what it needs.'
-            said = quoted(self._complaint(output), self._secrets())
+            said = quoted(self._error_text(output), self._secrets())
             raise failed(self.name, f"exited with code {output.ended.code}. {advice}{said}")
         return output
 
@@ -150,11 +147,11 @@ class CommandAdapter(Adapter):
     def _writable(self) -> list[Path]:
         return []
 
-    def _settings(self, model: str | None) -> str | None:
-        """A digest of the program's own settings that decide where it sends."""
+    def _settings_digest(self) -> str | None:
+        """Return a digest of the program's own settings that decide where it sends."""
         return None
 
-    def _note(self) -> str:
+    def _provider(self) -> str:
         return ""
 
     def _secrets(self) -> list[str]:
@@ -162,10 +159,10 @@ class CommandAdapter(Adapter):
         shown = shown_command(argv, ())
         return [*self._variables().values(), *(word for word in argv if word not in shown)]
 
-    def _complaint(self, output: Output) -> str:
+    def _error_text(self, output: Output) -> str:
         return output.stderr
 
-    def _furnish(self, sandbox: Sandbox, model: str | None) -> None:
+    def _set_up_home(self, sandbox: Sandbox) -> None:
         """Put into the fresh HOME what the program needs there."""
 
     def _deliver(self, sandbox: Sandbox, argv: list[str], packet: bytes) -> str:

@@ -1,4 +1,4 @@
-"""gajae-code's `gjc`, with its tools off."""
+"""The built-in adapter for gajae-code's `gjc`, with its tools off."""
 
 import os
 from pathlib import Path
@@ -6,7 +6,6 @@ from pathlib import Path
 from boulder.errors import BoulderError
 from boulder.handoff.adapters.command import CommandAdapter, digest
 from boulder.handoff.adapters.confinement import (
-    Needs,
     ProgramMissing,
     Sandbox,
     confined,
@@ -42,11 +41,11 @@ class GjcAdapter(CommandAdapter):
         # The whole folder: its login is in a database, which a copy could not refresh.
         return [_state_folder()]
 
-    def _settings(self, model: str | None) -> str:
+    def _settings_digest(self) -> str:
         paths = (_state_folder() / name for name in _SETTINGS_FILES)
         return digest(repr([read_file(path, limits.CONFIG, str(path)) for path in paths]))
 
-    def _furnish(self, sandbox: Sandbox, model: str | None) -> None:
+    def _set_up_home(self, sandbox: Sandbox) -> None:
         sandbox.env.update(_QUIET)
         if _state_folder().is_dir():
             (sandbox.home / ".gjc").symlink_to(os.path.realpath(_state_folder()))
@@ -57,14 +56,15 @@ class GjcAdapter(CommandAdapter):
         return self._run(sandbox, argv).stdout.decode(errors="replace")
 
 
-def probe(root: Path) -> list[tuple[str, bool]]:
+def smoke_test_gjc(root: Path) -> list[tuple[str, bool]]:
+    """Return each of gjc's smoke commands, and whether it passed."""
     return [(command, _passes(root, command.split())) for command in _SMOKE_COMMANDS]
 
 
 def _passes(root: Path, argv: list[str]) -> bool:
     try:
         program = locate(argv, avoid=hidden_folders(root))
-        with confined(root, Needs(program, env=_QUIET)) as sandbox:
+        with confined(root, program, variables=_QUIET) as sandbox:
             return sandbox.run([str(program.path), *argv[1:]], _SMOKE_SECONDS).ended.code == 0
     except (ProgramMissing, BoulderError, OSError):
         return False

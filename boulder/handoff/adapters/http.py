@@ -6,14 +6,14 @@ import zlib
 
 import httpx
 
-from boulder.handoff.adapters.base import failed, timed_out
+from boulder.handoff.adapters import failed, timed_out
 from boulder.handoff.adapters.chat import Response
 from boulder.repo import limits
 
 
 class Endpoint:
     def __init__(self, name: str, url: str, key: str, proxy: str | None) -> None:
-        """Opens no socket. Raises ValueError, with advice, for a setting that cannot work."""
+        """Open no socket, but raise ValueError with advice for a setting that cannot work."""
         self._name = name
         self._headers = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
         if key:

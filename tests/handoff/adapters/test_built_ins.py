@@ -7,7 +7,7 @@ import tomllib
 import pytest
 
 from boulder.errors import BoulderError
-from boulder.handoff.adapters import probe_gjc
+from boulder.handoff.adapters.gjc import smoke_test_gjc
 
 CODEX_CONFIG = """
 model = "default-model"
@@ -65,9 +65,9 @@ def test_gjc_can_refresh_its_login(confinement, define, send, install, home):
 
 def test_the_gjc_probe_runs_both_smoke_commands_confined(install, folder):
     secret = folder.write("secret", "x")
-    assert [passed for _, passed in probe_gjc(folder.root)] == [False, False]
+    assert [passed for _, passed in smoke_test_gjc(folder.root)] == [False, False]
     install("gjc", f'[ "$1" = setup ] && [ -z "$(ls -A)" ] && ! cat {secret}')
-    assert probe_gjc(folder.root) == [
+    assert smoke_test_gjc(folder.root) == [
         ("gjc mcp-serve coordinator --check --json", False),
         ("gjc setup hermes --root . --smoke", True),
     ]

@@ -8,8 +8,7 @@ from pathlib import Path
 import pytest
 
 from boulder.errors import BoulderError
-from boulder.handoff.adapters import available_confinement
-from boulder.handoff.adapters import confinement as sandbox
+from boulder.handoff.adapters.confinement import Program, available_confinement, confined
 from boulder.isolation import rules
 from tests.support.model_server import ChatServer
 
@@ -178,6 +177,6 @@ def test_other_systems_fail_closed(folder, monkeypatch, system):
     monkeypatch.setattr(sys, "platform", system)
     with (
         pytest.raises(BoulderError, match="No confinement works"),
-        sandbox.confined(folder.root, sandbox.Needs()),
+        confined(folder.root, Program()),
     ):
         pass

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from boulder.handoff.adapters import available_confinement
+from boulder.handoff.adapters.confinement import available_confinement
 
 SENDER = """
 import signal, sys

@@ -15,7 +15,9 @@ from boulder.config.project import Check, configs_below, only_prints, unread_con
 from boulder.errors import EXIT_FAILED, BoulderError, named
 from boulder.evidence.keys import public_key, signing_key
 from boulder.evidence.store import distrust
-from boulder.handoff.adapters import BUILT_IN, available_confinement, find_adapter, probe_gjc
+from boulder.handoff.adapters import BUILT_IN, find_adapter
+from boulder.handoff.adapters.confinement import available_confinement
+from boulder.handoff.adapters.gjc import smoke_test_gjc
 from boulder.handoff.outbox import MAY_HAVE_BEEN_SENT, Outbox
 from boulder.isolation import VARIABLE
 from boulder.isolation.ways import HOW_TO_GET_OVERLAY, find_way
@@ -303,7 +305,7 @@ def _confinement(found: _Diagnosis) -> None:
 
 
 def _smoke_commands(found: _Diagnosis) -> None:
-    for line, passed in probe_gjc(found.repo.root):
+    for line, passed in smoke_test_gjc(found.repo.root):
         if passed:
             found.add("info", "adapter.probe", f"`{line}` passed.")
         else:

@@ -341,7 +341,7 @@ def _trust_in(data: bytes, file: str) -> Trust:
 
 
 def _audit_report(found: "Audit") -> Report:
-    from boulder.console.handoff import with_sends
+    from boulder.commands.handoff import with_sends
 
     data = {
         "passed": found.passed,

@@ -18,7 +18,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import AnyStr
 
-from boulder.redaction.spans import Rule
+from boulder.redaction.spans import Regex
 from boulder.redaction.values import is_generated
 from boulder.repo.documents import lenient_text
 from boulder.repo.files import peek
@@ -34,7 +34,7 @@ _PIECE = 64
 _LONG_LINE = 2 * _PIECE
 # Backslashes go too, so that a paste inside a JSON string is the same paste.
 _BLANKS = b" \t\v\f\\"
-_PATH = Rule(r"(?=.*[./])[\w./*!@+:\[\]\x80-\U0010ffff-]++|https?://\S++")
+_PATH = Regex(r"(?=.*[./])[\w./*!@+:\[\]\x80-\U0010ffff-]++|https?://\S++")
 _start = itemgetter(slice(_SHORTEST_LINE))
 
 _FIRST_READ = 64 * KIB
@@ -42,13 +42,13 @@ _LONGEST_READ = 16 * MIB
 # Past this, large ignored files, which are mostly logs and data, get only the first read.
 _IGNORED_BUDGET = 32 * MIB
 _OWN_STATE = (".boulder/", f"{RECORDS}/", f"{RESULTS}/")
-_NOT_SOURCE = Rule(
+_NOT_SOURCE = Regex(
     r"/site-packages/|target/(?:debug|release)/"
     # These are made to be filled in and pasted.
     r"|^(?i:(?:\.git(?:hub|lab|ea)/|\.forgejo/|docs/)?"
     r"(?:issue|pull_request|merge_request|discussion)_templates?(?:/[^/]+)?\.(?:md|ya?ml|txt))$"
 )
-_WIDE_BLANKS = Rule(r"[\xa0\u2000-\u200b\u202f\u3000\ufeff]")
+_WIDE_BLANKS = Regex(r"[\xa0\u2000-\u200b\u202f\u3000\ufeff]")
 _REGULAR_FILE = ":100"
 
 # What diffs, editors and test runners put before a line of source.
@@ -112,7 +112,7 @@ def _normalized(text: str) -> str:
     """Remove the differences that copying makes, and that nobody can see."""
     if text.isascii():
         return text
-    return _WIDE_BLANKS.regex.sub(" ", unicodedata.normalize("NFC", text))
+    return _WIDE_BLANKS.compiled.sub(" ", unicodedata.normalize("NFC", text))
 
 
 def _as_text(data: bytes) -> bytes:

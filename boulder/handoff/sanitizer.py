@@ -16,7 +16,7 @@ from boulder.redaction import kingfisher
 from boulder.redaction.known import known_values
 from boulder.redaction.paths import LocalPaths, is_imported
 from boulder.redaction.redactor import Redactor
-from boulder.redaction.spans import Rule, word_set
+from boulder.redaction.spans import Regex, word_set
 from boulder.repo.patterns import Protected
 from boulder.runs.base import base_of
 from boulder.runs.project import Repo
@@ -30,15 +30,15 @@ _FIXED_KEYS = ("schemaVersion", "destination", "dataPolicy", "lane")
 _OWN_WORDS = {*EXCLUDED, GENERAL_REQUEST, *REPLY_FORMATS.values()}
 
 _ERROR_ID = "external.raw_workspace_forbidden"
-_MENTION = Rule(
+_MENTION = Regex(
     r"""(?<![\w/@.+%\\-])@["']?((?:[A-Za-z]:(?=[/\\]))?[^\s"'`@,;:#()<>|{}=]{1,300}+)(\(?)""", "@"
 )
-_FOLDER_FLAG = Rule(
+_FOLDER_FLAG = Regex(
     r"(?<![\w-])--(?:repo|repository|cwd|workspace|workdir|add-dir|cd)(?:=|[ \t]{1,20})[\"']?"
     r"(?:\.\.?(?![\w.])|\.\.(?=\.)|[/~]|\$\{?PWD|\$\(pwd|`pwd|[A-Za-z]:[/\\])",
     "--",
 )
-_PARTICLE = Rule(r"(?<=[!-.0-~])[가-힣]+$")
+_PARTICLE = Regex(r"(?<=[!-.0-~])[가-힣]+$")
 _ENDINGS = word_set(
     "py pyi ipynb ts tsx js jsx mjs cjs json jsonl md mdx rst txt toml yaml yml ini cfg conf env "
     "lock go rs rb java kt swift c h cc cpp hpp cs php sh sql html css scss vue svelte xml csv tf "
@@ -48,7 +48,7 @@ _FILE_NAMES = word_set("Makefile Dockerfile README LICENSE Gemfile Justfile")
 _SOURCE_FOLDERS = word_set("src lib tests test docs plans secrets scripts")
 _MACHINE_FOLDERS = word_set("home Users root etc usr var tmp opt srv mnt private Volumes")
 # Decorators whose last word is also a file ending.
-_DECORATOR = Rule(r"(?:mock|unittest\.mock|app|router|api|bp|blueprint)\.\w+")
+_DECORATOR = Regex(r"(?:mock|unittest\.mock|app|router|api|bp|blueprint)\.\w+")
 
 
 class Sanitizer:
@@ -101,7 +101,7 @@ class Sanitizer:
 
     def _refuse_raw_workspace(self, packet: Packet, texts: Sequence[str]) -> None:
         # A long name can be a whole line of its file, and is still only a name.
-        names = set()
+        names: set[str] = set()
         for file in packet.context_summary.files or []:
             for each in file.outline or []:
                 names.update(filter(is_identifier, [each.name, *(each.parameters or [])]))
@@ -148,7 +148,7 @@ def _references(text: str, root: Path) -> Iterator[str]:
         name = found[1]
         if name.strip("./"):
             name = name.rstrip(".!?]")
-        name = _PARTICLE.regex.sub("", name)
+        name = _PARTICLE.compiled.sub("", name)
         if is_imported(text, found.start()) and not os.path.isfile(root / name):
             continue
         if name and _is_file(name.replace("\\", "/"), root, called=bool(found[2])):

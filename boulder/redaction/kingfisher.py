@@ -8,19 +8,19 @@ from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from boulder.redaction import values
-from boulder.redaction.spans import MASK, Rule, Span
+from boulder.redaction.spans import MASK, Regex, Span
 
 if TYPE_CHECKING:
     from kingfisher_sdk import Scanner
 
 # Its rules want a space after a token, not a Korean particle or a full stop.
-_IN_THE_WAY = Rule(r"[^\t\n\r -~]|[.,!?)](?![!-~])")
-_RUN = Rule(r"[A-Za-z\d]{8,}+|(?:[A-Za-z\d]{4,7}+-){3,}+|://[^\s/@]{1,200}+@")
+_IN_THE_WAY = Regex(r"[^\t\n\r -~]|[.,!?)](?![!-~])")
+_RUN = Regex(r"[A-Za-z\d]{8,}+|(?:[A-Za-z\d]{4,7}+-){3,}+|://[^\s/@]{1,200}+@")
 
 
 def may_find_something(texts: Sequence[str]) -> bool:
-    """A guess that saves loading the rules: words and short numbers hold no vendor's token."""
-    runs = {run for text in texts for run in _RUN.regex.findall(text)}
+    """Return whether the rules are worth loading: words and short numbers hold no token."""
+    runs = {run for text in texts for run in _RUN.compiled.findall(text)}
     return any(not run.isalpha() or not values.is_wordy(run[:200]) for run in runs)
 
 
@@ -35,7 +35,7 @@ def load() -> "Scanner | None":
 
 
 def scan(texts: Sequence[str]) -> list[list[Span]] | None:
-    """The findings in each text, or None if the scanner cannot run."""
+    """Return the findings in each text, or None if the scanner cannot run."""
     try:
         scanner = load()
         return _scan(scanner, texts) if scanner else None
@@ -44,10 +44,9 @@ def scan(texts: Sequence[str]) -> list[list[Span]] | None:
 
 
 def _scan(scanner: "Scanner", texts: Sequence[str]) -> list[list[Span]]:
-    """One pass finds the few texts worth a look. Each is then scanned by itself, so that its
-    result does not depend on its neighbours."""
+    """Find suspect texts in one pass, then scan each alone, so no neighbour sways its result."""
     # All ASCII, so the scanner's byte offsets are also string offsets.
-    plain = [_IN_THE_WAY.regex.sub(_blank, text) + "\n" for text in texts]
+    plain = [_IN_THE_WAY.compiled.sub(_blank, text) + "\n" for text in texts]
     ends = list(accumulate(map(len, plain)))
     suspects = {bisect_right(ends, span.start) for span in _findings(scanner, "".join(plain))}
     return [_findings(scanner, text) if at in suspects else [] for at, text in enumerate(plain)]

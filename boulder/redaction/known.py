@@ -2,19 +2,20 @@
 
 import os
 import re
+import stat
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote, unquote
 
+from boulder.errors import BoulderError
 from boulder.languages import is_code, language_of
 from boulder.redaction import values
 from boulder.redaction.labelled import label_of
 from boulder.redaction.shapes import positional
-from boulder.redaction.spans import Rule, Span, word_set
+from boulder.redaction.spans import Regex, Span, word_set
+from boulder.repo import limits
 from boulder.repo.documents import lenient_text
-from boulder.repo.files import peek
 from boulder.repo.git import all_files, containing, visible_files
-from boulder.repo.limits import KIB, MIB
 from boulder.repo.patterns import CREDENTIALS, Patterns
 
 # A value that stands alone has an empty name.
@@ -25,30 +26,31 @@ _NAMES = "|".join(
     re.escape(pattern.removeprefix("**/")).replace(r"\*", "[^/]*")
     for pattern in (*CREDENTIALS, "*.key")
 )
-_SECRET_FILE = Rule(rf"(?i)/(?:(?:{_NAMES})$|secrets/|\.envs/)")
+_SECRET_FOLDERS = ("secrets/", ".envs/")
+_SECRET_FILE = Regex(rf"(?i)/(?:(?:{_NAMES})$|secrets/|\.envs/)")
 _HINTS = {
     max(pattern.removeprefix("**/").lower().split("*"), key=len)
-    for pattern in (*CREDENTIALS, "*.key", "secrets/", ".envs/")
+    for pattern in (*CREDENTIALS, "*.key", *_SECRET_FOLDERS)
 }
 _TEMPLATES = word_set("example sample template dist tpl")
 # A project may protect a whole folder of data, and secrets are in small files.
-_PROTECTED_READ = 16 * KIB
+_PROTECTED_READ = 16 * limits.KIB
 # A line that is commented out often holds the last key, which may still work.
-_ASSIGNMENT = Rule(
+_ASSIGNMENT = Regex(
     r"(?m)^[ \t#]*+(?:(?:export|set|-)[ \t]++|\$env:|//\S{1,200}/:|@[\w.-]++:)?"
     r"""["']?([A-Za-z_][\w.-]*+)["']?[ \t]*+(?:=|:[ \t])[ \t]*+"""
     r"""(?:"((?:[^"\\]|\\.){0,8192}+)"|'([^']{0,8192}+)'|`([^`]{0,8192}+)`|(.*+))"""
 )
-_JSON_MEMBER = Rule(r'"([^"\\\n]{1,80}+)"\s*+:\s*+"((?:[^"\\\n]|\\.){1,8192}+)"', ":")
-_COMMENT = Rule(r"[ \t]#")
-_FIELD = Rule(r"""[^\s"',:;<>()\[\]{}]{8,}+""")
+_JSON_MEMBER = Regex(r'"([^"\\\n]{1,80}+)"\s*+:\s*+"((?:[^"\\\n]|\\.){1,8192}+)"', ":")
+_COMMENT = Regex(r"[ \t]#")
+_FIELD = Regex(r"""[^\s"',:;<>()\[\]{}]{8,}+""")
 
 _SHORTEST = 8
 # Named like secrets, but they hold a folder, a desktop's name or a git setting's.
 _INNOCENT = ("PWD", "OLDPWD", "XDG_", "DESKTOP_", "GNOME_", "KDE_", "GIT_CONFIG_KEY_")
-_NUMBER = Rule(r"[-+]?[\d.,_]+")
-_LOCAL_URL = Rule(r"(?:\w+://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0)(?::\d+)?[a-z\d/]{0,20}")
-_VARIABLE = Rule(r"\$\{\w+\}|\$[A-Z_]+|<[^<>]*>|(?i:your[\w-]*|change[_-]?me|x+|\*+)")
+_NUMBER = Regex(r"[-+]?[\d.,_]+")
+_LOCAL_URL = Regex(r"(?:\w+://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0)(?::\d+)?[a-z\d/]{0,20}")
+_VARIABLE = Regex(r"\$\{\w+\}|\$[A-Z_]+|<[^<>]*>|(?i:your[\w-]*|change[_-]?me|x+|\*+)")
 # What a secret's name holds while there is no secret.
 _STOCK_WORDS = word_set(
     "postgres postgresql mysql mariadb redis mongo rabbitmq elastic admin guest docker local "
@@ -60,7 +62,7 @@ _CHOICES = word_set(
     "format version model driver engine backend adapter theme currency platform arch module "
     "algorithm registry linker strategy"
 )
-_PUBLIC_VALUE = Rule(
+_PUBLIC_VALUE = Regex(
     r"(?:Africa|America|Antarctica|Asia|Atlantic|Australia|Europe|Indian|Pacific|Etc|US)"
     r"(?:/[A-Z][A-Za-z_-]+){1,2}"  # a time zone
     r"|[a-z]{2}[_-][A-Z]{2}\.(?i:utf-?8|euc-?kr)"  # a locale
@@ -104,12 +106,21 @@ def occurrences(value: str, text: str) -> Iterator[Span]:
 
 def _secret_settings(root: Path, files: list[str]) -> Iterator[Setting]:
     """Yield everything in `.env` files, `.npmrc`, `secrets/` and their kin."""
+    # Git lists nothing of a folder that it cannot open.
+    for folder in _SECRET_FOLDERS:
+        if os.path.isdir(root / folder) and not os.access(root / folder, os.R_OK | os.X_OK):
+            raise _unreadable(folder, "Permission denied")
     for path in containing(files, _HINTS):
-        if _SECRET_FILE.occurs(f"/{path}") and _may_hold_settings(path):
-            text = _text_of(root, path, MIB)
-            yield from _named(text)
-            if not _is_env_script(path):
-                yield from _unnamed(text)
+        if not _SECRET_FILE.occurs(f"/{path}") or not _may_hold_settings(path):
+            continue
+        text, is_whole = _read(root, path, limits.CONFIG.size)
+        is_binary = "\0" in text
+        # A folder of secrets may also hold a dump, which is no list of settings.
+        if not (is_whole or is_binary or any(folder in path for folder in _SECRET_FOLDERS)):
+            raise limits.CONFIG.exceeded(path)
+        yield from _legible_settings(path, text)
+        if not is_binary and not _is_env_script(path):
+            yield from _unnamed(text)
 
 
 def _protected_settings(
@@ -121,10 +132,40 @@ def _protected_settings(
     patterns = Patterns(protected, ignore_case=True)
     for path in files:
         if path in patterns and _may_hold_settings(path):
-            text = _text_of(root, path, _PROTECTED_READ)
-            yield from ((name, value) for name, value in _named(text) if label_of(name))
-            if len(text.split()) == 1:
+            text, _ = _read(root, path, _PROTECTED_READ)
+            yield from (each for each in _legible_settings(path, text) if label_of(each[0]))
+            if len(text.split()) == 1 and "\0" not in text:
                 yield "", text.strip()
+
+
+def _read(root: Path, path: str, size: int) -> tuple[str, bool]:
+    """Return the start of a file, and whether that is all of it. Links are followed."""
+    try:
+        if not stat.S_ISREG(os.stat(root / path).st_mode):
+            return "", True
+        with open(root / path, "rb") as file:
+            text, is_whole = lenient_text(file.read(size)), not file.read(1)
+    except (FileNotFoundError, NotADirectoryError):
+        return "", True
+    except OSError as error:
+        raise _unreadable(path, error.strerror) from None
+    # The limit may have cut the last character in two.
+    return (text if is_whole else text[:-1]).replace("\r", "\n"), is_whole
+
+
+def _unreadable(path: str, why: str | None) -> BoulderError:
+    what = f"{path} cannot be read ({why}), so its secrets could not be redacted."
+    return BoulderError("input.unreadable", f"{what} Make it readable, or move it out of the repo.")
+
+
+def _legible_settings(path: str, text: str) -> Iterator[Setting]:
+    """Yield a file's named settings, and refuse a secret whose characters are unknown."""
+    # PowerShell's `>>` appends UTF-16 to a UTF-8 file.
+    for name, value in _named(text.replace("\0", "").replace("\n\ufffd\ufffd", "\n")):
+        if "\ufffd" in value and label_of(name):
+            message = f"{path}: a secret in it is not UTF-8, so it could not be redacted."
+            raise BoulderError("input.invalid", f"{message} Save the file as UTF-8.")
+        yield name, value
 
 
 def _may_hold_settings(path: str) -> bool:
@@ -140,17 +181,9 @@ def _is_env_script(path: str) -> bool:
     return os.path.basename(path).lower().startswith(".env")
 
 
-def _text_of(root: Path, path: str, size: int) -> str:
-    """Empty for a binary file. A link to a shared file is a usual way to keep secrets."""
-    text = lenient_text(peek(Path("/"), os.path.realpath(root / path), size))
-    if "\0" in text:
-        return ""
-    return text.replace("\r", "\n")
-
-
 def _named(text: str) -> Iterator[Setting]:
     for found in _ASSIGNMENT.matches(text):
-        bare = found[5] and _COMMENT.regex.split(found[5])[0].strip().strip("\"'")
+        bare = found[5] and _COMMENT.compiled.split(found[5])[0].strip().strip("\"'")
         value = found[2] or found[3] or found[4] or bare
         is_comment = found[0].lstrip().startswith("#")
         if value and (not is_comment or label_of(found[1])):
@@ -162,13 +195,13 @@ def _named(text: str) -> Iterator[Setting]:
 def _unnamed(text: str) -> Iterator[Setting]:
     """Yield a password on a line of its own, or in a field as in `.netrc` and `.pgpass`."""
     for line in map(str.strip, text.splitlines()):
-        assignment = _ASSIGNMENT.regex.match(line)
+        assignment = _ASSIGNMENT.compiled.match(line)
         # Base64 ends in "=", and so looks like a name without a value.
         is_named = assignment is not None and bool(line[assignment.end(1) :].strip("="))
         if is_named or line.startswith(("#", ";", "[", "--")) or line.endswith(":"):
             continue
         yield "", line
-        for word in _FIELD.regex.findall(line):
+        for word in _FIELD.compiled.findall(line):
             if line.endswith(word) or values.is_chosen(word[:200]):
                 yield "", word
 
@@ -226,8 +259,9 @@ def _forms(value: str) -> Iterator[str]:
 
 
 def _url_passwords(value: str) -> Iterator[str]:
-    for start, end, _ in positional(value) if "://" in value and "@" in value else ():
-        yield from (value[start:end], unquote(value[start:end]))
+    if "://" in value and "@" in value:
+        for start, end, _ in positional(value):
+            yield from (value[start:end], unquote(value[start:end]))
 
 
 def _is_distinctive(value: str) -> bool:

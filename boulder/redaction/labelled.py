@@ -1,4 +1,4 @@
-"""Which names promise a secret: `DB_PASSWORD` and `apiKey` do, `password_length` does not."""
+"""Secrets known only by the name beside them, in config, code, logs and prose."""
 
 import re
 from collections.abc import Iterator
@@ -6,12 +6,12 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from boulder.redaction import values
-from boulder.redaction.spans import MASK, Rule, Span, word_set
-from boulder.redaction.values import Value, pieces, trimmed, value_at, whole
+from boulder.redaction.spans import MASK, Regex, Span, word_set
+from boulder.redaction.values import Value, pieces, trimmed, true_end, value_at
 
 
 class Label(NamedTuple):
-    """`sure` is false for a name that is often innocent, such as `key` or `session`."""
+    """The kind of secret that a name promises. A name such as `key` is not sure to hold one."""
 
     kind: str
     sure: bool = True
@@ -64,9 +64,102 @@ _NOT_LOGINS = word_set(
     "over under low high band sub get ask"
 )
 
+_KOREAN = {
+    **dict.fromkeys(("비밀번호", "비밀 번호", "비번", "패스워드", "암호"), Label("password")),
+    **dict.fromkeys(("인증번호", "인증 번호", "인증코드", "인증 코드", "핀번호"), Label("pin")),
+    **dict.fromkeys(("시크릿", "비밀값", "비밀 값"), Label("secret")),
+    **dict.fromkeys(("계정", "로그인", "접속", "아이디"), Label("credential", sure=False)),
+    **dict.fromkeys(("자격 증명", "자격증명", "인증 정보", "인증정보"), Label("credential")),
+    **dict.fromkeys(("인증 헤더", "인증값", "크리덴셜"), Label("credential")),
+    "토큰": Label("token"),
+    "쿠키": Label("cookie"),
+    "세션": Label("session"),
+    "키": Label("key"),
+}
+
+_KOREAN_STARTS = "".join({word[0] for word in _KOREAN})
+_STEMS = Regex(
+    "pass|pw|psk|secret|token|key|sess|sid|auth|cred|cookie|bearer|login|sig|hmac|salt|pepper|seed"
+    f"|otp|pin|cv[vc]|jwt|pat(?!h)|srf|code|config|(?:log|sign)(?:ged|ed)? in|[{_KOREAN_STARTS}]"
+)
+_NAME = Regex(
+    r"(?<![\w.-])[-.]*+((?i:(?:log|sign)(?:ged|ed)? in\b)|\w++(?:[.-]\w++)*+"
+    r"(?:(?i: (?:key|id|code))\b)?)"
+    rf"|({'|'.join(_KOREAN)})(?![화워보키])"
+)
+_QUOTE = r"""\\?["'`]"""
+_LINK = Regex(
+    rf"(?:{_QUOTE})?[\]*]{{0,2}}(?:"
+    # A type between the name and its value.
+    r"(?:: ?&?[A-Za-z]{3,9}(?= )|: ?str| string)?"
+    r"(?P<equals>[ \t]{0,40}(?:={1,3}>?|:=|\?=)[ \t]{0,40})"
+    # A list of name and value pairs, in YAML, JSON or XML.
+    rf"|(?P<pair>,?\s{{1,40}}(?:{_QUOTE})?(?:value|content|default)(?:{_QUOTE})? ?[:=] ?)"
+    r"""|(?P<element>(?: [\w:-]{1,30}="[^"<>]{0,60}"){1,4}>)"""
+    r"|(?P<cell>[ \t]{0,40}\|[ \t]{1,40})"
+    r"|(?P<colon>[ \t]{0,40}[:：](?!:)\*{0,2}[ \t]{0,40}(?:[|>][-+]?\r?\n[ \t]{1,40})?)"
+    r"|(?P<tag>(?:</\w{1,20}>\s{0,40}<(?:string|value))?>(?:<!\[CDATA\[)?)"
+    r"""|(?P<call>(?:(?<=["']), ?|\()(?=["']))"""
+    r"|(?P<space>[ \t]{1,40}))"
+)
+_CLOSING_TAG = Regex(r"[^\n]{1,400}?</|[^\s<@]{400}")
+_JOINED_WORDS = Regex(r"(?=.{10})[A-Za-z\d]++(?:[-_][A-Za-z\d]++)*+")
+_VARIABLE = Regex(r"""[A-Z]{2}=["']?$""")
+_GRAMMAR = word_set("is are be must should not no cannot too required invalid of to for or")
+_NETRC = Regex(r"(?:machine \S+|default|\n)\s*login \S+\s+$")
+_NAME_AGAIN = Regex(r"([A-Za-z_-]{2,40}+)[:=]")
+_SCHEME = Regex(r"(?i)(?:bearer|basic|token|bot|apikey|api-key|key|negotiate|ntlm|oauth|ssws) +")
+_COOKIE = Regex(r"""[ \t]*+([\w.%-]++)=("?)([^\s;"'`\\\x80-\U0010ffff]*+)\2;?""")
+_LINE_END = Regex(r"[ \t]{0,40}(?:$|[\r\n#;,&}<\"'`]|[\w.-]{1,40}=)")
+
+_REACH = 8
+_BEFORE_NAME = (" as ", " is ", " was ", " for ", *"이가을를은는")
+_TOKEN = Regex(r"[ \t]*+(?:\r?\n[ \t]*+)?([!-~\0]++|[^\0-~]++)")
+_TRAILING_NAME = Regex(
+    r"""(?<![!-~])["'`(]?([!#-&*-_a-~]{6,160}+)["'`)]?"""
+    r"(?: (?:as|is|was|for) (?:the|my|our|your|its|an?)|[이가을를은는]| [이가을를은는])"
+    r" (?:[\w가-힣]{1,16} ){0,2}$"
+)
+# The name ends as a word does, not as a part of a path or an expression.
+_IN_PROSE = Regex(r"""["'`*)\]]{0,3}(?:$|[\s(,.?]|:(?!:)|'s|[^\0-~])""")
+_AS_NOUN = Regex(r" (?:is|was|for)\b|[가-힣]| (?=[A-Za-z]{0,40}+[\d!@#])")
+# After one of these comes the value itself, for certain or most likely.
+_SAYS = word_set("is was are be 's it's = => 값")
+_LINKS = _SAYS | word_set("to as now , - -> → — / | use using try with")
+# After one of these comes a reference to something else.
+_POINTERS = word_set(
+    "commit commits sha hash digest checksum revision rev in at since by see from for of on id "
+    "request trace build version branch tag issue ticket pr user job run uuid fingerprint via "
+    "커밋 해시 버전 요청 브랜치 이슈 지문"
+)
+_KOREAN_LINKS = ("은", "는", "을", "를", "이", "가")
+_KOREAN_POINTERS = ("에서", "부터", "까지", " 에서", " 부터", " 이후", " 커밋")
+_COMMIT_LENGTHS = (*range(7, 13), 40)
+_COPULA = Regex(r"(?i)(?:(?:word|phrase|pwd?) (?:is|was)|(?:번호|비번|워드|암호)[은는]):? $")
+_SENTENCE_END = Regex(r"[.,]?(?:$|\r?\n)|[.,] | ?(?:입니다|이에요|예요|이고|이다|임)")
+# Such as Safari17.
+_PRODUCT = Regex(r"[A-Za-z][a-z]*\d{1,2}|[a-z]\d+[a-z]")
+# As in a test's name: "password (isCI = true) masks the value".
+_FLAG = Regex(r" ?\(\w{1,40} ?[=:] ?(?i:true|false|null|none|\d{1,3}|%\w|\$\w+|\$\{\w+\})\)(?:::)?")
+_PASSWORD = Label("password")
+
+
+def labelled(text: str) -> Iterator[Span]:
+    """Yield each secret that follows its name, or stands near it in a sentence."""
+    if not _STEMS.occurs(text.lower()):
+        return
+    done = 0
+    for name in _NAME.matches(text):
+        label = _label(name) if name.start() >= done else None
+        if label:
+            for span in _after(text, name, label):
+                done = true_end(text, span.start, span.end)
+                yield span._replace(end=done)
+
 
 @lru_cache(maxsize=4096)
 def label_of(name: str) -> Label | None:
+    """Return what a name promises: `apiKey` holds a key, and `password_length` nothing."""
     words = [piece.lower() for piece in pieces(name[-80:]) if not piece.isdigit()]
     while len(words) > 1 and words[-1] in _QUALIFIERS:
         words.pop()
@@ -78,7 +171,7 @@ def label_of(name: str) -> Label | None:
     if last == "key" and before in _SECRET_KEYS:
         return Label("key")
     if last == "id" and before in ("session", "sess", "secret"):
-        return Label("session" if before != "secret" else "secret")
+        return Label("secret" if before == "secret" else "session")
     if last == "code" and before in _SECRET_CODES:
         return Label("pin")
     if last == "pass" and before in _NOT_LOGINS:
@@ -100,98 +193,37 @@ def _of_word(word: str) -> Label | None:
     return _BY_WORD.get(word)
 
 
-KOREAN = {
-    **dict.fromkeys(("비밀번호", "비밀 번호", "비번", "패스워드", "암호"), Label("password")),
-    **dict.fromkeys(("인증번호", "인증 번호", "인증코드", "인증 코드", "핀번호"), Label("pin")),
-    **dict.fromkeys(("시크릿", "비밀값", "비밀 값"), Label("secret")),
-    **dict.fromkeys(("계정", "로그인", "접속", "아이디"), Label("credential", sure=False)),
-    **dict.fromkeys(("자격 증명", "자격증명", "인증 정보", "인증정보"), Label("credential")),
-    **dict.fromkeys(("인증 헤더", "인증값", "크리덴셜"), Label("credential")),
-    "토큰": Label("token"),
-    "쿠키": Label("cookie"),
-    "세션": Label("session"),
-    "키": Label("key"),
-}
-
-_STEMS = Rule(
-    "pass|pw|psk|secret|token|key|sess|sid|auth|cred|cookie|bearer|login|sig|hmac|salt|pepper|seed"
-    "|otp|pin|cv[vc]|jwt|pat(?!h)|srf|code|config|(?:log|sign)(?:ged|ed)? in|[가-힣]"
-    .replace("가-힣", "".join({word[0] for word in KOREAN}))
-)  # fmt: skip
-_NAME = Rule(
-    r"(?<![\w.-])[-.]*+((?i:(?:log|sign)(?:ged|ed)? in\b)|\w++(?:[.-]\w++)*+"
-    r"(?:(?i: (?:key|id|code))\b)?)"
-    rf"|({'|'.join(KOREAN)})(?![화워보키])"
-)
-_QUOTE = r"""\\?["'`]"""
-_LINK = Rule(
-    rf"(?:{_QUOTE})?[\]*]{{0,2}}(?:"
-    # A type between the name and its value.
-    r"(?:: ?&?[A-Za-z]{3,9}(?= )|: ?str| string)?"
-    r"(?P<equals>[ \t]{0,40}(?:={1,3}>?|:=|\?=)[ \t]{0,40})"
-    # A list of name and value pairs, in YAML, JSON or XML.
-    rf"|(?P<pair>,?\s{{1,40}}(?:{_QUOTE})?(?:value|content|default)(?:{_QUOTE})? ?[:=] ?)"
-    r"""|(?P<element>(?: [\w:-]{1,30}="[^"<>]{0,60}"){1,4}>)"""
-    r"|(?P<cell>[ \t]{0,40}\|[ \t]{1,40})"
-    r"|(?P<colon>[ \t]{0,40}[:：](?!:)\*{0,2}[ \t]{0,40}(?:[|>][-+]?\r?\n[ \t]{1,40})?)"
-    r"|(?P<tag>(?:</\w{1,20}>\s{0,40}<(?:string|value))?>(?:<!\[CDATA\[)?)"
-    r"""|(?P<call>(?:(?<=["']), ?|\()(?=["']))"""
-    r"|(?P<space>[ \t]{1,40}))"
-)
-_CLOSING_TAG = Rule(r"[^\n]{1,400}?</|[^\s<@]{400}")
-_JOINED_WORDS = Rule(r"(?=.{10})[A-Za-z\d]++(?:[-_][A-Za-z\d]++)*+")
-_VARIABLE = Rule(r"""[A-Z]{2}=["']?$""")
-_GRAMMAR = word_set("is are be must should not no cannot too required invalid of to for or")
-_NETRC = Rule(r"(?:machine \S+|default|\n)\s*login \S+\s+$")
-_NAME_AGAIN = Rule(r"([A-Za-z_-]{2,40}+)[:=]")
-_SCHEME = Rule(r"(?i)(?:bearer|basic|token|bot|apikey|api-key|key|negotiate|ntlm|oauth|ssws) +")
-_COOKIE = Rule(r"""[ \t]*+([\w.%-]++)=("?)([^\s;"'`\\\x80-\U0010ffff]*+)\2;?""")
-_LINE_END = Rule(r"[ \t]{0,40}(?:$|[\r\n#;,&}<\"'`]|[\w.-]{1,40}=)")
-
-
-def labelled(text: str) -> Iterator[Span]:
-    if not _STEMS.occurs(text.lower()):
-        return
-    done = 0
-    for name in _NAME.matches(text):
-        label = _label(name) if name.start() >= done else None
-        if label:
-            for span in _after(text, name, label):
-                done = whole(text, span.start, span.end)
-                yield span._replace(end=done)
-
-
 def _label(name: re.Match[str]) -> Label | None:
     if name[2]:
         before = name.string[max(0, name.start() - 6) : name.start()].rstrip()
         is_open = before.endswith(("공개", "캐시", "기본", "외래", "멱등", "멱등성", "파티션"))
-        return None if name[2] == "키" and is_open else KOREAN[name[2]]
+        return None if name[2] == "키" and is_open else _KOREAN[name[2]]
     if name.string.endswith(":secret", 0, name.end()) and name.string[name.start() - 2].isdigit():
         return None  # the name of a secret, in an ARN
     return label_of("login" if name[1].lower().endswith(" in") else name[1])
 
 
 def _after(text: str, name: re.Match[str], label: Label) -> list[Span]:
-    link = _LINK.regex.match(text, name.end())
+    link = _LINK.compiled.match(text, name.end())
     if link and link.lastgroup:
         how = _how(name, link)
         start = link.end()
         if label.kind == "cookie" and (found := list(_cookies(text, start))):
             return found
-        if (again := _NAME_AGAIN.regex.match(text, start)) and label_of(again[1]):
+        if (again := _NAME_AGAIN.compiled.match(text, start)) and label_of(again[1]):
             return []
         value = value_at(text, start, in_query=text[name.start() - 1 : name.start()] in ("?", "&"))
-        if value and (scheme := _SCHEME.regex.match(text, value.start)):
+        if value and (scheme := _SCHEME.compiled.match(text, value.start)):
             value, how = value_at(text, scheme.end()), "scheme"
         if how and value and _is_secret(text, value, label, how):
             return [Span(value.start, value.end, label.kind)]
         if how not in ("", "colon", "setting"):
             return []
-    return list(in_sentence(text, name.start(), name.end(), label))
+    return list(_in_sentence(text, name.start(), name.end(), label))
 
 
 def _how(name: re.Match[str], link: re.Match[str]) -> str:
-    """How the name is tied to what follows. Empty when they only share a sentence."""
+    """Return how the name is tied to what follows, or nothing if they only share a sentence."""
     before = name.string[max(0, name.start() - 60) : name.start()]
     if link["equals"]:
         return "equals" if link["equals"] == "=" or name[0].isupper() else "code"
@@ -200,7 +232,7 @@ def _how(name: re.Match[str], link: re.Match[str]) -> str:
     if link["cell"]:
         return "call" if "|" in before else ""
     if link["tag"]:
-        is_closed = _CLOSING_TAG.regex.match(name.string, link.end())
+        is_closed = _CLOSING_TAG.compiled.match(name.string, link.end())
         return "equals" if is_closed else ""
     if link["space"]:
         if name[0].startswith("-"):
@@ -244,7 +276,7 @@ def _is_secret(text: str, value: Value, label: Label, how: str) -> bool:
 
 
 def _is_literal(text: str, value: Value, how: str) -> bool:
-    """Words such as `my-secret-2`, where quotes, hyphens or `NAME=` rule out a variable."""
+    """Return whether quotes, hyphens or `NAME=` show words like `my-secret-2` to be no variable."""
     word = value.text
     if not _JOINED_WORDS.fits(word) or values.is_technical(word):
         return False
@@ -255,7 +287,7 @@ def _is_literal(text: str, value: Value, how: str) -> bool:
 
 
 def _is_plain_password(text: str, value: Value, label: Label, how: str) -> bool:
-    """A word or a number is a password only where nothing else could stand."""
+    """Return whether a word or a number stands where only a password could."""
     word = value.text
     if len(word) < 4 or how == "call" or (not word.isascii() and word.isalpha()):
         return False
@@ -266,25 +298,25 @@ def _is_plain_password(text: str, value: Value, label: Label, how: str) -> bool:
     if how == "equals" or (how == "flag" and word.isdigit()):
         return not text.startswith((")", ","), value.end) or word.isdigit()
     if how == "flag":
-        is_last = text.startswith(" -", value.end) or _LINE_END.regex.match(text, value.end)
+        is_last = text.startswith(" -", value.end) or _LINE_END.compiled.match(text, value.end)
         return bool(is_last) and not word.isupper() and (values.is_plain_word(word) or "-" in word)
     if how == "setting" and not word.isdigit() and "-" not in word:
         return False
     if word.isalpha() and not values.is_plain_word(word):
         return False
     is_type = word.istitle() and word.isalpha()
-    return len(word) >= 6 and not is_type and bool(_LINE_END.regex.match(text, value.end))
+    return len(word) >= 6 and not is_type and bool(_LINE_END.compiled.match(text, value.end))
 
 
 def _is_phrase(word: str, label: Label, how: str) -> bool:
-    """In `PASSWORD=blue_moon_rising`, the words are the password and not a variable."""
+    """Return whether words are the password and no variable, as in `PASSWORD=blue_moon`."""
     if how not in ("equals", "flag") or label.kind not in ("password", "secret"):
         return False
     return word.replace("_", "").isalnum() and not word.isupper() and not _names_itself(word)
 
 
 def _is_passphrase(phrase: str) -> bool:
-    """As opposed to a message, such as "Password is required"."""
+    """Return whether it is a passphrase, and no message such as "Password is required"."""
     words = phrase.split()
     if not phrase.isascii() or _names_itself(phrase):
         return False
@@ -297,10 +329,11 @@ def _names_itself(word: str) -> bool:
 
 
 def _cookies(text: str, position: int) -> Iterator[Span]:
-    """Each value of a Cookie header that could be a session, whatever its name."""
-    position += text.startswith(("'", '"'), position)
+    """Yield each value of a Cookie header that could be a session, whatever its name."""
+    if text.startswith(("'", '"'), position):
+        position += 1
     for _ in range(50):
-        pair = _COOKIE.regex.match(text, position, position + 4096)
+        pair = _COOKIE.compiled.match(text, position, position + 4096)
         if not pair:
             return
         position, word = pair.end(), pair[3].rstrip(".,)")
@@ -311,50 +344,21 @@ def _cookies(text: str, position: int) -> Iterator[Span]:
             return
 
 
-_REACH = 8
-_BEFORE_NAME = (" as ", " is ", " was ", " for ", *"이가을를은는")
-_TOKEN = Rule(r"[ \t]*+(?:\r?\n[ \t]*+)?([!-~\0]++|[^\0-~]++)")
-_TRAILING_NAME = Rule(
-    r"""(?<![!-~])["'`(]?([!#-&*-_a-~]{6,160}+)["'`)]?"""
-    r"(?: (?:as|is|was|for) (?:the|my|our|your|its|an?)|[이가을를은는]| [이가을를은는])"
-    r" (?:[\w가-힣]{1,16} ){0,2}$"
-)
-# The name ends as a word does, not as a part of a path or an expression.
-_IN_PROSE = Rule(r"""["'`*)\]]{0,3}(?:$|[\s(,.?]|:(?!:)|'s|[^\0-~])""")
-_AS_NOUN = Rule(r" (?:is|was|for)\b|[가-힣]| (?=[A-Za-z]{0,40}+[\d!@#])")
-# After one of these comes the value itself, for certain or most likely.
-_SAYS = word_set("is was are be 's it's = => 값")
-_LINKS = _SAYS | word_set("to as now , - -> → — / | use using try with")
-# After one of these comes a reference to something else.
-_POINTERS = word_set(
-    "commit commits sha hash digest checksum revision rev in at since by see from for of on id "
-    "request trace build version branch tag issue ticket pr user job run uuid fingerprint via "
-    "커밋 해시 버전 요청 브랜치 이슈 지문"
-)
-_KOREAN_LINKS = ("은", "는", "을", "를", "이", "가")
-_KOREAN_POINTERS = ("에서", "부터", "까지", " 에서", " 부터", " 이후", " 커밋")
-_COMMIT_LENGTHS = (*range(7, 13), 40)
-_COPULA = Rule(r"(?i)(?:(?:word|phrase|pwd?) (?:is|was)|(?:번호|비번|워드|암호)[은는]):? $")
-_SENTENCE_END = Rule(r"[.,]?(?:$|\r?\n)|[.,] | ?(?:입니다|이에요|예요|이고|이다|임)")
-# Such as Safari17.
-_PRODUCT = Rule(r"[A-Za-z][a-z]*\d{1,2}|[a-z]\d+[a-z]")
-# As in a test's name: "password (isCI = true) masks the value".
-_FLAG = Rule(r" ?\(\w{1,40} ?[=:] ?(?i:true|false|null|none|\d{1,3}|%\w|\$\w+|\$\{\w+\})\)(?:::)?")
-_PASSWORD = Label("password")
-
-
-def in_sentence(text: str, name_start: int, name_end: int, label: Label) -> Iterator[Span]:
-    if not _IN_PROSE.regex.match(text, name_end) or values.is_location(text[name_start:name_end]):
+def _in_sentence(text: str, name_start: int, name_end: int, label: Label) -> Iterator[Span]:
+    """Yield a secret a few words from its name, as in "the password for staging is ..."."""
+    if not _IN_PROSE.compiled.match(text, name_end) or values.is_location(
+        text[name_start:name_end]
+    ):
         return
     # "pass" is mostly a verb.
-    if text[name_start:name_end].lower() == "pass" and not _AS_NOUN.regex.match(text, name_end):
+    if text[name_start:name_end].lower() == "pass" and not _AS_NOUN.compiled.match(text, name_end):
         return
     yield from _before_name(text, name_start, label)
     position, previous = name_end, ""
-    if flag := _FLAG.regex.match(text, name_end):
+    if flag := _FLAG.compiled.match(text, name_end):
         position, previous = flag.end(), ")"
     for distance in range(_REACH):
-        token = _TOKEN.regex.match(text, position, position + 200)
+        token = _TOKEN.compiled.match(text, position, position + 200)
         if not token or MASK in token[1]:
             return
         if "\n" in token[0] and previous not in _LINKS and not previous.endswith(":"):
@@ -371,7 +375,8 @@ def in_sentence(text: str, name_start: int, name_end: int, label: Label) -> Iter
 
 
 def _candidate(text: str, start: int, label: Label, previous: str) -> Span | None:
-    start += text.startswith(("(", ":"), start)
+    if text.startswith(("(", ":"), start):
+        start += 1
     value = value_at(text, start)
     if not value or len(value.text) < 4:
         return None
@@ -403,7 +408,7 @@ def _candidate(text: str, start: int, label: Label, previous: str) -> Span | Non
 
 
 def _is_spelled_out(text: str, value: Value, is_said: bool, *, is_next: bool) -> bool:
-    """A password of plain words, given away by its quotes or by ending the sentence."""
+    """Return whether quotes, or the sentence's end, give away a password of plain words."""
     word = value.text
     if not word.isascii() or not word[0].isalpha() or any(map(label_of, values.pieces(word))):
         return False
@@ -412,7 +417,7 @@ def _is_spelled_out(text: str, value: Value, is_said: bool, *, is_next: bool) ->
     is_phrase = word.islower() and word.count("-") > 2
     if not value.quoted:
         is_value = _COPULA.occurs(text[max(0, value.start - 24) : value.start])
-        is_last = _SENTENCE_END.regex.match(text, value.end)
+        is_last = _SENTENCE_END.compiled.match(text, value.end)
         return bool(is_value and is_last) and (is_phrase or values.is_plain_word(word))
     if is_said and word.islower() and word.count(" ") > 2:
         return _SAYS.isdisjoint(word.split())
@@ -445,11 +450,11 @@ def _is_slug(word: str) -> bool:
 
 
 def _before_name(text: str, name_start: int, label: Label) -> Iterator[Span]:
-    """As in "use ... as the password"."""
+    """Yield a secret that comes before its name, as in "use ... as the password"."""
     window = text[max(0, name_start - 200) : name_start]
     if not label.sure or not any(map(window[-40:].__contains__, _BEFORE_NAME)):
         return
-    found = _TRAILING_NAME.regex.search(window)
+    found = _TRAILING_NAME.compiled.search(window)
     word = trimmed(found[1]) if found else ""
     if not found or values.is_placeholder(word) or (values.is_id(word) and " as " not in found[0]):
         return

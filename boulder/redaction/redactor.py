@@ -12,13 +12,13 @@ from boulder.redaction.labelled import labelled
 from boulder.redaction.markers import marker
 from boulder.redaction.paths import LocalPaths, Paths
 from boulder.redaction.shapes import emails, positional, shaped, unlabelled
-from boulder.redaction.spans import Rule, Span, masked, replace
+from boulder.redaction.spans import Regex, Span, masked, replace
 from boulder.schema import map_strings, strings_in
 
 # A marker can uncover another finding. Text that goes on doing so is given up whole.
 _MOST_PASSES = 8
 
-_ABSOLUTE = Rule(r"(?<![\w/.:~\]*}-])(/[\w.@+-]++)(?:/[\w.@+-]++)*(/[\w.@+-]++)", unicode=True)
+_ABSOLUTE = Regex(r"(?<![\w/.:~\]*}-])(/[\w.@+-]++)(?:/[\w.@+-]++)*(/[\w.@+-]++)", unicode=True)
 
 
 class Redacted(NamedTuple):
@@ -131,4 +131,4 @@ class Cleaner:
             is_local = os.path.isdir(path[1]) and path[1] != "/dev"
             return f"...{path[2]}" if is_local else path[0]
 
-        return text if self._keep_paths else _ABSOLUTE.regex.sub(shortened, text)
+        return text if self._keep_paths else _ABSOLUTE.compiled.sub(shortened, text)

@@ -17,7 +17,7 @@ class Span(NamedTuple):
     kind: str
 
 
-class Rule:
+class Regex:
     """A pattern that is compiled on first use, and tried only on text that holds a hint.
 
     Most texts are short and plain, so most patterns are never compiled at all.
@@ -29,19 +29,19 @@ class Rule:
         self._flags = re.UNICODE if unicode else re.ASCII
 
     @cached_property
-    def regex(self) -> re.Pattern[str]:
+    def compiled(self) -> re.Pattern[str]:
         return re.compile(self._pattern, self._flags)
 
     def matches(self, text: str) -> Iterable[re.Match[str]]:
         if self._hints and not any(map(text.lower().__contains__, self._hints)):
             return ()
-        return self.regex.finditer(text)
+        return self.compiled.finditer(text)
 
     def fits(self, text: str) -> bool:
-        return self.regex.fullmatch(text) is not None
+        return self.compiled.fullmatch(text) is not None
 
     def occurs(self, text: str) -> bool:
-        return self.regex.search(text) is not None
+        return self.compiled.search(text) is not None
 
 
 def word_set(words: str) -> frozenset[str]:

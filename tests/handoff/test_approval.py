@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 from datetime import timedelta
+from itertools import product
 
 import pytest
 
@@ -36,17 +37,6 @@ def send(project, server):
     return command
 
 
-def refused_until_undone(project, server, send, path, changed, error):
-    """`path` changed is refused, and restored it is sent."""
-    original = path.read_text()
-    assert changed(original) != original
-    path.write_text(changed(original))
-    project.boulder(*send).refused(error)
-    assert server.requests == []
-    path.write_text(original)
-    assert project.json(*send)["delivery"] == "sent"
-
-
 def test_the_approved_bytes_are_sent_and_recorded_once(project, server, send, home):
     sent = project.json(*send)
     assert project.read(sent["reply"]) == "A reply"
@@ -61,49 +51,33 @@ def test_the_approved_bytes_are_sent_and_recorded_once(project, server, send, ho
         assert (home / "boulder" / secret).stat().st_mode & 0o777 == 0o600
 
 
-@pytest.mark.parametrize(
-    ("file", "old", "new", "error"),
-    [
+def test_each_change_after_the_review_is_refused_until_it_is_undone(project, server, send, home):
+    profile, config = ".boulder/profiles/team.toml", home / "boulder/config.toml"
+    invalid, not_allowed = "handoff.packet_invalid", "external.handoff.not_allowed"
+    for file, old, new, error in [
         (f"{PACKET}.reviewed", '"expiresAt": "2', '"expiresAt": "3', REQUIRED),
         (f"{PACKET}.reviewed", "{", "[", REQUIRED),
         (PACKET, "the retries", "the payroll", REQUIRED),
         (PACKET, "\n", "\n ", REQUIRED),
-        (PACKET, '"task"', '"extra": 1, "task"', "handoff.packet_invalid"),
-        (PACKET, 'Required": true', 'Required": false', "handoff.packet_invalid"),
-        (PACKET, '"adapter": "model"', '"adapter": "paste"', "handoff.packet_invalid"),
+        (PACKET, '"task"', '"extra": 1, "task"', invalid),
+        (PACKET, 'Required": true', 'Required": false', invalid),
+        (PACKET, '"adapter": "model"', '"adapter": "paste"', invalid),
         (PACKET, "the retries", "@plans/*.md", "external.raw_workspace_forbidden"),
-        (
-            ".boulder/profiles/team.toml",
-            "approval-gated-send",
-            "local-only",
-            "external.handoff.not_allowed",
-        ),
-        (".boulder/profiles/team.toml", "approval-gated-send", "packet-only", REQUIRED),
-        (
-            "boulder.toml",
-            "[checks",
-            '[handoff]\nallow = ["paste"]\n[checks',
-            "external.handoff.not_allowed",
-        ),
-    ],
-)
-def test_a_change_after_the_review(project, server, send, file, old, new, error):
-    refused_until_undone(
-        project, server, send, project.root / file, lambda text: text.replace(old, new, 1), error
-    )
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "error"),
-    [
-        ("/v1", "/v2", REQUIRED),
-        ("url", 'model = "another"\nurl', REQUIRED),
-        ("[adapters", "[handoff]\nallow = []\n[adapters", "external.handoff.not_allowed"),
-    ],
-)
-def test_an_adapter_redefined_after_the_review(project, server, send, home, old, new, error):
-    config = home / "boulder/config.toml"
-    refused_until_undone(project, server, send, config, lambda text: text.replace(old, new), error)
+        (profile, "approval-gated-send", "local-only", not_allowed),
+        (profile, "approval-gated-send", "packet-only", REQUIRED),
+        ("boulder.toml", "[checks", '[handoff]\nallow = ["paste"]\n[checks', not_allowed),
+        (config, "/v1", "/v2", REQUIRED),
+        (config, "url", 'model = "another"\nurl', REQUIRED),
+        (config, "[adapters", "[handoff]\nallow = []\n[adapters", not_allowed),
+    ]:
+        path = project.root / file
+        original = path.read_text()
+        assert old in original
+        path.write_text(original.replace(old, new, 1))
+        project.boulder(*send).refused(error)
+        assert server.requests == [], new
+        path.write_text(original)
+    assert project.json(*send)["delivery"] == "sent"
 
 
 def test_a_code_that_is_absent_wrong_stale_or_expired(project, server, send, monkeypatch):
@@ -139,17 +113,16 @@ def test_a_local_only_lane_refuses_any_adapter(project, server, adapter):
     attempt("plan").ok()
 
 
-@pytest.mark.parametrize("link", [os.symlink, os.link])
-@pytest.mark.parametrize("path", [PACKET, f"{PACKET}.reviewed", ".boulder/handoffs"])
-def test_a_linked_packet_receipt_or_folder(project, server, send, tmp_path, link, path):
-    real, moved = project.root / path, tmp_path / "moved"
-    link = os.symlink if real.is_dir() else link
-    link(real.rename(moved), real)
-    for command in (send, ["handoff", "review", "--adapter", "model"]):
-        project.boulder(*command).refused("handoff.packet_path_invalid")
+def test_a_linked_packet_receipt_or_folder(project, server, send, tmp_path):
+    links = [*product([os.symlink, os.link], [PACKET, f"{PACKET}.reviewed"])]
+    for link, path in [*links, (os.symlink, ".boulder/handoffs")]:
+        real, moved = project.root / path, tmp_path / "moved"
+        link(real.rename(moved), real)
+        for command in (send, ["handoff", "review", "--adapter", "model"]):
+            project.boulder(*command).refused("handoff.packet_path_invalid")
+        real.unlink()
+        moved.rename(real)
     assert server.requests == []
-    real.unlink()
-    moved.rename(real)
     project.boulder(*send).ok()
 
 

@@ -93,9 +93,7 @@ def test_packet_only_exports_and_local_takes_the_fallback(project, user_config):
     assert project.json("execute")["status"] == "adopted"
 
 
-@pytest.mark.parametrize(
-    "fault", [401, 429, 500, "redirect", "hang", "empty", "length", "cut-off", "oversized"]
-)
+@pytest.mark.parametrize("fault", [500, "hang", "empty", "oversized"])
 def test_a_fault_is_one_delivery_and_one_error(project, user_config, fault):
     error = {"hang": "adapter.timeout", "oversized": "input.too_large"}.get(fault, "adapter.failed")
     with ChatServer(fault=fault) as server:

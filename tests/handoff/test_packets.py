@@ -44,20 +44,20 @@ def test_the_designs_commands_work_as_written_in_an_empty_folder(folder):
     assert (logged["outcome"], logged["packet"]) == ("exported", packet.out)
 
 
-@pytest.mark.parametrize(
-    "refused", sorted((FIXTURES / "packets/refused").iterdir()), ids=lambda p: p.stem
-)
-def test_a_typescript_packet_passes_and_its_forgeries_do_not(folder, refused):
+def test_a_typescript_packet_passes_and_its_forgeries_do_not(repo):
     path = ".boulder/handoffs/gajae-code.json"
     original = (FIXTURES / "packets/typescript.json").read_text()
-    folder.write(path, original)
-    send = approval(folder, "--packet", path)
-    folder.write(path, refused.read_text())
-    error = RAW if refused.stem == "raw-reference" else "handoff.packet_invalid"
-    assert "2291" not in folder.boulder("handoff", "review", "--packet", path).refused(error).err
-    folder.boulder(*send).refused(error)
-    folder.write(path, original)
-    folder.boulder(*send).ok()
+    repo.write(path, original)
+    send = approval(repo, "--packet", path)
+    forgeries = sorted((FIXTURES / "packets/refused").iterdir())
+    assert forgeries
+    for forgery in forgeries:
+        repo.write(path, forgery.read_text())
+        error = RAW if forgery.stem == "raw-reference" else "handoff.packet_invalid"
+        assert "2291" not in repo.boulder("handoff", "review", "--packet", path).refused(error).err
+        repo.boulder(*send).refused(error)
+    repo.write(path, original)
+    repo.boulder(*send).ok()
 
 
 def test_an_include_gives_metadata_and_an_outline_gives_names(project):

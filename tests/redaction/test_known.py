@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from boulder.errors import BoulderError
 from boulder.redaction.known import known_values
 from boulder.redaction.redactor import Redactor
 
@@ -27,10 +28,12 @@ def kinds(workspace, text):
         f"CANARY={VALUE}\r\n".encode("utf-16"),
         f"CANARY={VALUE}\n".encode("utf-16-le"),
         b"# caf\xe9\nCANARY=" + VALUE.encode(),
+        b"A=1\n" + f"CANARY={VALUE}\r\n".encode("utf-16"),
+        f"# 설정\nCANARY={VALUE}\n\0".encode(),
         f"DATABASE_URL=postgres://app:{VALUE}@db/shop",
     ],
     # Numbered, since pytest puts a test's id in the environment.
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_value_in_an_env_file_is_redacted_however_the_file_was_saved(folder, content):
     assert kinds(folder, f"It printed {VALUE}.") == []
@@ -140,3 +143,41 @@ def test_of_a_file_that_the_project_protects_only_the_secrets_count(folder):
     folder.write("deploy/prod.yaml", f"password: {VALUE}\nimage: shop-web-server\n")
     assert VALUE not in known_values(folder.root, {})
     assert known_values(folder.root, {}, ["deploy/"]) == {VALUE}
+
+
+@pytest.mark.parametrize("path", [".env", "secrets/db.txt", "secrets"])
+def test_a_secret_file_without_permission_is_refused(folder, path):
+    folder.write(".env", "A=1\n")
+    folder.write("secrets/db.txt", VALUE)
+    assert kinds(folder, VALUE) == ["env-value"]
+    (folder.root / path).chmod(0)
+    try:
+        if os.access(folder.root / path, os.R_OK):
+            pytest.skip("root reads anything")
+        with pytest.raises(BoulderError, match=rf"input\.unreadable: {path}"):
+            kinds(folder, VALUE)
+    finally:
+        (folder.root / path).chmod(0o700)
+
+
+def test_a_secret_file_that_cannot_be_read_lets_no_packet_out(folder):
+    env = folder.write(".env", "DB_PASSWORD=비밀-lantern-77\n")
+    packet = ("handoff", "packet", "--task", "It printed 비밀-lantern-77.")
+    assert "lantern" not in folder.boulder(*packet, "--json").ok().out
+    env.write_bytes(env.read_text().encode("cp949"))
+    assert "lantern" not in folder.boulder(*packet).refused("input.invalid", ".env", "UTF-8").err
+    env.write_text("# filler\n" * 120_000)
+    folder.boulder(*packet).refused("input.too_large", ".env")
+    env.unlink()
+    env.symlink_to(".env")
+    for command in (packet, ("handoff", "review")):
+        folder.boulder(*command).refused("input.unreadable", ".env")
+
+
+def test_binary_keys_large_dumps_and_dead_links_are_no_cause_to_refuse(folder):
+    folder.write(".env.gpg", bytes(range(256)) * 9)
+    folder.write("tls.key", bytes(range(128, 256)))
+    folder.write("secrets/dump.sql", "-- filler\n" * 120_000)
+    folder.write(".env", f"SHOP=가게\nCANARY={VALUE}\n".encode("cp949"))
+    (folder.root / ".env.local").symlink_to("absent")
+    assert kinds(folder, VALUE) == ["env-value"]

@@ -346,7 +346,7 @@ def locate(argv: Sequence[str], avoid: Sequence[Path] = ()) -> Program:
 
 
 def _which(name: str, avoid: Sequence[Path] = ()) -> Path | None:
-    """Find a program as a shell does, but never from the current folder, which the repo controls."""
+    """Find a program as a shell does, but never from the current folder, which is the repo's."""
     if "/" in name:
         candidates = [Path(os.path.expanduser(name))]
     else:

@@ -1,4 +1,4 @@
-"""Source text as whole lines and named items, for cutting definitions out and putting them in."""
+"""Source as lines and named items, and the signs that it is broken or that a part is left out."""
 
 import ast
 import re
@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from tree_sitter import Node
 
 from boulder.handoff.replies.draft import Draft, refusal
-from boulder.languages import nodes
+from boulder.languages import language_of, nodes
 from boulder.languages import source as syntax
 from boulder.languages.nodes import STRINGS
 from boulder.languages.python import is_docstring
 
-_PYTHON = ("import_statement", "import_from_statement", "future_import_statement")
-_OTHERS = ("import_declaration", "use_declaration", "extern_crate_declaration")
+_PYTHON_IMPORTS = ("import_statement", "import_from_statement", "future_import_statement")
+_OTHER_IMPORTS = ("import_declaration", "use_declaration", "extern_crate_declaration")
 _PREAMBLE = ("package_clause", "package_declaration", "hash_bang_line", "inner_attribute_item")
 _BODIES = ("module", "program", "source_file", "block")
 _NAMESPACES = {"interface": "type", "type": "type", "module": "module", "macro": "macro"}
@@ -26,7 +26,7 @@ _WRAPPER = "BoulderMembers"
 
 @dataclass(eq=False)
 class Item:
-    """A definition on lines `start` to `end`, as a slice. `role` tells namesakes apart."""
+    """A definition on a slice of lines. Its role tells it from others of the same name."""
 
     kind: str
     name: str
@@ -45,7 +45,7 @@ class Item:
 
 
 class Code:
-    """`items` has the outermost definitions, and `everything` those inside them too."""
+    """Parsed source, with its outermost items and with every item at any depth."""
 
     def __init__(self, draft: Draft, path: str, text: str) -> None:
         draft.spend(path, 10_000 + 40 * len(text) + 1_500 * text.count("\n"))
@@ -62,7 +62,7 @@ class Code:
         self.shared = {node for node, count in counts.items() if count > 1}  # `let a = 1, b = 2`
 
     def top(self, item: Item) -> int:
-        """Its first line, or that of the comment on top of it."""
+        """Return an item's first line, or that of the comment on top of it."""
         return self.comment_above(item.start)
 
     def comment_above(self, start: int) -> int:
@@ -85,7 +85,7 @@ class Code:
         return line[: len(line) - len(line.lstrip(" \t"))]
 
     def moved(self, item: Item, start: int, indent: str) -> list[str]:
-        """Its lines at another indent, with no endings. Lines inside a string stay as they are."""
+        """Return an item's lines at another indent, with no endings. A string's lines stay."""
         strings = nodes.find(item.node, STRINGS)
         in_string = {at for string in strings for at in nodes.lines(string)[:-1]}
         own = self.indent(item.start)
@@ -98,7 +98,7 @@ class Code:
         return lines
 
     def loose_line(self) -> int | None:
-        """The first statement that is no definition and no import."""
+        """Return the line of the first statement that is no definition and no import."""
         rows = {row for item in self.items for row in range(item.start, item.end)}
         for node in self.statements:
             is_group = self.source.language == "go" and node.type.endswith("_declaration")
@@ -115,25 +115,24 @@ class Code:
         node = _last_node(self.source.root, found)
         role = _NAMESPACES.get(found.kind, "") + _role(self.source.language, found, node)
         owner = ".".join(found.parents)
-        return Item(
-            found.kind, found.name, owner, role, found.line - 1, found.end_line, node, is_alone
-        )
+        lines = found.line - 1, found.end_line
+        return Item(found.kind, found.name, owner, role, *lines, node, is_alone)
 
 
 def block_code(draft: Draft, path: str, text: str) -> Code:
-    """A block may hold methods with no class around them."""
+    """Parse a reply's block, which may hold methods with no class around them."""
     block = Code(draft, path, text)
     if block.is_python:
         block = _python_block(draft, path, block)
     elif block.source.is_broken or block.loose_line():
         block = _members_block(draft, path, block) or block
     if block.source.is_broken:
-        raise refusal(path, f"its block is not valid {_language(path)}{_where(block.source)}.")
+        raise refusal(path, f"its block is not valid {language_of(path)}{_where(block.source)}.")
     return block
 
 
 def holds_only_definitions(draft: Draft, path: str, text: str) -> bool:
-    """Functions, classes and imports, in Python. Refuses text that is not Python."""
+    """Return whether Python has only functions, classes and imports, or refuse it."""
     block = block_code(draft, path, text)
     kinds = ("function_definition", "class_definition", "decorated_definition")
     return bool(block.statements) and all(
@@ -142,21 +141,22 @@ def holds_only_definitions(draft: Draft, path: str, text: str) -> bool:
 
 
 def refuse_if_broken(draft: Draft, path: str, before: str, after: str, what: str) -> None:
-    """A file that parsed must still parse. Python's own parser is stricter than tree-sitter."""
+    """Refuse a change after which a file no longer parses."""
     if not before or not syntax.can_parse(path):
         return
     draft.spend(path, 40 * len(before + after))
     if (where := _fault(path, after)) is not None and _fault(path, before) is None:
-        raise refusal(path, f"{what} is not valid {_language(path)}{where}.")
+        raise refusal(path, f"{what} is not valid {language_of(path)}{where}.")
 
 
 def refuse_unless_valid(path: str, file: Code) -> None:
     if file.source.is_broken:
-        problem = f"the file is not valid {_language(path)}{_where(file.source)}."
+        problem = f"the file is not valid {language_of(path)}{_where(file.source)}."
         raise refusal(path, f"{problem} Send a diff.")
 
 
 def _fault(path: str, text: str) -> str | None:
+    """Return where the source is broken, or None. Python's parser is stricter than tree-sitter."""
     source = syntax.parse(path, text.encode(errors="replace"))
     if source is None:
         return None
@@ -177,14 +177,8 @@ def _where(source: syntax.Source) -> str:
     return f" (line {nodes.first_line(node)})"
 
 
-def _language(path: str) -> str:
-    names = {"py": "Python", "go": "Go", "rs": "Rust", "java": "Java", "ts": "TypeScript"}
-    suffix = path.rpartition(".")[2].lower()
-    return names.get(suffix.strip("mcxi"), "JavaScript")
-
-
 def _python_block(draft: Draft, path: str, block: Code) -> Code:
-    """Its methods may be indented, or written as `def Class.method(`."""
+    """Read a block whose methods may be indented, or written as `def Class.method(`."""
     owners: dict[int, str] = defaultdict(str)
     if block.source.is_broken:
         lines = list(block.lines)
@@ -199,6 +193,7 @@ def _python_block(draft: Draft, path: str, block: Code) -> Code:
 
 
 def _members_block(draft: Draft, path: str, block: Code) -> Code | None:
+    """Read a block as the inside of a class, or return None."""
     imports = [nodes.last_line(node) for node in block.statements if is_import(node)]
     at = max(imports, default=0)
     text = "".join([*block.lines[:at], f"class {_WRAPPER} {{\n", *block.lines[at:], "\n}\n"])
@@ -227,7 +222,7 @@ def _nested(items: list[Item]) -> list[Item]:
 
 
 def _last_node(root: Node, found: syntax.Definition) -> Node:
-    """The definition's own node, after any attributes that stand before it."""
+    """Return a definition's own node, after any attributes that stand before it."""
     chosen = root.descendant_for_byte_range(found.end_byte - 1, found.end_byte) or root
     for node in nodes.ancestors(chosen):
         if node.start_byte < found.start_byte or node.end_byte > found.end_byte:
@@ -298,7 +293,7 @@ _PLACEHOLDER = re.compile(r"(?:^|\bpass|\.\.\.|[{:])\s*+$")
 
 
 def refuse_elisions(draft: Draft, path: str, body: str, present: str) -> None:
-    """A comment that the file has already is no placeholder."""
+    """Refuse a comment that stands for left-out code, unless the file has it already."""
     for match in _ANY_COMMENT.finditer(body):
         comment = match[0].strip()
         draft.spend(path, 1_000 + 40 * len(comment))
@@ -314,7 +309,7 @@ def refuse_elisions(draft: Draft, path: str, body: str, present: str) -> None:
 
 
 def is_left_out(file: Code, old: Item, block: Code, new: Item) -> bool:
-    """In whatever words: a body that is `...`, or has not grown and ends in a new comment."""
+    """Return whether a body is `...`, or has not grown and ends in a new comment."""
     before = "".join(file.lines[old.start : old.end])
     if file.is_python and _has_ellipsis(new):
         was_stub = _has_ellipsis(old) or re.search(r"""(?:\bpass|["']{3})\s*+\Z""", before)
@@ -329,7 +324,7 @@ def is_left_out(file: Code, old: Item, block: Code, new: Item) -> bool:
 
 
 def _has_ellipsis(item: Item) -> bool:
-    """As a statement of its own, outside its methods."""
+    """Return whether `...` is a statement of the item itself, outside its methods."""
     node = nodes.field(item.node, "definition") or item.node
     statements = nodes.find(node, {"expression_statement"}, {"function_definition"})
     return any(statement.text == b"..." for statement in statements)
@@ -338,9 +333,9 @@ def _has_ellipsis(item: Item) -> bool:
 def is_import(node: Node) -> bool:
     if node.type == "export_statement":
         return nodes.field(node, "source") is not None
-    return node.type in (*_PYTHON, *_OTHERS)
+    return node.type in (*_PYTHON_IMPORTS, *_OTHER_IMPORTS)
 
 
 def is_preamble(node: Node) -> bool:
-    """What stays above the imports: a package's name, a docstring, `"use strict"`."""
+    """Return whether it stays above the imports: a package's name, a docstring, a directive."""
     return node.type in _PREAMBLE or is_docstring(node)

@@ -32,7 +32,7 @@ _LAST_THING = re.compile(r"if __name__\b|module\.exports\s*=|export default \w+;
 
 
 def apply_definitions(draft: Draft, path: str, text: str, name: str) -> None:
-    """`name` is the label's `Class`, `Class.method` or `function`, if it has one."""
+    """Put a block's definitions into a file. The label may name a class or a method."""
     if not syntax.can_parse(path):
         raise refusal(path, f"definitions are read only for {_LANGUAGES}. Send it whole.")
     form = Form(path, draft.content(path) or b"")
@@ -71,6 +71,8 @@ def _spliced(path: str, file: Code, splices: list[Splice], ending: str) -> str:
 
 
 class _Merge:
+    """Works out the splices that put one block's definitions into one file."""
+
     def __init__(self, path: str, file: Code, block: Code, label: str) -> None:
         self.path, self.file, self.block, self.label = path, file, block, label
         self.language = file.source.language
@@ -89,9 +91,8 @@ class _Merge:
         self._refuse_other_statements()
         for item in self.block.items:
             item.owner = item.owner or self._owner(item)
-        self._place_all(
-            [self._with_its_group(item) for item in self.block.items if self._leads(item)], None
-        )
+        items = [self._with_its_group(item) for item in self.block.items if self._leads(item)]
+        self._put_all(items, None)
         imports = import_splices(self.path, self.file, self.file.statements, self.block.statements)
         return self.made + imports
 
@@ -113,7 +114,7 @@ class _Merge:
         return not self._is_in_new_group(item) or nodes.parts(item.node.parent)[0] == item.node
 
     def _with_its_group(self, item: Item) -> Item:
-        """A Go `const ( ... )` whose names are all new is added as one."""
+        """Widen an item to its Go `const ( ... )`, if the names in that are all new."""
         if not self._is_in_new_group(item):
             return item
         group = next(node for node in self.block.statements if nodes.holds(node, item.node))
@@ -131,7 +132,7 @@ class _Merge:
         return [item for item in found if item.path == path and item.kind in kinds]
 
     def _owner(self, item: Item) -> str:
-        """The class that a definition goes into, or "" for the file."""
+        """Return the class that a definition goes into, or nothing for the file itself."""
         parent, _, last = self.label.rpartition(".")
         if self.language == "go":
             return ""
@@ -152,12 +153,13 @@ class _Merge:
         owners = {each.owner for each in self.named[item.name] if each.kind not in _HOLDERS}
         if not owners and self.language == "java":
             owners = {each.path for each in self.file.items}
-        if len(owners := owners - {""} or owners) != 1:
+        owners = owners - {""} or owners
+        if len(owners) != 1:
             problem = "it is unclear which class this method is for."
             raise self._refusal(item.name, f"{problem} Label it PATH::Class.method.")
         return owners.pop()
 
-    def _place_all(self, items: list[Item], holders: list[Item] | None) -> None:
+    def _put_all(self, items: list[Item], holders: list[Item] | None) -> None:
         groups: dict[tuple[str, str], list[Item]] = defaultdict(list)
         for item in items:
             group = groups[item.path, item.role]
@@ -166,9 +168,9 @@ class _Merge:
             group.append(item)
         # Backwards, so that each new name is placed knowing what uses it.
         for group in reversed(groups.values()):
-            self._place(group, holders)
+            self._put(group, holders)
 
-    def _place(self, group: list[Item], holders: list[Item] | None) -> None:
+    def _put(self, group: list[Item], holders: list[Item] | None) -> None:
         new = group[0]
         candidates = self.named[new.name]
         if holders:
@@ -176,7 +178,7 @@ class _Merge:
         olds = [old for old in candidates if (old.path, old.role) == (new.path, new.role)]
         if not all(item.is_alone for item in group + olds) or new.node in self.block.shared:
             raise self._refusal(new.path, "it shares a line with another statement. Send a diff.")
-        if any(map(_depends_on_place, group + olds)):
+        if any(map(_depends_on_order, group + olds)):
             raise self._refusal(new.path, "its value depends on its place. Send a diff.")
         if olds and self.language == "rust" and new.kind in ("impl", "module") and new.members:
             self._merge_members(new, olds)
@@ -188,12 +190,12 @@ class _Merge:
             self._add(group, holders)
 
     def _merge_members(self, new: Item, olds: list[Item]) -> None:
-        """A Rust `impl` or `mod` lists only what changes in it."""
+        """Merge a Rust `impl` or `mod`, which lists only what changes in it."""
         scope, wanted = (nodes.parts(nodes.field(each.node, "body")) for each in (olds[0], new))
         rows = {row for member in new.members for row in range(member.start, member.end)}
         if not all(is_import(node) or node.start_point[0] in rows for node in wanted):
             raise self._refusal(new.path, "it holds more than definitions. Send a diff.")
-        self._place_all(new.members, olds)
+        self._put_all(new.members, olds)
         self.made += import_splices(self.path, self.file, scope, wanted)
 
     def _replace(self, olds: list[Item], group: list[Item]) -> None:
@@ -218,12 +220,13 @@ class _Merge:
             above, indent = new.role == "overload", self.file.indent(namesakes[0].start)
             at = self.file.top(namesakes[0]) if above else namesakes[-1].end
         elif new.owner and self.language != "go":
-            above, (at, indent) = False, self._end_of_holder(new, holders)
+            at, indent = self._end_of_holder(new, holders)
+            above = False
         else:
             at, indent = self._line_for(group), ""
             above = at < len(self.file.lines)
             self._note_uses(group, at)
-        gap = [""] * (1 + (self.file.is_python and not new.owner))
+        gap = ["", ""] if self.file.is_python and not new.owner else [""]
         lines = self._lines(group, self.block.top(new), indent, False)
         self.made.append(Splice(at, at, lines + gap if above else gap + lines))
 
@@ -240,10 +243,11 @@ class _Merge:
         indent = self.file.indent(rows[0]) if rows else own + "    "
         if indent == own or found[0].end - found[0].start == 1:
             raise self._refusal(new.path, "its class is on one line. Send it all.")
-        return found[0].end - (not self.file.is_python), indent
+        # Outside Python, the last line closes the class.
+        return found[0].end if self.file.is_python else found[0].end - 1, indent
 
     def _line_for(self, group: list[Item]) -> int:
-        """Where order matters: above its first use, unless it needs something below that."""
+        """Return a line above a new name's first use, unless it needs something below that."""
         if self.language not in ("python", "javascript"):
             return self.bottom
         at = self.first_use.get(group[0].name, self.bottom)
@@ -261,9 +265,9 @@ class _Merge:
         elif _is_grouped(new) and not grouped:
             keyword = new.node.type.partition("_")[0]
             lines[new.start - top] = f"{keyword} {lines[new.start - top]}"
-        return lines + [
-            line for more in group[1:] for line in self.block.moved(more, more.start, indent)
-        ]
+        for overload in group[1:]:
+            lines += self.block.moved(overload, overload.start, indent)
+        return lines
 
     def _note_uses(self, group: list[Item], at: int) -> None:
         for name in _used(group):
@@ -294,5 +298,5 @@ def _is_grouped(item: Item) -> bool:
     return item.node.type in ("const_spec", "var_spec", "type_spec", "type_alias")
 
 
-def _depends_on_place(item: Item) -> bool:
+def _depends_on_order(item: Item) -> bool:
     return _is_grouped(item) and bool(nodes.find(item.node.parent, {"iota"}))

@@ -1,4 +1,4 @@
-"""Reads unified diffs as tools write them and as models imitate them."""
+"""Reads and applies unified diffs, as tools write them and as models imitate them."""
 
 import codecs
 import hashlib
@@ -6,9 +6,10 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Literal
 
-from boulder.handoff.replies.blocks import NO_LAST_NEWLINE
+from boulder.handoff.replies.blocks import NO_LAST_NEWLINE, Block
 from boulder.handoff.replies.code import refuse_elisions
 from boulder.handoff.replies.draft import (
     BOM,
@@ -21,7 +22,8 @@ from boulder.handoff.replies.draft import (
     safe_path,
 )
 
-NO_FILE = "/dev/null"
+_NO_FILE = "/dev/null"
+_NO_NAME = "a diff names no file. Start it with --- and +++ lines."
 _RANGES = re.compile(r"@@ *-(\d{1,9})(?:,(\d{1,9}))? +\+\d{1,9}(?:,(\d{1,9}))?")
 _QUOTED = r'"(?:[^"\\]|\\[abtnvfr"\\]|\\[0-3][0-7]{2})*+"'
 _TIMESTAMP = re.compile(r"\t| \d{4}-\d\d-\d\d[ T]\d\d:")
@@ -32,35 +34,58 @@ _DETAIL = re.compile(
 _BINARY = re.compile(r"GIT binary patch|Binary files .* differ")
 _BULLET = re.compile(r"- \S|-{2,}\s*$")
 
+_HASHES = ("sha1", "sha256")
+_MODES = {"100644": False, "100664": False, "644": False, "100755": True, "755": True}
+
 
 @dataclass
-class Hunk:
+class _Hunk:
     number: int
-    start: int | None  # the index of its first old line, as its header claims
-    inserts_only: bool  # its header says that it has no old lines
-    lines: list[tuple[str, str]]  # " ", "-" or "+", and the line with its ending
-    marks_end: bool  # it says whether the file ends in a newline
-    counts: tuple[int, int] | None  # of its old and new lines, as its header claims
+    start: int | None = None  # the index of its first old line, as its header claims
+    counts: tuple[int, int] | None = None  # of its old and new lines, as its header claims
+    lines: list[tuple[str, str]] = field(default_factory=list)  # a sign, and a line with its ending
+    marks_end: bool = False  # it says whether the file ends in a newline
+
+    @property
+    def old(self) -> list[str]:
+        return [line for sign, line in self.lines if sign != "+"]
+
+    @property
+    def new(self) -> list[str]:
+        return [line for sign, line in self.lines if sign != "-"]
+
+    @property
+    def inserts_only(self) -> bool:
+        return self.counts is not None and self.counts[0] == 0
 
 
 @dataclass
-class FileDiff:
+class _FileDiff:
     old: str = ""
     new: str = ""
     details: dict[str, str] = field(default_factory=dict)  # git's extended header lines
-    hunks: list[Hunk] = field(default_factory=list)
+    hunks: list[_Hunk] = field(default_factory=list)
     git_names: tuple[str, str] | None = None
     binary: bool = False
     ending: Literal["closed", "line", "mid-line"] = "closed"  # the reply may stop inside it
     unended_line: str = ""  # the reply's last line, if it has no newline
 
 
-def diffs_in(text: str, *, fenced: bool, path: str | None) -> Iterator[FileDiff]:
-    """`path` stands in for a missing file header."""
+def apply_diffs(draft: Draft, block: Block, path: str | None, body: str) -> None:
+    """Apply each file's diff in a block. The path stands for a missing file header."""
+    diffs = list(_diffs_in(body, fenced=block.fenced, path=path))
+    if block.may_be_cut:
+        diffs[-1].ending = "line" if body.endswith("\n") else "mid-line"
+        diffs[-1].unended_line = body.rpartition("\n")[2]
+    for diff in diffs:
+        _apply_diff(draft, diff)
+
+
+def _diffs_in(text: str, *, fenced: bool, path: str | None) -> Iterator[_FileDiff]:
     lines = text.removesuffix("\n").split("\n")
     if path and not re.search(r"(?m)^(?:@@|diff --git |\+\+\+ )", text):
         lines.insert(0, "@@")
-    diff: FileDiff | None = None
+    diff: _FileDiff | None = None
     at = 0
     while at < len(lines):
         line = lines[at].removesuffix("\r")
@@ -68,38 +93,38 @@ def diffs_in(text: str, *, fenced: bool, path: str | None) -> Iterator[FileDiff]
         if line.startswith("diff --git "):
             if diff:
                 yield diff
-            diff = FileDiff(git_names=_git_names(line[11:]))
+            diff = _FileDiff(git_names=_git_names(line[11:]))
         elif _is_header(lines, at - 1):
             old, new = _name(line[4:]), _name(lines[at][4:])
             if diff is None or diff.old or diff.hunks or not _belongs(diff, old, new):
                 if diff:
                     yield diff
-                diff = FileDiff()
+                diff = _FileDiff()
             diff.old, diff.new = old, new
             at += 1
         elif line.startswith("@@"):
             if diff is None and path is None:
                 break
-            diff = diff or FileDiff(path or "", path or "")
+            diff = diff or _FileDiff(path or "", path or "")
             hunk, at = _hunk(lines, at - 1, len(diff.hunks) + 1, fenced)
             diff.hunks.append(hunk)
         elif _BINARY.match(line):
             if diff and diff.hunks:
                 yield diff
                 diff = None
-            diff = diff or FileDiff()
+            diff = diff or _FileDiff()
             diff.binary = True
         elif diff and (detail := _DETAIL.match(line)):
             diff.details[detail[1]] = _name(detail[2])
         elif diff and not diff.hunks and line.startswith(("+", "--- ")):
             raise refusal("The reply", "a diff has a line outside every hunk. Was it cut off?")
     if diff is None:
-        raise refusal("The reply", "a diff names no file. Start it with --- and +++ lines.")
+        raise refusal("The reply", _NO_NAME)
     yield diff
 
 
-def _belongs(diff: FileDiff, old: str, new: str) -> bool:
-    """A rename or a mode change has no --- line, so the next one may be another file's."""
+def _belongs(diff: _FileDiff, old: str, new: str) -> bool:
+    """Return whether a --- line is this diff's. A rename or a mode change has none of its own."""
     names = diff.git_names or ("", "")
     return not diff.details or old[2:] in names[0] or new[2:] in names[1] or not names[0]
 
@@ -110,7 +135,7 @@ def _is_header(lines: list[str], at: int) -> bool:
 
 def _name(text: str) -> str:
     if _EPOCH.search(text):  # how `diff -N` writes an absent file
-        return NO_FILE
+        return _NO_FILE
     if quoted := re.match(_QUOTED, text):
         escaped = codecs.decode(as_bytes(quoted[0][1:-1]), "unicode_escape")
         return as_text(escaped.encode("latin-1"))
@@ -118,7 +143,7 @@ def _name(text: str) -> str:
 
 
 def _git_names(text: str) -> tuple[str, str]:
-    """Names with spaces are not quoted, but they are equal unless the file is renamed."""
+    """Split git's two names. Those with spaces are not quoted, but equal unless renamed."""
     middle = len(text) // 2
     if text.count(" ") == 1:
         middle = text.index(" ")
@@ -127,29 +152,29 @@ def _git_names(text: str) -> tuple[str, str]:
     return _name(text[:middle]), _name(text[middle + 1 :])
 
 
-def _hunk(lines: list[str], at: int, number: int, fenced: bool) -> tuple[Hunk, int]:
-    ranges = _RANGES.match(lines[at])
-    counts = (int(ranges[2] or 1), int(ranges[3] or 1)) if ranges else None
-    end, counted = _extent(lines, at + 1, counts)
+def _hunk(lines: list[str], at: int, number: int, fenced: bool) -> tuple[_Hunk, int]:
+    """Return the hunk whose header is on this line, and the index of the line after it."""
+    hunk = _Hunk(number)
+    if ranges := _RANGES.match(lines[at]):
+        hunk.counts = int(ranges[2] or 1), int(ranges[3] or 1)
+        # With no old lines, the header names the line before the hunk.
+        hunk.start = int(ranges[1]) if hunk.inserts_only else max(int(ranges[1]) - 1, 0)
+    end, counted = _extent(lines, at + 1, hunk.counts)
     body = _without_prose(lines[at + 1 : end], counted, fenced)
-    parsed: list[tuple[str, str]] = []
-    marks_end = False
     for line in body:
-        if line.startswith("\\ ") and parsed:
-            parsed[-1] = (parsed[-1][0], parsed[-1][1].removesuffix("\n"))
-            marks_end = True
+        if line.startswith("\\ ") and hunk.lines:
+            sign, last = hunk.lines.pop()
+            hunk.lines.append((sign, last.removesuffix("\n")))
+            hunk.marks_end = True
         elif line.startswith((" ", "-", "+")):
-            parsed.append((line[0], line[1:] + "\n"))
+            hunk.lines.append((line[0], line[1:] + "\n"))
         else:
-            parsed.append((" ", line + "\n"))
-    inserts_only = counts is not None and counts[0] == 0
-    start = max(int(ranges[1]) - (not inserts_only), 0) if ranges else None
-    # Leave what follows the body to the caller, which may find a header there.
-    return Hunk(number, start, inserts_only, parsed, marks_end, counts), at + 1 + len(body)
+            hunk.lines.append((" ", line + "\n"))
+    return hunk, at + 1 + len(body)
 
 
 def _extent(lines: list[str], start: int, counts: tuple[int, int] | None) -> tuple[int, int]:
-    """Where the next header is, and how many lines the counts cover (0 if they never add up)."""
+    """Return where the next header is, and how many lines the counts cover, or 0 for none."""
     old = new = counted = 0
     for at in range(start, len(lines)):
         line = lines[at]
@@ -157,25 +182,26 @@ def _extent(lines: list[str], start: int, counts: tuple[int, int] | None) -> tup
             return at, counted
         if _is_header(lines, at) and _starts_file(lines, at, counts == (old + 1, new + 1)):
             return at, counted
-        if not line.startswith("\\ "):
-            old += not line.startswith("+")
-            new += not line.startswith("-")
+        if not line.startswith(("+", "\\ ")):
+            old += 1
+        if not line.startswith(("-", "\\ ")):
+            new += 1
         if (old, new) == counts:
             counted = at + 1 - start
     return len(lines), counted
 
 
 def _starts_file(lines: list[str], at: int, fits_counts: bool) -> bool:
-    """Removing "-- a" and adding "++ b" looks just like a file header."""
+    """Return whether this is a file header, and not "-- a" removed and "++ b" added."""
     following = next((line for line in lines[at + 2 : at + 5] if line.strip()), "")
     old, new = _name(lines[at][4:]), _name(lines[at + 1][4:])
-    if NO_FILE in (old, new) or (old[:2], new[:2]) == ("a/", "b/"):
+    if _NO_FILE in (old, new) or (old[:2], new[:2]) == ("a/", "b/"):
         return True
     return following.startswith("@@") and (not fits_counts or old == new)
 
 
 def _without_prose(body: list[str], counted: int, fenced: bool) -> list[str]:
-    """The hunk's own lines. Counts are often wrong, so they never cut off a changed line."""
+    """Return a hunk's own lines. Counts are often wrong, so they never cut off a change."""
 
     def is_change(line: str) -> bool:
         return line.startswith(("+", "-")) and (fenced or not _BULLET.match(line))
@@ -196,23 +222,20 @@ def _without_prose(body: list[str], counted: int, fenced: bool) -> list[str]:
     return body[:end]
 
 
-_HASHES = ("sha1", "sha256")
-_MODES = {"100644": False, "100664": False, "644": False, "100755": True, "755": True}
-
-
-def apply_diff(draft: Draft, diff: FileDiff) -> None:
-    if diff.binary and not diff.git_names:
-        raise refusal("The reply", "binary patches are not applied. Copy the file yourself.")
+def _apply_diff(draft: Draft, diff: _FileDiff) -> None:
     old, new = _paths(draft, diff)
     path = new or old
+    if diff.binary:
+        problem = "binary patches are not applied. Copy the file yourself."
+        raise refusal(path or "The reply", problem)
     if path is None:
-        raise refusal("The reply", "a diff names no file. Start it with --- and +++ lines.")
+        raise refusal("The reply", _NO_NAME)
     executable = _executable(path, diff)
     copied = "copy from" in diff.details
     before = None
     if old:
         before = (draft.file(old).before if copied else None) or draft.content(old)
-        if before is None and (old != new or not diff.hunks or any(map(_old_lines, diff.hunks))):
+        if before is None and (old != new or not diff.hunks or any(h.old for h in diff.hunks)):
             raise refusal(old, "the diff changes a file that does not exist.")
     if not diff.hunks and old and new and executable is None and not _is_move(diff, new):
         raise refusal(path, "the diff has no hunk. Each one starts with an @@ line.")
@@ -231,8 +254,8 @@ def apply_diff(draft: Draft, diff: FileDiff) -> None:
             draft.write(old, None)
 
 
-def _is_move(diff: FileDiff, new: str) -> bool:
-    """Two names alone are no rename: the second may be the first, cut short."""
+def _is_move(diff: _FileDiff, new: str) -> bool:
+    """Return whether the file moves. Of two names alone, the second may be the first, cut off."""
     is_stated = "rename to" in diff.details or "copy to" in diff.details
     if diff.ending == "closed":
         return is_stated or diff.old.removeprefix("a/") != diff.new.removeprefix("b/")
@@ -240,8 +263,8 @@ def _is_move(diff: FileDiff, new: str) -> bool:
     return is_stated and (not named or named.endswith(new))
 
 
-def _new_content(draft: Draft, path: str, before: bytes, diff: FileDiff) -> bytes:
-    """A diff that git made from this very file means each of its bytes. A model's may not."""
+def _new_content(draft: Draft, path: str, before: bytes, diff: _FileDiff) -> bytes:
+    """Return the patched file. A diff that git made from this very file means each byte."""
     old_id, _, new_id = diff.details.get("index", "").partition(" ")[0].partition("..")
     is_exact = _has_id(before, old_id)
     quoted = "".join(line for hunk in diff.hunks for _, line in hunk.lines)
@@ -259,7 +282,7 @@ def _new_content(draft: Draft, path: str, before: bytes, diff: FileDiff) -> byte
 
 
 def _has_id(content: bytes, short_id: str) -> bool:
-    """Whether git's `index` line names this content."""
+    """Return whether git's `index` line names this content."""
     blob = b"blob %d\0%b" % (len(content), content)
     ids = [hashlib.new(name, blob, usedforsecurity=False).hexdigest() for name in _HASHES]
     if not content:
@@ -267,25 +290,24 @@ def _has_id(content: bytes, short_id: str) -> bool:
     return len(short_id) >= 7 and any(each.startswith(short_id) for each in ids)
 
 
-def _stops_in_a_change(diff: FileDiff) -> bool:
-    """A context line is seen to be whole by matching the file. So is a removal that is counted."""
+def _stops_in_a_change(diff: _FileDiff) -> bool:
+    """Return whether the reply ends in an added line, or in an uncounted removal."""
     if not diff.unended_line or not diff.hunks:
         return False
     hunk = diff.hunks[-1]
     sign, line = hunk.lines[-1]
     if sign == " " or diff.unended_line != sign + line.removesuffix("\n"):
         return False
-    counted = (len(_old_lines(hunk)), sum(sign != "-" for sign, _ in hunk.lines))
-    return sign == "+" or counted != hunk.counts
+    return sign == "+" or (len(hunk.old), len(hunk.new)) != hunk.counts
 
 
-def _is_cut_off(diff: FileDiff, lines: list[str], at: int) -> bool:
-    """Whether the last hunk of a bare diff is short of counts that may well be true."""
+def _is_cut_off(diff: _FileDiff, lines: list[str], at: int) -> bool:
+    """Return whether a bare diff's last hunk is short of counts that may well be true."""
     hunk = diff.hunks[-1]
     if diff.ending == "closed" or hunk.counts is None:
         return False
-    old = hunk.counts[0] - len(_old_lines(hunk))
-    new = hunk.counts[1] - sum(sign != "-" for sign, _ in hunk.lines)
+    old = hunk.counts[0] - len(hunk.old)
+    new = hunk.counts[1] - len(hunk.new)
     if min(old, new) < 0 or old == new == 0:
         return False
     if at + hunk.counts[0] > len(lines):  # a miscount
@@ -297,14 +319,15 @@ def _is_cut_off(diff: FileDiff, lines: list[str], at: int) -> bool:
     return is_tools or old != new or hunk.lines[-1][0] != " "
 
 
-def _paths(draft: Draft, diff: FileDiff) -> tuple[str | None, str | None]:
+def _paths(draft: Draft, diff: _FileDiff) -> tuple[str | None, str | None]:
+    """Return the file that a diff reads and the one that it writes, or None for no file."""
     details = diff.details
     for verb in ("rename", "copy"):
         if f"{verb} from" in details and f"{verb} to" in details:
             return safe_path(details[f"{verb} from"]), safe_path(details[f"{verb} to"])
     git_old, git_new = diff.git_names or ("", "")
-    old = NO_FILE if "new file mode" in details else diff.old or git_old
-    new = NO_FILE if "deleted file mode" in details else diff.new or git_new
+    old = _NO_FILE if "new file mode" in details else diff.old or git_old
+    new = _NO_FILE if "deleted file mode" in details else diff.new or git_new
     if git_old[1:2] == "/" and git_old[1:] == git_new[1:] and git_old != git_new:
         prefixes = git_old[:2], git_new[:2]
     elif git_old and git_old == git_new:
@@ -315,15 +338,15 @@ def _paths(draft: Draft, diff: FileDiff) -> tuple[str | None, str | None]:
         old = new = old[2:]
     elif old != new:
         old, new = old.removeprefix(prefixes[0]), new.removeprefix(prefixes[1])
-    source = None if old in ("", NO_FILE) else safe_path(old)
-    target = None if new == NO_FILE or not (new or source) else safe_path(new)
+    source = None if old in ("", _NO_FILE) else safe_path(old)
+    target = None if new == _NO_FILE or not (new or source) else safe_path(new)
     if not source or not target or source == target:
         return source, target
     return _of_two_names(draft, source, target)
 
 
 def _of_two_names(draft: Draft, old: str, new: str) -> tuple[str, str]:
-    """Plain `diff` names a backup or a second tree; a model means a rename."""
+    """Tell a backup or a second tree, as plain `diff` names them, from a rename."""
     if new == f"{old}.new":
         return old, old
     if draft.content(new) is not None:
@@ -334,9 +357,7 @@ def _of_two_names(draft: Draft, old: str, new: str) -> tuple[str, str]:
     return old, new
 
 
-def _executable(path: str, diff: FileDiff) -> bool | None:
-    if diff.binary:
-        raise refusal(path, "binary patches are not applied. Copy the file yourself.")
+def _executable(path: str, diff: _FileDiff) -> bool | None:
     modes = [value.strip() for name, value in diff.details.items() if name.endswith("mode")]
     modes += diff.details.get("index", "").split()[1:2]
     if any(mode not in _MODES for mode in modes):
@@ -344,26 +365,22 @@ def _executable(path: str, diff: FileDiff) -> bool | None:
     return _MODES.get(diff.details.get("new mode") or diff.details.get("new file mode", ""))
 
 
-def _old_lines(hunk: Hunk) -> list[str]:
-    return [line for sign, line in hunk.lines if sign != "+"]
-
-
 def _bare(line: str) -> str:
     return line.removesuffix("\n").removesuffix("\r")
 
 
 class _Finder:
-    """Finds runs of lines that are equal under `key`, starting from the run's rarest line."""
+    """Finds runs of lines that are equal under a key, starting from the run's rarest line."""
 
     def __init__(self, lines: list[str], key: Callable[[str], str]) -> None:
         self._key = key
         self._lines = [key(line) for line in lines]
-        self._places: dict[str, list[int]] = defaultdict(list)
+        self._rows: dict[str, list[int]] = defaultdict(list)
         for at, line in enumerate(self._lines):
-            self._places[line].append(at)
+            self._rows[line].append(at)
 
     def find(self, run: list[str], hints: list[int], spend: Callable[[int], None]) -> list[int]:
-        """The first hint that fits, or else up to two places."""
+        """Return the first hint that fits, or else up to two matches."""
         run = [self._key(line) for line in run]
 
         def fits(at: int) -> bool:
@@ -372,24 +389,19 @@ class _Finder:
 
         if hinted := [at for at in hints if fits(at)]:
             return hinted[:1]
-        rarest = min(range(len(run)), key=lambda n: len(self._places[run[n]]))
-        found: list[int] = []
-        for at in self._places[run[rarest]]:
-            if len(found) < 2 and fits(at - rarest):
-                found.append(at - rarest)
-            elif len(found) == 2:
-                break
-        return found
+        rarest = min(range(len(run)), key=lambda n: len(self._rows[run[n]]))
+        return list(islice(filter(fits, (at - rarest for at in self._rows[run[rarest]])), 2))
 
 
-def _placed(draft: Draft, path: str, lines: list[str], diff: FileDiff) -> list[tuple[int, Hunk]]:
+def _located(draft: Draft, path: str, lines: list[str], diff: _FileDiff) -> list[tuple[int, _Hunk]]:
+    """Return each hunk with the line where it goes, or refuse one with no certain line."""
     draft.spend(path, 100 * len(lines))
     finders = [_Finder(lines, _bare), _Finder(lines, str.rstrip)]
-    placed = []
+    located = []
     drift = 0
     for hunk in diff.hunks:
         subject = f"{path}, hunk {hunk.number}"
-        old = _old_lines(hunk)
+        old = hunk.old
         if not hunk.lines:
             raise refusal(subject, "it is empty. Was the reply cut off?")
         hints = [] if hunk.start is None else [hunk.start + drift, hunk.start]
@@ -409,33 +421,34 @@ def _placed(draft: Draft, path: str, lines: list[str], diff: FileDiff) -> list[t
         if not found:
             raise refusal(subject, "its lines match nowhere. Ask for whole definitions instead.")
         if len(found) > 1:
-            places = f"it matches at lines {found[0] + 1} and {found[1] + 1}"
-            raise refusal(subject, f"{places}, so it is ambiguous. Give it more context.")
+            where = f"it matches at lines {found[0] + 1} and {found[1] + 1}"
+            raise refusal(subject, f"{where}, so it is ambiguous. Give it more context.")
         if hunk is diff.hunks[-1] and _is_cut_off(diff, lines, found[0]):
             problem = "it stops short of its counts, so the reply was cut off."
             raise refusal(subject, f"{problem} Ask again, or if it is whole, put it in a fence.")
         if hunk.start is not None:
             drift = found[0] - hunk.start
-        placed.append((found[0], hunk))
-    return sorted(placed, key=lambda pair: pair[0])
+        located.append((found[0], hunk))
+    return sorted(located, key=lambda pair: pair[0])
 
 
-def _patched(draft: Draft, path: str, form: Form, diff: FileDiff) -> str:
+def _patched(draft: Draft, path: str, form: Form, diff: _FileDiff) -> str:
     text = form.text
     quoted = [line for hunk in diff.hunks for _, line in hunk.lines]
     keeps_bom = text.startswith(BOM) and not any(line.startswith(BOM) for line in quoted)
-    *whole, last = text[keeps_bom:].split("\n")
+    bom = BOM if keeps_bom else ""
+    *whole, last = text.removeprefix(bom).split("\n")
     lines = [line + "\n" for line in whole] + ([last] if last else [])
-    placed = _placed(draft, path, lines, diff)
+    located = _located(draft, path, lines, diff)
     # A diff that quotes carriage returns exactly comes from a tool, and means its line endings.
     exact = any(line.endswith("\r\n") for line in quoted) and all(
-        lines[at : at + len(old)] == old for at, hunk in placed for old in [_old_lines(hunk)]
+        lines[at : at + len(hunk.old)] == hunk.old for at, hunk in located
     )
     usual = form.ending if "\n" in text else "\n"
     ends_in_newline = not last
     result: list[str] = []
     done = 0  # the lines before this one are in the result, or removed
-    for start, hunk in placed:
+    for start, hunk in located:
         at = start
         for sign, line in hunk.lines:
             if sign == " ":
@@ -453,13 +466,12 @@ def _patched(draft: Draft, path: str, form: Form, diff: FileDiff) -> str:
                 result.append(_bare(line) + (_ending(neighbour) or usual))
             done = at
         if hunk.marks_end and at == len(lines):
-            kept = [line for sign, line in hunk.lines if sign != "-"]
-            ends_in_newline = not kept or kept[-1].endswith("\n")
+            ends_in_newline = not hunk.new or hunk.new[-1].endswith("\n")
     result += lines[done:]
     ended = [line if line.endswith("\n") else line + usual for line in result]
     if result and not ends_in_newline:
         ended[-1] = result[-1].removesuffix(_ending(result[-1]))
-    return BOM * keeps_bom + "".join(ended)
+    return bom + "".join(ended)
 
 
 def _ending(line: str) -> str:

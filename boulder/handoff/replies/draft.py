@@ -1,4 +1,4 @@
-"""The files as a reply has changed them so far, in memory."""
+"""The files as a reply has changed them so far, in memory, and the form that each is saved in."""
 
 import re
 from collections.abc import Callable
@@ -13,9 +13,18 @@ PATCH_FAILED = "execute.patch_failed"
 _EFFORT = 400_000_000
 _UNSAFE = re.compile(r"^[/~]|^[A-Za-z]:|[\\\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
+BOM = "\ufeff"
+_WIDE = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
+_DECLARED = re.compile(
+    rb"""(?:.*\n)??[ \t]*+(?:(?:#|<\?xml).*?coding[:=]|@charset)[ "']*+([-\w.]++)"""
+)
+_RAW_BYTE = re.compile("[\udc80-\udcff]")
+
 
 @dataclass(frozen=True)
 class Edit:
+    """What a reply does to one file."""
+
     path: str
     before: bytes | None
     after: bytes | None  # None deletes
@@ -25,34 +34,9 @@ class Edit:
     replaces_unseen: bool = False  # replaces a definition, whose body no packet shows
 
 
-def refusal(subject: str, problem: str) -> BoulderError:
-    return BoulderError(PATCH_FAILED, f"{subject}: {problem} Nothing was changed.")
-
-
-def safe_path(written: str) -> str:
-    """The path from the root, with no `.` or empty parts."""
-    parts = [part for part in written.split("/") if part not in ("", ".")]
-    path = "/".join(parts)
-    shown = ascii(written[:200])
-    if _UNSAFE.search(written) or _UNSAFE.search(path) or ".." in map(str.strip, parts):
-        raise refusal(shown, "a path must be relative to the root, stay inside it and use /.")
-    if not parts or written.endswith("/"):
-        raise refusal(shown, "the path names no file.")
-    if len(path) > 1024 or any(len(part.encode()) > 255 for part in parts):
-        raise refusal(shown, "the path is too long.")
-    return path
-
-
-def as_text(data: bytes) -> str:
-    """Bytes that are not UTF-8 survive the trip through `as_bytes`."""
-    return data.decode("utf-8", "surrogateescape")
-
-
-def as_bytes(text: str) -> bytes:
-    return text.encode("utf-8", "surrogateescape")
-
-
 class Draft:
+    """The edited files, with a budget for the work of making them."""
+
     def __init__(self, read: Callable[[str], bytes | None]) -> None:
         self._read = read
         self._files: dict[str, Edit] = {}
@@ -66,7 +50,7 @@ class Draft:
         return self._files[path]
 
     def has(self, name: str) -> bool:
-        """Whether the reply has an edit for this path, or for a file of this name."""
+        """Return whether the reply has an edit for this path, or for a file of this name."""
         name = name.removeprefix("./")
         return name in self._files or any(path.endswith(f"/{name}") for path in self._files)
 
@@ -85,7 +69,7 @@ class Draft:
     ) -> None:
         file = self.file(path)
         self.spend(path, 2_000 + len(file.after or b""))
-        lost = unquoted and bool(file.before) and bool(file.after)
+        lost = unquoted and bool(file.before and file.after)
         self._files[path] = replace(
             file,
             after=data,
@@ -101,6 +85,7 @@ class Draft:
             raise refusal(path, "there is too much to apply at once. Split the reply up.")
 
     def edits(self) -> list[Edit]:
+        """Return the files that differ from how they were."""
         edits = [
             file
             for file in self._files.values()
@@ -113,16 +98,8 @@ class Draft:
         return edits
 
 
-BOM = "\ufeff"
-_WIDE = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
-_DECLARED = re.compile(
-    rb"""(?:.*\n)??[ \t]*+(?:(?:#|<\?xml).*?coding[:=]|@charset)[ "']*+([-\w.]++)"""
-)
-_RAW_BYTE = re.compile("[\udc80-\udcff]")
-
-
 class Form:
-    """`text` keeps its BOM and line endings. Bytes of an unknown encoding stay as they are."""
+    """How a file is saved. Its text keeps the BOM, the line endings and any undecodable bytes."""
 
     def __init__(self, path: str, data: bytes, *, bytewise: bool = False) -> None:
         self._path = path
@@ -135,7 +112,7 @@ class Form:
             self.ending = "\r"
 
     def admit(self, new: str) -> None:
-        """Refuses text that would leave the file in two encodings."""
+        """Refuse new text that would leave the file in two encodings."""
         if "\0" in self.text:
             raise refusal(self._path, "the file is binary, or UTF-16 with no BOM. Edit it by hand.")
         if new.isascii() or self._encoding:
@@ -148,7 +125,7 @@ class Form:
             raise refusal(self._path, "its new text is not UTF-8. Save the reply as UTF-8.")
 
     def whole(self, body: str) -> bytes:
-        """Other content, with this file's BOM, line endings and final newline."""
+        """Return other content with this file's BOM, line endings and final newline."""
         self.admit(body)
         if not self.text:
             return _encoded(self._path, body, _encoding_of(as_bytes(body)))
@@ -163,6 +140,33 @@ class Form:
         return _encoded(self._path, text, self._encoding)
 
 
+def refusal(subject: str, problem: str) -> BoulderError:
+    return BoulderError(PATCH_FAILED, f"{subject}: {problem} Nothing was changed.")
+
+
+def safe_path(written: str) -> str:
+    """Return the path from the root, with no `.` or empty parts, or refuse it."""
+    parts = [part for part in written.split("/") if part not in ("", ".")]
+    path = "/".join(parts)
+    shown = ascii(written[:200])
+    if _UNSAFE.search(written) or _UNSAFE.search(path) or ".." in map(str.strip, parts):
+        raise refusal(shown, "a path must be relative to the root, stay inside it and use /.")
+    if not parts or written.endswith("/"):
+        raise refusal(shown, "the path names no file.")
+    if len(path) > 1024 or any(len(part.encode()) > 255 for part in parts):
+        raise refusal(shown, "the path is too long.")
+    return path
+
+
+def as_text(data: bytes) -> str:
+    """Decode UTF-8 so that any other bytes survive the trip back through `as_bytes`."""
+    return data.decode("utf-8", "surrogateescape")
+
+
+def as_bytes(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
 def has_raw_bytes(text: str) -> bool:
     return bool(_RAW_BYTE.search(text))
 
@@ -175,7 +179,7 @@ def _encoded(path: str, text: str, encoding: str | None) -> bytes:
 
 
 def _encoding_of(data: bytes) -> str | None:
-    """What the file says of itself, if that is true. None for UTF-8: nothing is guessed."""
+    """Return the encoding that a file declares, if that is true. Nothing is guessed."""
     said = [name for name in _WIDE if data.startswith(BOM.encode(name))]
     if declared := _DECLARED.match(data[:400]):
         said.append(declared[1].decode())

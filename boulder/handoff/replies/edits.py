@@ -17,13 +17,13 @@ from boulder.handoff.replies.blocks import (
     Label,
     answer_in,
     blocks_in,
-    label_of,
+    label_and_body,
     label_on,
     looks_like_file,
 )
 from boulder.handoff.replies.code import holds_only_definitions, refuse_elisions, refuse_if_broken
 from boulder.handoff.replies.definitions import apply_definitions
-from boulder.handoff.replies.diffs import apply_diff, diffs_in
+from boulder.handoff.replies.diffs import apply_diffs
 from boulder.handoff.replies.draft import (
     BOM,
     PATCH_FAILED,
@@ -50,12 +50,12 @@ _DELETE_LINE = re.compile(r"(?im)^[#*>\d. -]{0,12}+(?:delete|remove|파일 삭�
 
 
 def edits_in(reply: bytes, read: Callable[[str], bytes | None]) -> list[Edit]:
-    """Every change or none. `read` gives a file's present bytes, or None if it is absent."""
+    """Return every change, or refuse all. The reader gives a file's bytes, or None if absent."""
     answer = answer_in(_text(REPLY.check(reply, "The reply")), PATCH_FAILED, "The reply")
     draft = Draft(read)
     blocks = _whole_blocks(draft, answer)
     for number, block in enumerate(blocks, 1):
-        refuse_other_formats(block.prose)
+        _refuse_other_formats(block.prose)
         _apply_deletions(draft, block.prose)
         _apply_block(draft, block, number)
     is_unfenced = len(blocks) == 1 and _apply_unfenced(draft, answer)
@@ -63,12 +63,12 @@ def edits_in(reply: bytes, read: Callable[[str], bytes | None]) -> list[Edit]:
     if not edits:
         raise BoulderError(PATCH_FAILED, _NO_CHANGE)
     if not is_unfenced:
-        refuse_unmet(draft, "\n".join(block.prose for block in blocks))
+        _refuse_unmet(draft, "\n".join(block.prose for block in blocks))
     return edits
 
 
 def _text(reply: bytes) -> str:
-    """Unlike a document, a diff may hold carriage returns and bytes that are not UTF-8."""
+    """Decode a reply. Unlike a document, a diff may hold carriage returns and any other bytes."""
     if b"\0" in reply or reply.startswith((b"\xff\xfe", b"\xfe\xff")):
         return decode(reply, PATCH_FAILED, "The reply")
     text = as_text(reply).removeprefix(BOM)
@@ -103,20 +103,20 @@ def _apply_deletions(draft: Draft, prose: str) -> None:
 def _apply_block(draft: Draft, block: Block, number: int) -> None:
     if not (block.fenced or block.body) or block.language in _THOUGHTS:
         return
-    label, body = label_of(block.prose, block.info, block.language, block.body)
+    label, body = label_and_body(block)
     is_command = block.language in SHELL_WORDS and not (label and _is_script(label, body))
     if not is_command and _is_diff(block, label, body):
-        _apply_diffs(draft, block, label, body)
+        _apply_diff_block(draft, block, label, body)
     elif label and not is_command:
         _apply_content(draft, label, body)
     else:
         draft.spend("The reply", 500 * len(body))
-        refuse_loose_edit(block, number)
+        _refuse_loose_edit(block, number)
         _log.debug("block %d of the reply is no edit", number)
 
 
 def _is_script(label: Label, body: str) -> bool:
-    """A shell block under a file's name is more often the command that runs the file."""
+    """Return whether a shell block is the labelled file, and not the command that runs it."""
     if body.startswith("#!"):
         return True
     if label.explicit:
@@ -135,19 +135,14 @@ def _is_diff(block: Block, label: Label | None, body: str) -> bool:
     return bool(DIFF_START.search(body))
 
 
-def _apply_diffs(draft: Draft, block: Block, label: Label | None, body: str) -> None:
+def _apply_diff_block(draft: Draft, block: Block, label: Label | None, body: str) -> None:
     draft.spend("The reply", 800 * body.count("\n") + 4_000 * body.count("\n@@"))
-    refuse_other_formats(re.sub(r"(?m)^(?!-{3,} ?SEARCH)(?:[ +-]|@@(?!@)).*", "", body))
-    diffs = list(diffs_in(body, fenced=block.fenced, path=label.path if label else None))
-    if block.may_be_cut:
-        diffs[-1].ending = "line" if body.endswith("\n") else "mid-line"
-        diffs[-1].unended_line = body.rpartition("\n")[2]
-    for diff in diffs:
-        apply_diff(draft, diff)
+    _refuse_other_formats(re.sub(r"(?m)^(?!-{3,} ?SEARCH)(?:[ +-]|@@(?!@)).*", "", body))
+    apply_diffs(draft, block, label.path if label else None, body)
 
 
 def _apply_unfenced(draft: Draft, text: str) -> bool:
-    """With no fence anywhere, each label's content runs to the next label."""
+    """Apply a reply with no fence, where each label's content runs to the next label."""
     marks = []
     for line in _LABEL_LINE.finditer(text):
         draft.spend("The reply", 2_000 + 50 * len(line[0]))
@@ -174,7 +169,7 @@ def _apply_unfenced(draft: Draft, text: str) -> bool:
 def _apply_content(draft: Draft, label: Label, body: str) -> None:
     path = safe_path(label.path)
     form = Form(path, draft.content(path) or b"")
-    refuse_as_content(path, body, form.text)
+    _refuse_as_content(path, body, form.text)
     refuse_elisions(draft, path, body, form.text)
     may_be_partial = bool(form.text) and label.suffix in _PYTHON and label.kind != "whole"
     if label.kind == "definitions" or label.name:
@@ -233,21 +228,21 @@ _FILE_ORDER = re.compile(
 _LONGEST = 1200
 
 
-def refuse_other_formats(text: str) -> None:
-    """`text` is a part of the answer that is no file's content."""
+def _refuse_other_formats(text: str) -> None:
+    """Refuse an edit of an unread format, in text that is no file's content."""
     for name, pattern in _FORMATS.items():
         if re.search(pattern, text):
             raise _unread("The reply", name)
 
 
-def refuse_as_content(path: str, body: str, present: str) -> None:
-    """A file's name over an edit does not make that edit the file's content."""
+def _refuse_as_content(path: str, body: str, present: str) -> None:
+    """Refuse an edit of an unread format, though a file's name stands over it."""
     start = body.lstrip()
     for name, pattern in _FORMATS.items():
         if re.match(pattern, start) and not re.match(pattern, present):
             raise _unread(path, name)
     if start.startswith(("{", "[")) and not re.search(r"\.(?:json\w?|ipynb|ya?ml)$", path):
-        refuse_other_formats(start[:_LONGEST].replace("\n", " "))
+        _refuse_other_formats(start[:_LONGEST].replace("\n", " "))
     signs = {line[:1] for line in body.splitlines()}
     if present and {"+", "-"} <= signs <= {"+", "-", " ", ""}:
         raise _unread(path, "a diff with no @@ line")
@@ -255,9 +250,9 @@ def refuse_as_content(path: str, body: str, present: str) -> None:
         raise _unread(path, "a SEARCH/REPLACE edit")
 
 
-def refuse_loose_edit(block: Block, number: int) -> None:
-    """A block that is for no file may be an example or a command to run, but not an edit."""
-    refuse_other_formats(block.body)
+def _refuse_loose_edit(block: Block, number: int) -> None:
+    """Refuse a block with no label, unless it is an example or a command to run."""
+    _refuse_other_formats(block.body)
     subject = f"The reply, block {number}"
     if block.language in (*SHELL_WORDS, "") and _EDITING_COMMAND.search(block.body):
         raise _unread(subject, "a command that edits files")
@@ -274,8 +269,8 @@ def refuse_loose_edit(block: Block, number: int) -> None:
         raise refusal(subject, f"{problem} Label it or take it out.")
 
 
-def refuse_unmet(draft: Draft, prose: str) -> None:
-    """A file that the prose labels, moves or deletes must be one that the reply changed."""
+def _refuse_unmet(draft: Draft, prose: str) -> None:
+    """Refuse prose that labels, moves or deletes a file which the reply did not change."""
     last_line = prose.rstrip().rpartition("\n")[2]
     for line in re.findall(r"(?m)^.*[.:].*", prose):
         draft.spend("The reply", 500 + 20 * len(line))

@@ -1,6 +1,4 @@
-"""A plan as its author proposed it, and the words that authors use for its parts."""
-
-from __future__ import annotations
+"""The plan in a reply, for `plan --from`: JSON, TOML, or text with English or Korean headings."""
 
 import re
 from collections import defaultdict
@@ -13,28 +11,7 @@ from boulder.handoff.replies.blocks import Block, answer_in, blocks_in, looks_li
 from boulder.repo.documents import decode, load_json, load_toml
 from boulder.repo.limits import REPLY
 
-PLAN_INVALID = "plan.invalid"
-
-
-@dataclass(frozen=True)
-class ProposedStep:
-    text: str
-    run: str | None = None
-    rollback: str | None = None
-
-
-@dataclass(frozen=True)
-class ProposedPlan:
-    steps: list[ProposedStep] = field(default_factory=list)
-    files: list[str] = field(default_factory=list)
-    allow: list[str] = field(default_factory=list)
-    criteria: list[str] = field(default_factory=list)
-    questions: list[str] = field(default_factory=list)
-    proofs: list[str] = field(default_factory=list)
-    research_questions: list[str] = field(default_factory=list)
-    notes: list[str] | None = None  # None: no critique. Empty: a critique that found nothing.
-    deliverable: str | None = None
-
+_INVALID = "plan.invalid"
 
 _WORDS = {
     "steps": "steps plan tasks actions implementation implementationsteps implementationplan "
@@ -69,30 +46,6 @@ _NOTHING = re.compile(
     re.IGNORECASE,
 )
 
-
-def squeezed(name: str) -> str:
-    return re.sub(r"[\W_]+", "", name).lower()
-
-
-def part_named(name: str) -> str | None:
-    """The field that a key or a heading stands for. Any name that asks is open questions."""
-    word = squeezed(name[:200])
-    if word in _PARTS:
-        return _PARTS[word]
-    if re.search(r"(?:my|the|proposed|following)(?:plan|steps)$", word):
-        return "steps"
-    settled = re.search(r"(?<!un)(?:resolved|answered)|^no(?:open)?questions", word)
-    return "questions" if _ASKS.search(word) and not settled else None
-
-
-def says_nothing(text: str) -> bool:
-    """True for "None" or "N/A", but not for "None of the callers check this; should they?"."""
-    text = text.strip(" \t\n.*_`()[]-–—")
-    if re.match(r"(?i)none ?[.;,—–(-]", text) and "?" not in text:
-        return not re.search(r"(?i)\b(?:but|except|however|unless|although)\b", text)
-    return bool(_NOTHING.fullmatch(text))
-
-
 _JSON_START = re.compile(r"""\s*+(?:\{|\[\s*+(?:[{"]|\]\s*+\Z|\Z))""")
 _TOML_KEY = r"""[ \t]*+["']?[\w.-]++["']?[ \t]*+="""
 _TOML_START = re.compile(rf"(?:\s*+(?:#.*+|\[.*+)\n)*+\s*+(?:{_TOML_KEY})|\s*+\[\[\w++\]")
@@ -100,23 +53,71 @@ _KEY = re.compile(r"""["'“]([\w -]{1,40}+)["'”]\s*+:|^[ \t]*+\[*+([\w-]{1,40
 _JSON_IN_PROSE = re.compile(r"""(?m)(?:^|: )[ \t]*+(\{)\s*+["'“]""")
 _TOML_IN_PROSE = re.compile(r"(?m)^(?:\[\[steps\]\]|version *= *\d|\w++ *+= *+\[)")
 # An example in a plan, such as a package.json, may well have a key "files" or "scope".
-_TELLING = {"steps", "questions", "criteria", "research_questions", "notes"}
+_PLAN_KEYS = {"steps", "questions", "criteria", "research_questions", "notes"}
 _MOST_BLOCKS = 10_000
+
+_MOST_ITEMS = 10_000
+_TITLES = ("text", "title", "name", "step", "action", "task", "summary", "question", "criterion")
+_DETAILS = ("description", "details", "detail", "message", "note")
+_COMMANDS = ("run", "command", "cmd")
+_ROLLBACKS = ("rollback", "undo", "rollbackcommand")
+_PATHS = ("path", "file", "glob", "pattern")
+_ITEM_KEYS = {"files": _PATHS, "allow": _PATHS, "deliverable": _PATHS, "proofs": _COMMANDS}
+
+_MOST_LINES = 200_000
+_COURTESY = re.compile(
+    r"(?i)(?:shall|should|may) (?:i|we) (?:proceed|go ahead|start|continue)\?|sounds? good\?"
+    r"|(?:would you like|do you want) me to (?!.*\bor\b)|(?:진행|시작)할까요\?"
+)
+_NO_FAULT = re.compile(
+    r"(?i)(?:no (?:notes|issues|concerns|findings)(?: found)?|lgtm|문제 없음)[.!]?"
+)
+
+_MARKER = re.compile(
+    r"(?:[-*+•]\s++|(?P<number>\d{1,4}[.)]\s++|\**(?:step \d++|\d++단계)[.:)]\**\s*+))"
+    r"(?:\[[ x]\] )?",
+    re.IGNORECASE,
+)
+_COMMAND = re.compile(r"(?i)\**(?:(run|command|실행|명령어?)|rollback|undo|롤백|되돌리기)\**:\**")
+_NO_LEVEL = 7  # of a heading that has no #
+_REMARKS = ("notes", "concerns", "findings")
+
+
+@dataclass(frozen=True)
+class ProposedStep:
+    text: str
+    run: str | None = None
+    rollback: str | None = None
+
+
+@dataclass(frozen=True)
+class ProposedPlan:
+    """A plan as its author proposed it."""
+
+    steps: list[ProposedStep] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+    allow: list[str] = field(default_factory=list)
+    criteria: list[str] = field(default_factory=list)
+    questions: list[str] = field(default_factory=list)
+    proofs: list[str] = field(default_factory=list)
+    research_questions: list[str] = field(default_factory=list)
+    notes: list[str] | None = None  # None: no critique. Empty: a critique that found nothing.
+    deliverable: str | None = None
 
 
 def plan_in(reply: bytes, source: str) -> ProposedPlan:
-    """`source` names the reply in errors."""
-    text = decode(REPLY.check(reply, source), PLAN_INVALID, source)
+    """Return the one plan in a reply, or refuse it under the source's name."""
+    text = decode(REPLY.check(reply, source), _INVALID, source)
     if not _syntax(text):
-        text = answer_in(text, PLAN_INVALID, source)
-    if syntax := _syntax(text):
-        whole = syntax == "toml" or text.rstrip().endswith(("}", "]"))
-        plan = _load(syntax, text, source) if whole else _in_mixed(text, source)
+        text = answer_in(text, _INVALID, source)
+    syntax = _syntax(text)
+    if syntax and (syntax == "toml" or text.rstrip().endswith(("}", "]"))):
+        plan = _load(syntax, text, source)
     else:
         plan = _in_mixed(text, source)
     if plan == ProposedPlan():
         raise BoulderError(
-            PLAN_INVALID,
+            _INVALID,
             f"{source} holds no plan. Give JSON or TOML with steps, criteria or questions, "
             "or Markdown with those headings or a numbered list.",
         )
@@ -131,11 +132,11 @@ def _syntax(text: str) -> str | None:
 
 def _load(syntax: str, text: str, source: str) -> ProposedPlan:
     load = load_json if syntax == "json" else load_toml
-    return plan_in_table(load(text.encode(), PLAN_INVALID, source), source)
+    return _plan_in_table(load(text.encode(), _INVALID, source), source)
 
 
 def _in_mixed(text: str, source: str) -> ProposedPlan:
-    """A document among prose is the plan; the prose can still add questions to it."""
+    """Read prose and blocks. A document among them is the plan, and prose can add questions."""
     documents: list[tuple[str, str]] = []
     pieces: list[str] = []
     for block in _blocks(text, source):
@@ -147,12 +148,12 @@ def _in_mixed(text: str, source: str) -> ProposedPlan:
             documents.append((syntax, block.body))
         elif block.fenced:
             pieces += [f"\0{line}\n" for line in block.body.split("\n")[:-1]]
-    written = plan_in_prose("".join(pieces), source)
+    written = _plan_in_prose("".join(pieces), source)
     plans = [document for document in dict.fromkeys(documents) if _is_plan(document[1])]
     if not plans and not written.steps:
         plans = documents[:1]
     if len(plans) > 1:
-        raise BoulderError(PLAN_INVALID, f"{source} holds more than one plan. Keep one.")
+        raise BoulderError(_INVALID, f"{source} holds more than one plan. Keep one.")
     plan = _load(*plans[0], source) if plans else ProposedPlan()
     if plan == ProposedPlan():
         return written
@@ -168,14 +169,14 @@ def _blocks(text: str, source: str, *, unwrap: bool = True) -> Iterator[Block]:
     for count, block in enumerate(blocks_in(text)):
         if not block.closed:
             message = f"{source}: a fence is never closed, so the reply was cut off. Ask again."
-            raise BoulderError(PLAN_INVALID, message)
+            raise BoulderError(_INVALID, message)
         if count > _MOST_BLOCKS:
             message = f"{source} is over the limit of {_MOST_BLOCKS} blocks. Make it smaller."
             raise BoulderError("input.too_large", message)
         # Some models fence their whole answer.
         wrapped = count == 0 and block.language in ("", "markdown", "md", "text")
         if unwrap and wrapped and len(block.body) * 2 > len(text) - len(block.info) - 80:
-            if not _syntax(block.body) and not plan_in_prose(block.prose, source).steps:
+            if not _syntax(block.body) and not _plan_in_prose(block.prose, source).steps:
                 yield Block(block.prose)
                 yield from _blocks(block.body, source, unwrap=False)
                 continue
@@ -184,7 +185,7 @@ def _blocks(text: str, source: str, *, unwrap: bool = True) -> Iterator[Block]:
 
 
 def _cut_document(prose: str) -> tuple[str, list[tuple[str, str]]]:
-    """The prose without an unfenced plan in it, and that plan."""
+    """Return the prose without an unfenced plan in it, and that plan."""
     if match := _JSON_IN_PROSE.search(prose):
         start, end = match.start(1), prose.rfind("}") + 1
         end = end if end > start else len(prose)
@@ -197,20 +198,11 @@ def _cut_document(prose: str) -> tuple[str, list[tuple[str, str]]]:
 
 def _is_plan(document: str) -> bool:
     keys = {match[1] or match[2] for match in _KEY.finditer(document)}
-    return any(part_named(key) in _TELLING for key in keys)
+    return any(_part_named(key) in _PLAN_KEYS for key in keys)
 
 
-_MOST_ITEMS = 10_000
-_TITLES = ("text", "title", "name", "step", "action", "task", "summary", "question", "criterion")
-_DETAILS = ("description", "details", "detail", "message", "note")
-_COMMANDS = ("run", "command", "cmd")
-_ROLLBACKS = ("rollback", "undo", "rollbackcommand")
-_PATHS = ("path", "file", "glob", "pattern")
-_ITEM_KEYS = {"files": _PATHS, "allow": _PATHS, "deliverable": _PATHS, "proofs": _COMMANDS}
-
-
-def plan_in_table(document: Any, source: str) -> ProposedPlan:
-    reader = _Reader(source)
+def _plan_in_table(document: Any, source: str) -> ProposedPlan:
+    reader = _TableReader(source)
     reader.table({"steps": document} if isinstance(document, list) else document)
     parts = reader.parts
     if len(parts["deliverable"]) > 1:
@@ -228,14 +220,16 @@ def plan_in_table(document: Any, source: str) -> ProposedPlan:
     )
 
 
-class _Reader:
+class _TableReader:
+    """Gathers the parts of a plan from parsed JSON or TOML."""
+
     def __init__(self, source: str) -> None:
         self.source = source
         self.steps: list[ProposedStep] = []
         self.parts: dict[str, list[str]] = defaultdict(list)
 
     def invalid(self, field: str, problem: str) -> BoulderError:
-        return BoulderError(PLAN_INVALID, f"{self.source}: {field} {problem}.")
+        return BoulderError(_INVALID, f"{self.source}: {field} {problem}.")
 
     def table(self, value: Any) -> None:
         if not isinstance(value, dict):
@@ -244,7 +238,7 @@ class _Reader:
         if isinstance(table.get("version"), int) and table["version"] != 1:
             raise self.invalid("version", "should be 1")
         for key, inner in table.items():
-            part = part_named(key)
+            part = _part_named(key)
             if isinstance(inner, dict) and key in ("plan", "result", "response", "data"):
                 self.table(inner)
             elif key in ("plan", "approach", "implementation") and isinstance(inner, str):
@@ -257,7 +251,7 @@ class _Reader:
                 self._buried_questions(inner)
 
     def _folded(self, table: dict[str, Any], field: str) -> dict[str, Any]:
-        folded = {squeezed(key) or key: value for key, value in table.items()}
+        folded = {_squeezed(key) or key: value for key, value in table.items()}
         if len(folded) < len(table):
             raise self.invalid(field, "has a duplicate key, spelled in two ways. Keep one")
         return folded
@@ -265,7 +259,7 @@ class _Reader:
     def _part(self, part: str, value: Any) -> None:
         if part == "deliverable" and not isinstance(value, list):
             value = [value]
-        elif isinstance(value, str) and says_nothing(value):
+        elif isinstance(value, str) and _says_nothing(value):
             value = []
         if not isinstance(value, list):
             raise self.invalid(part, "should be a list")
@@ -279,7 +273,7 @@ class _Reader:
                 self.steps += self._step(item, field)
                 continue
             text = self._item(item, _ITEM_KEYS.get(part), field)
-            if not says_nothing(text) or (text and part in _ITEM_KEYS):
+            if not _says_nothing(text) or (text and part in _ITEM_KEYS):
                 texts.append(text)
 
     def _item(self, item: Any, keys: tuple[str, ...] | None, field: str) -> str:
@@ -306,14 +300,13 @@ class _Reader:
         yield ProposedStep(wording, run, self._first(table, _ROLLBACKS, field))
 
     def _buried_questions(self, value: Any) -> None:
-        """Questions block execution, so they count wherever their author put them."""
+        """Gather questions from wherever they are, since they block execution."""
         if isinstance(value, list):
             for inner in value:
                 self._buried_questions(inner)
         elif isinstance(value, dict):
             for key, inner in value.items():
-                asks = isinstance(inner, str | list) and part_named(key) == "questions"
-                if asks:
+                if isinstance(inner, str | list) and _part_named(key) == "questions":
                     self._part("questions", [inner] if isinstance(inner, str) else inner)
                 else:
                     self._buried_questions(inner)
@@ -335,101 +328,10 @@ class _Reader:
         return value.strip()
 
 
-_MOST_LINES = 200_000
-_COURTESY = re.compile(
-    r"(?i)(?:shall|should|may) (?:i|we) (?:proceed|go ahead|start|continue)\?|sounds? good\?"
-    r"|(?:would you like|do you want) me to (?!.*\bor\b)|(?:진행|시작)할까요\?"
-)
-_NO_FAULT = re.compile(
-    r"(?i)(?:no (?:notes|issues|concerns|findings)(?: found)?|lgtm|문제 없음)[.!]?"
-)
-
-
-def plan_in_prose(text: str, source: str) -> ProposedPlan:
-    """A line that starts with NUL is code from a fenced block."""
-    lines = re.sub(r"\n{3,}", "\n\n", text).split("\n")
-    if len(lines) > _MOST_LINES:
-        message = f"{source} is over the limit of {_MOST_LINES} lines for a plan. Make it smaller."
-        raise BoulderError("input.too_large", message)
-    if _NO_FAULT.fullmatch(text.strip()):
-        return ProposedPlan(notes=[])
-    outline = Outline()
-    for line in lines:
-        outline.read(line)
-    parts = outline.parts
-    loose = [item for item in parts[""] if item.numbered and not asks(item.text)]
-    steps = _listed(parts["steps"]) or ([] if "notes" in parts else loose)
-    # Beside steps, a "Notes" section holds the planner's remarks and is no critique.
-    notes = parts.get("notes", None if steps else parts.get("remarks"))
-    strays = parts[""] + (parts["remarks"] if steps else [])
-    for part in ("steps", "files", "allow", "criteria", "proofs", "deliverable"):
-        strays += [item for item in parts[part] if not item.listed]
-    asked = [item.text for item in strays if asks(item.text) and not _is_courtesy(item.text)]
-    return ProposedPlan(
-        steps=[_step(item) for item in steps if not says_nothing(item.text)],
-        files=_paths(parts["files"]),
-        allow=_paths(parts["allow"]),
-        criteria=_texts(_listed(parts["criteria"])),
-        questions=list(dict.fromkeys(_questions(parts["questions"]) + asked)),
-        proofs=[command_in(text) for text in _texts(_listed(parts["proofs"]))],
-        research_questions=_texts(_listed(parts["research_questions"])),
-        notes=None if notes is None else _texts(_listed(notes)),
-        deliverable=next(iter(_paths(parts["deliverable"])), None),
-    )
-
-
-def _is_courtesy(text: str) -> bool:
-    return len(text) < 200 and text.count("?") == 1 and bool(_COURTESY.search(text))
-
-
-def _listed(items: list[_Entry]) -> list[_Entry]:
-    """Where there is a list, the sentences around it only introduce it."""
-    return [item for item in items if item.listed] or items
-
-
-def _texts(items: list[_Entry]) -> list[str]:
-    return [item.text for item in items if not says_nothing(item.text)]
-
-
-def _questions(items: list[_Entry]) -> list[str]:
-    """After a list or a "None", only a sentence that asks something is one more question."""
-    settled = any(item.listed for item in items) or bool(items and says_nothing(items[0].text))
-    kept = [item for item in items if item.listed or not settled or asks(item.text)]
-    return _texts([item for item in kept if item.listed or not _is_courtesy(item.text)])
-
-
-def _step(item: _Entry) -> ProposedStep:
-    run, rollback = ("\n".join(item.commands.get(kind, [])) for kind in ("run", "rollback"))
-    return ProposedStep(item.text, run.strip() or None, rollback.strip() or None)
-
-
-def _paths(items: list[_Entry]) -> list[str]:
-    """The paths and globs among an item's words, up to where its explanation starts."""
-    paths = []
-    for text in _texts(items):
-        head = re.split(r" [-–—(]|: (?!`)", text, maxsplit=1)[0]
-        words = dict.fromkeys(re.findall(r"`([^`]++)`|([^\s,|`]++)", head))
-        for word in map("".join, words):
-            bold = re.fullmatch(r"\*\*([^/*].*[^/*])\*\*", word)
-            path = (bold[1] if bold else word).rstrip(".:;")
-            if path and (
-                looks_like_file(path) or re.search(r"/|^\*\.", path) or word == text.strip("`")
-            ):
-                paths.append(path)
-    return list(dict.fromkeys(paths))
-
-
-_MARKER = re.compile(
-    r"(?:[-*+•]\s++|(?P<number>\d{1,4}[.)]\s++|\**(?:step \d++|\d++단계)[.:)]\**\s*+))"
-    r"(?:\[[ x]\] )?",
-    re.IGNORECASE,
-)
-_COMMAND = re.compile(r"(?i)\**(?:(run|command|실행|명령어?)|rollback|undo|롤백|되돌리기)\**:\**")
-_REMARKS = ("notes", "concerns", "findings")
-
-
 @dataclass
 class _Entry:
+    """A list item or a sentence of a written plan, with the commands under it."""
+
     lines: list[str]
     indent: int = 0
     listed: bool = False
@@ -441,13 +343,106 @@ class _Entry:
         return " ".join(self.lines).strip()
 
 
-class Outline:
-    """The part "" holds what no known heading claims."""
+def _plan_in_prose(text: str, source: str) -> ProposedPlan:
+    """Read a plan in text, where a line that starts with NUL is code from a fenced block."""
+    lines = re.sub(r"\n{3,}", "\n\n", text).split("\n")
+    if len(lines) > _MOST_LINES:
+        message = f"{source} is over the limit of {_MOST_LINES} lines for a plan. Make it smaller."
+        raise BoulderError("input.too_large", message)
+    if _NO_FAULT.fullmatch(text.strip()):
+        return ProposedPlan(notes=[])
+    sections = _Sections()
+    for line in lines:
+        sections.read(line)
+    parts = sections.parts
+    loose = [item for item in parts[""] if item.numbered and not _asks(item.text)]
+    steps = _listed(parts["steps"]) or ([] if "notes" in parts else loose)
+    # Beside steps, a "Notes" section holds the planner's remarks and is no critique.
+    notes = parts.get("notes", None if steps else parts.get("remarks"))
+    strays = parts[""] + (parts["remarks"] if steps else [])
+    for part in ("steps", "files", "allow", "criteria", "proofs", "deliverable"):
+        strays += [item for item in parts[part] if not item.listed]
+    asked = [item.text for item in strays if _asks(item.text) and not _is_courtesy(item.text)]
+    return ProposedPlan(
+        steps=[_step(item) for item in steps if not _says_nothing(item.text)],
+        files=_paths(parts["files"]),
+        allow=_paths(parts["allow"]),
+        criteria=_texts(_listed(parts["criteria"])),
+        questions=list(dict.fromkeys(_questions(parts["questions"]) + asked)),
+        proofs=[_command_in(text) for text in _texts(_listed(parts["proofs"]))],
+        research_questions=_texts(_listed(parts["research_questions"])),
+        notes=None if notes is None else _texts(_listed(notes)),
+        deliverable=next(iter(_paths(parts["deliverable"])), None),
+    )
+
+
+def _is_courtesy(text: str) -> bool:
+    return len(text) < 200 and text.count("?") == 1 and bool(_COURTESY.search(text))
+
+
+def _listed(items: list[_Entry]) -> list[_Entry]:
+    """Return the list's entries if there is a list, as the sentences only introduce it."""
+    return [item for item in items if item.listed] or items
+
+
+def _texts(items: list[_Entry]) -> list[str]:
+    return [item.text for item in items if not _says_nothing(item.text)]
+
+
+def _questions(items: list[_Entry]) -> list[str]:
+    """Return the questions. After a list or a "None", a sentence must ask to be one more."""
+    settled = any(item.listed for item in items) or bool(items and _says_nothing(items[0].text))
+    kept = [item for item in items if item.listed or not settled or _asks(item.text)]
+    return _texts([item for item in kept if item.listed or not _is_courtesy(item.text)])
+
+
+def _step(item: _Entry) -> ProposedStep:
+    run, rollback = ("\n".join(item.commands.get(kind, [])) for kind in ("run", "rollback"))
+    return ProposedStep(item.text, run.strip() or None, rollback.strip() or None)
+
+
+def _paths(items: list[_Entry]) -> list[str]:
+    """Return the paths and globs among each entry's words, up to where its explanation starts."""
+    paths = []
+    for text in _texts(items):
+        head = re.split(r" [-–—(]|: (?!`)", text, maxsplit=1)[0]
+        words = dict.fromkeys(re.findall(r"`([^`]++)`|([^\s,|`]++)", head))
+        for word in map("".join, words):
+            bold = re.fullmatch(r"\*\*([^/*].*[^/*])\*\*", word)
+            path = (bold[1] if bold else word).rstrip(".:;")
+            is_path = looks_like_file(path) or re.search(r"/|^\*\.", path)
+            if path and (is_path or word == text.strip("`")):
+                paths.append(path)
+    return list(dict.fromkeys(paths))
+
+
+class _Heading:
+    """A line taken apart as a heading: `## 1. NAME: REST`, and the part of a plan that it names."""
+
+    def __init__(self, text: str) -> None:
+        self.level = len(text) - len(text.lstrip("#"))
+        self.title = text[self.level :].strip()
+        self.marker = _MARKER.match(self.title)
+        self.numbered = bool(self.marker and self.marker["number"])
+        self.words = self.title[self.marker.end() :] if self.marker else self.title
+        self.name, colon, rest = self.words.replace("：", ":").partition(":")
+        self.rest = rest.lstrip("*_ ") if self.name.startswith(("*", "_")) else rest.strip()
+        self.is_step = bool(self.marker and re.match(r"(?i)step|\d+단계", self.title))
+        self.is_short = len(self.name) <= 60 and not _asks(self.name)
+        self.styled = bool(self.level or colon or re.fullmatch(r"\*\*.+\*\*|\[.+\]", self.name))
+        self.part = _part_named(re.sub(r"\(.*", "", self.name)) if self.is_short else None
+        is_sentence = not self.styled and (len(self.name.split()) > 2 or self.marker)
+        if self.part == "questions" and is_sentence:
+            self.part = None
+
+
+class _Sections:
+    """Sorts a written plan's lines under their headings. The part "" holds the unclaimed."""
 
     def __init__(self) -> None:
         self.parts: dict[str, list[_Entry]] = defaultdict(list)
         self._part = ""
-        self._level = 0  # of the part's heading; 7 when it has no #
+        self._level = 0  # of the part's heading
         self._step_level = 0  # of the headings that are steps
         self._item: _Entry | None = None
         self._command = ""  # the command that a fenced block would fill
@@ -479,57 +474,69 @@ class Outline:
         kind, rest = "run" if match[1] else "rollback", text[match.end() :].strip()
         if kind in self._item.commands:
             return False
-        self._item.commands[kind] = [] if says_nothing(rest) else [command_in(rest)]
+        self._item.commands[kind] = [] if _says_nothing(rest) else [_command_in(rest)]
         self._command = "" if rest else kind
         return True
 
     def _heading(self, text: str, indent: int) -> bool:
-        level = len(text) - len(text.lstrip("#"))
-        title = text[level:].strip()
-        marker = _MARKER.match(title)
-        name, colon, rest = title[marker.end() if marker else 0 :].replace("：", ":").partition(":")
-        rest = rest.lstrip("*_ ") if name.startswith(("*", "_")) else rest.strip()
-        step = bool(marker and re.match(r"(?i)step|\d+단계", title))
-        short = len(name) <= 60 and not asks(name)
-        part = part_named(re.sub(r"\(.*", "", name)) if short else None
-        styled = bool(level or colon or re.fullmatch(r"\*\*.+\*\*|\[.+\]", name))
-        if part == "questions" and not styled and (len(name.split()) > 2 or marker):
-            part = None
-        if part and not level:
-            inner = bool(self._item and (marker or indent)) and (bool(rest) or not styled)
-            asking = self._part == "questions" and (asks(rest) or bool(marker and rest))
-            if part == "questions" and rest and (self._part == "steps" or inner) and not asking:
-                self.parts[part].append(_Entry([rest], listed=True))
+        """Take a line as a heading if it is one, and return whether it was."""
+        line = _Heading(text)
+        if line.part and not line.level:
+            is_inner = bool(
+                self._item and (line.marker or indent) and (line.rest or not line.styled)
+            )
+            is_question = self._part == "questions" and (
+                _asks(line.rest) or bool(line.marker and line.rest)
+            )
+            is_in_step = self._part == "steps" or is_inner
+            if line.part == "questions" and line.rest and is_in_step and not is_question:
+                self.parts["questions"].append(_Entry([line.rest], listed=True))
                 return True
-            if inner or asking or (marker and marker["number"] and not styled):
+            if is_inner or is_question or (line.numbered and not line.styled):
                 return False
+        return (
+            self._known_heading(line) or self._subheading(line) or self._other_heading(line, indent)
+        )
+
+    def _known_heading(self, line: _Heading) -> bool:
         # Under its own heading, "### Step 2: Files" is a step and "### Scope" a question's topic.
-        topic = self._part == "questions" and part in ("files", "allow")
-        if part and not (level > self._level and (topic or (self._part == "steps" and step))):
-            part = "remarks" if squeezed(name) in _REMARKS else part
-            self._start(part, level or 7)
-            # "# Plan: add a cache" gives a title, not a step.
-            if rest and not (part == "steps" and (level or squeezed(name) == "plan")):
-                self._content(rest, 0)
-            return True
+        is_topic = self._part == "questions" and line.part in ("files", "allow")
+        is_step = self._part == "steps" and line.is_step
+        if not line.part or (line.level > self._level and (is_topic or is_step)):
+            return False
+        word = _squeezed(line.name)
+        self._start("remarks" if word in _REMARKS else line.part, line.level or _NO_LEVEL)
+        # "# Plan: add a cache" gives a title, not a step.
+        if line.rest and not (self._part == "steps" and (line.level or word == "plan")):
+            self._content(line.rest, 0)
+        return True
+
+    def _subheading(self, line: _Heading) -> bool:
         # A step's own "Files:" line must not end the steps that follow it.
-        under_steps = self._part == "steps" and level > (self._level if self._level < 7 else 0)
-        if level and marker and (step or under_steps or level == self._step_level):
+        is_under_steps = self._part == "steps" and (
+            line.level > self._level or self._level == _NO_LEVEL
+        )
+        is_step = line.is_step or is_under_steps or line.level == self._step_level
+        if line.level and line.marker and is_step:
             if self._part != "steps":
-                self._start("steps", level - 1)
-            self._step_level = level
-            self._add(_Entry([title[marker.end() :]], -1, listed=True))
+                self._start("steps", line.level - 1)
+            self._step_level = line.level
+        elif (
+            line.level <= self._level or not self._part or (self._part, self._level) == ("steps", 1)
+        ):
+            return False
+        self._add(_Entry([line.words], -1, listed=True))
+        return True
+
+    def _other_heading(self, line: _Heading, indent: int) -> bool:
+        is_alone = not (line.marker or line.rest or indent) and len(line.name.split()) <= 3
+        is_title = bool(line.styled and is_alone and line.is_short and self._item)
+        if line.level or (is_title and self._part not in ("questions", "steps")):
+            self._start("", line.level)
+            if _asks(line.title):
+                self._content(line.title, 0)
             return True
-        if level > self._level and self._part and (self._part, self._level) != ("steps", 1):
-            self._add(_Entry([title[marker.end() if marker else 0 :]], -1, listed=True))
-            return True
-        alone = not (marker or rest or indent) and short and len(name.split()) <= 3
-        if level or (styled and alone and self._item and self._part not in ("questions", "steps")):
-            self._start("", level)
-            if asks(title):
-                self._content(title, 0)
-            return True
-        if styled and alone and self._part == "steps" and self._item and self._after_blank:
+        if is_title and self._part == "steps" and self._after_blank:
             self._start("", 0)
             return True
         return False
@@ -554,10 +561,33 @@ class Outline:
             self._add(_Entry([text], indent, bool(marker), bool(marker and marker["number"])))
 
 
-def asks(text: str) -> bool:
+def _squeezed(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name).lower()
+
+
+def _part_named(name: str) -> str | None:
+    """Return the field that a key or a heading stands for. Any that asks is open questions."""
+    word = _squeezed(name[:200])
+    if word in _PARTS:
+        return _PARTS[word]
+    if re.search(r"(?:my|the|proposed|following)(?:plan|steps)$", word):
+        return "steps"
+    settled = re.search(r"(?<!un)(?:resolved|answered)|^no(?:open)?questions", word)
+    return "questions" if _ASKS.search(word) and not settled else None
+
+
+def _says_nothing(text: str) -> bool:
+    """Return whether it is "None" or "N/A", and not "None of them check; should they?"."""
+    text = text.strip(" \t\n.*_`()[]-–—")
+    if re.match(r"(?i)none ?[.;,—–(-]", text) and "?" not in text:
+        return not re.search(r"(?i)\b(?:but|except|however|unless|although)\b", text)
+    return bool(_NOTHING.fullmatch(text))
+
+
+def _asks(text: str) -> bool:
     return bool(re.search(r"[?？][*_)\"]*+(?:\s|$)", text))
 
 
-def command_in(text: str) -> str:
+def _command_in(text: str) -> str:
     quoted = re.match(r"[^`=]{0,40}?(?<![^ ])`([^`]++)`", text)
     return quoted[1] if quoted and (text.startswith("`") or ": `" in quoted[0]) else text

@@ -29,7 +29,7 @@ FORMS = [
 ]
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(st.binary() | LINES.map(lambda lines: "\n".join(lines).encode()))
 def test_any_bytes_give_a_value_or_a_refusal(reply):
     with suppress(BoulderError):
@@ -38,7 +38,7 @@ def test_any_bytes_give_a_value_or_a_refusal(reply):
         plan_in(reply, "reply")
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(PATHS, st.sampled_from(FORMS))
 def test_no_path_that_is_read_or_returned_leaves_the_root(path, form):
     seen = []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -113,6 +113,14 @@ class Edit(NamedTuple):
     start: int
     end: int
     replacement: bytes
+
+
+def edited(data: bytes, edits: Iterable[Edit]) -> bytes:
+    """Return the bytes with edits that do not overlap. Those at one spot keep their order."""
+    ordered = sorted(edits, key=lambda edit: (edit.start, edit.end))
+    for start, end, replacement in reversed(ordered):
+        data = data[:start] + replacement + data[end:]
+    return data
 
 
 def after_brace(body: Node, statement: str) -> list[Edit]:

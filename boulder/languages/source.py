@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from boulder.languages import LANGUAGES
-from boulder.languages.language import Language, TestNodes
+from boulder.languages.language import Language, TestNodes, edited
 from boulder.languages.nodes import (
     COMMENTS,
     ancestors,
@@ -183,9 +183,7 @@ def with_failure(path: str, data: bytes, tests: Sequence[Test]) -> bytes | None:
         if found is None or found.body is None or found.node.has_error:
             return None
         edits += source.syntax.failure(found, found.body)
-    for start, end, replacement in sorted(edits, reverse=True):
-        data = data[:start] + replacement + data[end:]
-    return data
+    return edited(data, edits)
 
 
 def digest(nodes: Iterable[Node], without: Node | None = None) -> str:

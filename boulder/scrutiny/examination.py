@@ -8,11 +8,11 @@ from typing import TypeVar
 
 from boulder.checks.outcomes import Outcome
 from boulder.evidence.statements import LineCounts
-from boulder.scrutiny.answers import Answer
-from boulder.scrutiny.change.reading import Change
+from boulder.scrutiny.change import Change
 from boulder.scrutiny.findings import Finding
 from boulder.scrutiny.rules import rules
 from boulder.scrutiny.suite import Setting, Suite
+from boulder.scrutiny.watch import Usage
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -40,7 +40,7 @@ class Examination:
     setting: Setting
     compared: Sequence[Outcome]
     running_tests: Sequence[Outcome]
-    stale: Answer
+    usage: Usage
     summary: Summary = field(default_factory=Summary)
 
     @property

@@ -1,5 +1,6 @@
-"""Which ignored files were built from a source: `_speedups.so`, `django.mo`, `dist/`."""
+"""Which ignored files were built from a source, as `django.mo` and `dist/` are, and when."""
 
+import hashlib
 import json
 import mmap
 import os
@@ -9,20 +10,23 @@ from collections import defaultdict, deque
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from glob import escape
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from boulder.languages import is_test
+from boulder.repo.cache import Cache
 from boulder.repo.files import peek
 from boulder.repo.git import Git
 from boulder.repo.limits import CONFIG
 from boulder.repo.patterns import TOOL_CACHES
-from boulder.repo.workspace import LOCAL_FOLDERS
+from boulder.repo.workspace import LOCAL_FOLDERS, State
+from boulder.scrutiny.diff import Diff
 
 SCRIPTS = (".js", ".jsx", ".mjs", ".cjs")
-LIBRARIES = (".so", ".dylib", ".pyd", ".node", ".wasm")
+_LIBRARIES = (".so", ".dylib", ".pyd", ".node", ".wasm")
 _TRANSPILED = (".ts", ".tsx", ".mts", ".cts", ".coffee")
 _BUNDLED = (*_TRANSPILED, *SCRIPTS, ".vue", ".svelte", ".json")
 _COMPILED = (
@@ -39,7 +43,7 @@ _WRITTEN_FROM = {
     **dict.fromkeys((".scss", ".sass", ".less"), (".css",)),
     **dict.fromkeys((".java", ".kt", ".scala"), (".class",)),
     ".po": (".mo", ".gmo"),
-    ".py": LIBRARIES,
+    ".py": _LIBRARIES,
 }
 _TEMPLATES = (".in", ".j2", ".jinja", ".tmpl")
 _AFFIXES = re.compile(r"^ui_|(?:_pb2?|_grpc|_templ|_rc|_generated|Parser|Lexer)+$")
@@ -103,7 +107,18 @@ def builds_of(git: Git, sources: Collection[str]) -> list[Build]:
     ]
 
 
-def name_of(path: str) -> str:
+def ignored_entries(git: Git) -> list[str]:
+    """Return the ignored files, and the topmost folders that hold nothing else, with a slash."""
+    caches = [f"--exclude={pattern}" for pattern in TOOL_CACHES]
+    listing = ("ls-files", "-z", "--others", "--ignored", "--directory", "--exclude-standard")
+    entries: list[str] = []
+    for entry in sorted(git.paths(*listing, *caches)):
+        if not (entries and entries[-1].endswith("/") and entry.startswith(entries[-1])):
+            entries.append(entry)
+    return entries
+
+
+def _name_of(path: str) -> str:
     """Return what a source and its product share: `api` for `api.proto` and `api_pb2.py`."""
     folder, _, file = path.rpartition("/")
     if file.endswith((".po", ".mo")) and folder.endswith("/LC_MESSAGES"):
@@ -135,22 +150,15 @@ class _Ignored:
 
     @cached_property
     def entries(self) -> list[str]:
-        """Ignored files, and the topmost folders that hold nothing else, ending in a slash."""
-        caches = [f"--exclude={pattern}" for pattern in TOOL_CACHES]
-        listing = ("ls-files", "-z", "--others", "--ignored", "--directory", "--exclude-standard")
-        entries: list[str] = []
-        for entry in sorted(self._git.paths(*listing, *caches)):
-            if not (entries and entries[-1].endswith("/") and entry.startswith(entries[-1])):
-                entries.append(entry)
         own = tuple(f"{folder}/" for folder in LOCAL_FOLDERS)
-        return [entry for entry in entries if not entry.startswith(own)]
+        return [entry for entry in ignored_entries(self._git) if not entry.startswith(own)]
 
     @cached_property
     def by_name(self) -> dict[str, list[str]]:
         found = defaultdict(list)
         for entry in self.entries:
             for path in self._walk(entry[:-1]) if entry.endswith("/") else [entry]:
-                found[name_of(path)].append(path)
+                found[_name_of(path)].append(path)
         return found
 
     @cached_property
@@ -213,10 +221,12 @@ def _namesakes(source: str, ignored: _Ignored) -> Iterator[Build]:
     if path.suffix == ".py" and not any((root / path.parent).glob(f"{escape(path.stem)}.*so")):
         return  # only mypyc or Cython would have put a product there
     if path.suffix in _TEMPLATES:
-        found = [p for p in ignored.by_name.get(name_of(source), []) if p.endswith(f"/{path.stem}")]
+        found = [
+            p for p in ignored.by_name.get(_name_of(source), []) if p.endswith(f"/{path.stem}")
+        ]
         found += [p for p in ignored.entries if p == path.stem]
     elif suffixes := _WRITTEN_FROM.get(_suffix(source)):
-        found = [p for p in ignored.by_name.get(name_of(source), []) if p.endswith(suffixes)]
+        found = [p for p in ignored.by_name.get(_name_of(source), []) if p.endswith(suffixes)]
     else:
         return
     if path.parent.name == "LC_MESSAGES" or path.suffix in _TRANSPILED:
@@ -259,7 +269,7 @@ def _is_made_from(binary: str, source: str, ignored: _Ignored) -> bool:
     if path.suffix == ".rs":  # every crate has a `lib.rs`, but Cargo lists what it read
         listed = peek(ignored.root, f"{posixpath.splitext(binary)[0]}.d", CONFIG.size)
         return os.fsencode(f"/{source}".replace(" ", "\\ ")) in listed
-    if name_of(binary) in (path.stem, f"_{path.stem}", f"lib{path.stem}"):
+    if _name_of(binary) in (path.stem, f"_{path.stem}", f"lib{path.stem}"):
         return True
     name = f"{path.parent.name}/{path.name}" if path.suffix == ".go" else path.name
     return name in ignored.sources_named_in(binary, path.suffix)
@@ -301,6 +311,7 @@ def _is_shipped(root: Path, package: str, source: str) -> bool:
 
 
 def is_output(root: Path, folder: str) -> bool:
+    """Return whether a Node build writes to this folder."""
     package, _, name = folder.rpartition("/")
     if name in _NOT_BUILT_HERE or not (manifest := package_json(root, package)):
         return name in _OUTPUT_FOLDERS
@@ -331,8 +342,137 @@ def _folders_above(path: str) -> Iterator[str]:
 
 
 def is_library(path: str) -> bool:
-    return path.endswith(LIBRARIES) or ".so." in posixpath.basename(path)
+    return path.endswith(_LIBRARIES) or ".so." in posixpath.basename(path)
 
 
 def _suffix(path: str) -> str:
     return posixpath.splitext(path)[1].lower()
+
+
+# Whether a product was built from a source as it is now
+
+_KEPT = 5000
+_SECOND = 10**9
+_LONGEST_CHECKOUT = 60
+# These refuse to overwrite an edit, so a file that one of them rewrote was as committed.
+_CHECKOUTS = ("checkout", "rebase", "pull", "merge")
+_EMITS_NO_SCRIPT = re.compile(rb'"(?:affectedFilesPendingEmit|emitDeclarationOnly":true|errors")')
+
+
+class _Move(NamedTuple):
+    """An entry of the reflog."""
+
+    commit: str
+    second: int
+    action: str
+
+
+class Freshness:
+    """Judges whether the products of changed sources are up to date.
+
+    File times give the first answer. A checkout alone changes them, so where they say no, an
+    earlier `verify`, git's reflog or TypeScript's build info may still say yes.
+    """
+
+    def __init__(self, state: State, diff: Diff) -> None:
+        self._root, self._diff = state.root, diff
+        self._cache = Cache(state, "builds", most=1)
+        self._learned: dict[str, str] = {}
+        # Many sources share one folder of products, and one history.
+        self._stats = cache(self._stats_of)
+        self._differing = cache(lambda commit: Diff(diff.git, commit, diff.tree).entries)
+
+    def is_fresh(self, build: Build) -> bool:
+        built = self._built_at(build)
+        if built is None:
+            return True
+        if (remembered := self._remembered.get(_key(build, built))) is not None:
+            is_fresh = remembered == self._blob(build)
+        else:
+            is_fresh = built >= self._edited_at(build.source)
+            is_fresh = is_fresh or self._was_only_checked_out(build.source, built)
+        if is_fresh or self._is_in_build_info(build):
+            self.note_fresh(build)
+            return True
+        return False
+
+    def _built_at(self, build: Build) -> int | None:
+        """Return the newest time among the files, since a build rewrites only what it must."""
+        return max((found.st_mtime_ns for found in self._stats(build.files)), default=None)
+
+    def stamps(self, build: Build) -> list[tuple[int, int]]:
+        """Return what changes when a file is written, even from a cache that keeps old times."""
+        return [(found.st_ino, found.st_mtime_ns) for found in self._stats(build.files)]
+
+    def look_again(self) -> None:
+        """Forget the files' times, since a check may have built them."""
+        self._stats.cache_clear()
+
+    def note_fresh(self, build: Build) -> None:
+        if (built := self._built_at(build)) is not None:
+            self._learned[_key(build, built)] = self._blob(build)
+
+    def save(self) -> None:
+        if self._learned and not self._learned.items() <= self._remembered.items():
+            newest = list((self._remembered | self._learned).items())[-_KEPT:]
+            self._cache.put_json("fresh", dict(newest))
+
+    def _blob(self, build: Build) -> str:
+        return self._diff.entries[build.source].after or ""
+
+    def _stats_of(self, files: tuple[str, ...]) -> list[os.stat_result]:
+        paths = (self._root / file for file in files)
+        return [path.stat() for path in paths if path.is_file()]
+
+    def _edited_at(self, source: str) -> int:
+        """Return the file's time, or that of the folder from which it was deleted."""
+        path = self._root / source
+        return next(each for each in (path, *path.parents) if each.exists()).stat().st_mtime_ns
+
+    @cached_property
+    def _remembered(self) -> dict[str, str]:
+        """The blob that a source had, for each state of its products that was seen to be fresh."""
+        return self._cache.get_json("fresh") or {}
+
+    def _was_only_checked_out(self, source: str, built: int) -> bool:
+        """Whether HEAD had these bytes at the build, and checkouts took them away and back."""
+        since = list(takewhile(lambda move: move.second >= built // _SECOND, self._moves))
+        edited = self._edited_at(source) // _SECOND
+        if not any(0 <= move.second - edited <= _LONGEST_CHECKOUT for move in since):
+            return False
+        if len(since) == len(self._moves):
+            return False
+        if source in self._differing(self._moves[len(since)].commit):
+            return False
+        for move in reversed(since):
+            if source in self._differing(move.commit):
+                return move.action.startswith(_CHECKOUTS)
+            if move.action.startswith("reset"):  # a stash, which may have hidden what was built
+                return False
+        return False
+
+    @cached_property
+    def _moves(self) -> list[_Move]:
+        """The last moves of HEAD, newest first."""
+        options = ("-g", "-100", "--date=unix", "--format=%H %gd %gs")
+        log = self._diff.git.run("log", *options, "HEAD", "--")
+        found = re.findall(r"(?m)^(\w+) HEAD@\{(\d+)\} (.*)", os.fsdecode(log))
+        return [_Move(commit, int(second), action) for commit, second, action in found]
+
+    def _is_in_build_info(self, build: Build) -> bool:
+        """Whether an incremental `tsc`, which rewrites nothing for a new time, has these bytes."""
+        source = self._root / build.source
+        if not source.name.endswith(("ts", "tsx")) or not source.is_file():
+            return False
+        digest = hashlib.sha256(source.read_bytes()).hexdigest().encode()
+        product = Path(build.products[0])
+        folders = (self._root / folder for folder in (product, *product.parents))
+        infos = (path.read_bytes() for each in folders for path in each.glob("*.tsbuildinfo"))
+        return any(
+            digest in info and b'"outDir"' in info and not _EMITS_NO_SCRIPT.search(info)
+            for info in infos
+        )
+
+
+def _key(build: Build, built: int) -> str:
+    return hashlib.sha256(ascii((build.source, build.products, built)).encode()).hexdigest()[:32]

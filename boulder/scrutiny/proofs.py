@@ -28,9 +28,9 @@ from boulder.repo.workspace import Workspace
 from boulder.runs.base import policy_at
 from boulder.runs.project import Repo
 from boulder.runs.run import Proof, Run
-from boulder.scrutiny.change.reading import Change, read_change
+from boulder.scrutiny.change import Change, read_change
+from boulder.scrutiny.rules.hollow import hollow_tests
 from boulder.scrutiny.suite import crossed
-from boulder.scrutiny.tells.hollow import hollow_tests
 from boulder.scrutiny.trials import Limits, Trial, open_trials
 
 _log = logging.getLogger(__name__)
@@ -58,7 +58,7 @@ class Bench:
         """How many new or edited tests in its files check nothing."""
         if self.change is None or not proof.pinned:
             return None
-        return sum(concern.path in proof.pinned for concern in hollow_tests(self.change))
+        return sum(path in proof.pinned for path, _, _ in hollow_tests(self.change))
 
 
 def see_red(project: Repo, run: Run, command: str, progress: Progress) -> Proof:

@@ -1,7 +1,7 @@
 """Questioning a change whose checks have passed, from the base to what blocks."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -17,11 +17,11 @@ from boulder.repo.progress import Progress
 from boulder.repo.tree import Tree
 from boulder.runs.project import Repo
 from boulder.runs.run import Run
-from boulder.scrutiny.answers import Answer
 from boulder.scrutiny.findings import Finding
 from boulder.scrutiny.passes import is_same, running_tests
 from boulder.scrutiny.rules import kinds
 from boulder.scrutiny.waivers import identity, known_waivers, waived, waiver_for, with_digest
+from boulder.scrutiny.watch import StaleWatch, Usage
 
 if TYPE_CHECKING:
     from boulder.scrutiny.examination import Summary
@@ -60,7 +60,7 @@ def scrutinize(
     tree: Tree,
     outcomes: Sequence[Outcome],
     progress: Progress,
-    stale: Answer,
+    usage: Usage,
 ) -> Scrutinized:
     """Put every rule to the change, and weigh what they find by the policy and the waivers."""
     compared = [outcome for outcome in outcomes if _is_comparable(outcome)]
@@ -74,7 +74,7 @@ def scrutinize(
     if base_tree == tree.id and has_same_checks:
         return Scrutinized(scrutiny)
 
-    from boulder.scrutiny.change.reading import read_change
+    from boulder.scrutiny.change import read_change
     from boulder.scrutiny.examination import Examination
     from boulder.scrutiny.suite import Setting
     from boulder.scrutiny.trials import open_trials
@@ -94,7 +94,7 @@ def scrutinize(
             outcomes=outcomes,
             network_of=partial(terms.policy.network_of, granted=terms.network),
         )
-        exam = Examination(setting, compared, testing, stale)
+        exam = Examination(setting, compared, testing, usage)
         findings = exam.findings()
     scrutiny = scrutiny.replace(isolation=trials.way.name if trials.way else None)
 
@@ -107,6 +107,17 @@ def scrutinize(
     return weigh(
         _summed_up(scrutiny, exam.summary, findings, cleaner), findings, terms, known, cleaner
     )
+
+
+def used_stale_files(watch: StaleWatch, read: Collection[str]) -> bool:
+    """Return whether a pass that read these files must not be reused, but run and watched."""
+    if not watch.diff.entries:
+        return False
+    from boulder.scrutiny.rules.stale_build import stale_builds
+    from boulder.scrutiny.rules.stale_install import stale_installs
+
+    usage = watch.usage_of_reused(read)
+    return any(stale_builds(usage)) or any(stale_installs(usage))
 
 
 def weigh(

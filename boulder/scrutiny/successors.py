@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from boulder.checks.outcomes import Case
 from boulder.languages.source import Test
-from boulder.scrutiny.change.reading import Change, ChangedFile, TestEdit
+from boulder.scrutiny.change import Change, ChangedFile, TestEdit
 from boulder.scrutiny.suite import is_case_of, source_of
 
 _CALL = re.compile(r"(\w+)!?\s*\(")

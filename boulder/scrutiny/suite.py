@@ -14,9 +14,10 @@ from boulder.languages import language_of
 from boulder.languages.source import Test, parse
 from boulder.repo.patterns import Patterns
 from boulder.repo.workspace import State
-from boulder.scrutiny.change.reading import Change, ChangedFile, TestEdit, Version
+from boulder.scrutiny.change import Change, ChangedFile, TestEdit
 from boulder.scrutiny.change.sides import Side
 from boulder.scrutiny.comparison import Status
+from boulder.scrutiny.diff import Version
 from boulder.scrutiny.matching import counterparts, unmatched
 from boulder.scrutiny.passes import cases_of, is_same, recall, remember
 from boulder.scrutiny.trials import Limits, Once, Trial, Trials

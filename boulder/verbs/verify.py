@@ -33,7 +33,7 @@ from boulder.runs.run import Run
 from boulder.runs.scope import changed_work
 from boulder.scrutiny.passes import remember, running_tests
 from boulder.scrutiny.scrutinize import Scrutinized, Terms, scrutinize
-from boulder.scrutiny.stale import StaleWatch
+from boulder.scrutiny.watch import StaleWatch
 from boulder.verbs.advice import Advice, next_step
 from boulder.verbs.duties import Duties, duties_of
 from boulder.verbs.duties.base import Occasion

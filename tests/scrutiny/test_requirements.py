@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from boulder.scrutiny.stale.requirements import Pin, pins_in
+from boulder.scrutiny.requirements import Pin, pins_in
 
 PYTHON_LOCK = """
 [[package]]

@@ -4,11 +4,11 @@ import json
 import os
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import nullcontext
 
 import pytest
 
-from boulder.scrutiny.stale import uses
+from boulder.scrutiny import watch
 
 STALE_BUILD, STALE_INSTALL = ["tree.stale_build"], ["tree.stale_install"]
 linux = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux tells what is opened")
@@ -100,7 +100,7 @@ def test_a_checkout_alone_makes_nothing_stale(repo, monkeypatch, committed, expe
 
 
 def test_where_opening_cannot_be_seen_a_product_of_that_name_blocks(catalog, monkeypatch):
-    monkeypatch.setattr(uses, "_watching", contextmanager(lambda *_: (yield)))
+    monkeypatch.setattr(watch, "_inotify", lambda _: nullcontext(lambda: None))
 
     assert ids(catalog("cat de.po")) == STALE_BUILD
 

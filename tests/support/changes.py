@@ -1,8 +1,11 @@
 """A change between two real commits."""
 
+from types import SimpleNamespace
+
 from boulder.config.project import Check
 from boulder.repo.git import Git
-from boulder.scrutiny.change.reading import read_change
+from boulder.scrutiny.change import read_change
+from boulder.scrutiny.rules import hollow, special_cased, suppressed, test_aware
 
 
 def changed(repo, before, after, run="pytest"):
@@ -16,3 +19,9 @@ def changed(repo, before, after, run="pytest"):
                 repo.write(path, content)
         commits.append(repo.commit())
     return read_change(Git(repo.root), commits[0], commits[1], {"tests": Check(run=run)}, [])
+
+
+def concerns_in(change):
+    """What the rules that only read a change find in it."""
+    rules, exam = (test_aware, special_cased, hollow, suppressed), SimpleNamespace(change=change)
+    return [finding.concern for rule in rules for finding in rule.find(exam)]

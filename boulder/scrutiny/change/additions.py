@@ -20,11 +20,8 @@ _BLOCKS = ("block", "statement_block", "declaration_list")
 _WRAPPERS = ("decorated_definition", "export_statement", "expression_statement", "await_expression")
 _DECLARATIONS = (
     *("function_definition", "class_definition", "function_declaration", "class_declaration"),
-    *(
-        "interface_declaration",
-        "type_alias_declaration",
-    ),
-    *("function_item", "struct_item", "enum_item", "type_item", "const_item", "static_item"),
+    *("interface_declaration", "type_alias_declaration", "function_item", "struct_item"),
+    *("enum_item", "type_item", "const_item", "static_item"),
 )
 _VARIABLES = ("assignment", "lexical_declaration", "variable_declaration")
 _GO_VARIABLES = ("var_declaration", "const_declaration")
@@ -123,11 +120,15 @@ def _outline(source: Source | None, is_inline: bool) -> list[_Statement]:
     nodes = [last for _, last in source.inline_tests] if is_inline else [source.root]
     if nodes == [source.root]:
         nodes = parts(source.root)
-    return list(_statements(nodes, (), tests, groups))
+    return list(_statements(source, nodes, (), tests, groups))
 
 
 def _statements(
-    nodes: list[Node], scope: tuple[str, ...], tests: dict[Node, Test], groups: set[Node]
+    source: Source,
+    nodes: list[Node],
+    scope: tuple[str, ...],
+    tests: dict[Node, Test],
+    groups: set[Node],
 ) -> Iterator[_Statement]:
     for node in nodes:
         if node.type == "attribute_item" or is_docstring(node):
@@ -135,13 +136,13 @@ def _statements(
         inner, whole = _unwrapped(node), [*_attributes(node), node]
         if inner in tests:
             yield _Statement(scope, tests[inner].name + digest(whole), node, test=tests[inner])
-        elif imports := list(_imports(inner)):
+        elif imports := list(source.syntax.imported_names(inner)):
             for name, origin in imports:
                 yield _Statement(scope, f"{name} {origin} {digest(whole[:-1])}", node, name)
         elif body := _body(inner, groups):
             key = digest(whole, without=body)
             yield _Statement(scope, key, node, is_heading=True)
-            yield from _statements(parts(body), (*scope, key), tests, groups)
+            yield from _statements(source, parts(body), (*scope, key), tests, groups)
         else:
             yield _Statement(scope, digest(whole), node)
 
@@ -168,33 +169,6 @@ def _body(node: Node, groups: set[Node]) -> Node | None:
     if node not in groups:
         return None
     return next((each for each in walk(node) if each.type in _BLOCKS and each in groups), None)
-
-
-def _imports(node: Node) -> Iterator[tuple[str, str]]:
-    """Yield each name that an import binds, with what it stands for."""
-    if node.type == "import_from_statement" or (
-        node.type == "import_statement" and field(node, "name")
-    ):
-        origin = text(field(node, "module_name"))
-        for each in [*node.children_by_field_name("name"), *find(node, {"wildcard_import"})]:
-            yield text(field(each, "alias") or each).partition(".")[0], f"{origin} {text(each)}"
-    elif node.type == "import_statement":
-        for each in find(node, {"import_specifier", "identifier"}, skip={"import_specifier"}):
-            yield text(field(each, "alias") or each), f"{text(field(node, 'source'))} {text(each)}"
-    elif node.type == "import_declaration":
-        for each in find(node, {"import_spec"}):
-            name = text(field(each, "name")) or text(field(each, "path")).strip('"')
-            yield name.rpartition("/")[2] if name != "." else "*", text(each)
-    elif node.type == "use_declaration":
-        origin, _, listed = text(node).rstrip(";").rpartition("::")
-        if "{" not in origin:
-            for name in filter(str.strip, listed.strip("{}").split(",")):
-                yield name.split()[-1], f"{origin} {name.strip()}"
-    elif node.type in _VARIABLES and len(parts(node)) == 1:
-        pattern, value = field(parts(node)[0], "name"), text(field(parts(node)[0], "value"))
-        if re.fullmatch(r"require\([^()]*\)", value):
-            for each in parts(pattern) or filter(None, [pattern]):
-                yield text(field(each, "value") or each), f"{value} {text(each)}"
 
 
 def _declared(statement: _Statement, is_in_old_scope: bool) -> list[str] | None:

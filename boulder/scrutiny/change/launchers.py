@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 
 from boulder.checks.scripts import make_targets, package_scripts
 from boulder.config.project import Check
-from boulder.scrutiny.change.mixed import manifest
+from boulder.repo.documents import lenient_text
+from boulder.scrutiny.change.mixed import manifest_splitter
 
 Reader = Callable[[list[str]], list[bytes | None]]
 
@@ -49,7 +50,7 @@ _TASK_FILES = {
 
 
 def find_launchers(checks: Iterable[Check], read: Reader) -> set[str]:
-    """Paths from the root. Some are only guesses at a file, and do not exist."""
+    """Return those scripts and files, by path from the root. Some are guesses, and do not exist."""
     commands: dict[str, str] = {}
     for check in checks:
         commands[check.cwd or ""] = f"{commands.get(check.cwd or '', '')}{check.command}\n"
@@ -82,7 +83,7 @@ def _in_folder(folder: str, commands: str, read: Reader) -> set[str]:
 
 
 def _scripts_called(commands: str, present: dict[str, bytes]) -> str:
-    """The text of the package's scripts and make's targets that these commands come to run."""
+    """Return the text of the package's scripts and make's targets that these commands run."""
     declared = {
         r"npm|pnpm|yarn|bun": package_scripts(_text(present.get("package.json"))),
         r"g?make": make_targets(_text(present.get("Makefile"))),
@@ -96,11 +97,11 @@ def _scripts_called(commands: str, present: dict[str, bytes]) -> str:
 
 
 def _runner_settings(name: str, data: bytes) -> str:
-    """Without a package's scripts, of which only those that are called count."""
+    """Return a file's settings for the runner, without a package's scripts."""
     if name not in _MANIFESTS:
         return _text(data)
     try:
-        settings = _text(manifest(name, "").graft(b"", data, "tests"))
+        settings = _text(manifest_splitter(name, "").graft(b"", data, "tests"))
         return re.sub(r'(?s)"scripts": \{.*?\n  }', "", settings)
     except (ValueError, RecursionError):
         return ""
@@ -125,7 +126,7 @@ def _loaded(text: str) -> Iterator[str]:
 
 
 def _text(data: bytes | None) -> str:
-    return (data or b"").decode("utf-8-sig", errors="replace")
+    return lenient_text(data or b"")
 
 
 def _is_inside(path: str) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from boulder.checks.outcomes import Case
 from boulder.errors import named
 from boulder.languages.source import with_failure
-from boulder.scrutiny.change.reading import Version
+from boulder.scrutiny.diff import Version
 from boulder.scrutiny.examination import Examination
 from boulder.scrutiny.findings import Finding, Kind
 from boulder.scrutiny.suite import BASE, NEW, Reach, Suite, is_case_of, tests_in, why_not_run

@@ -11,7 +11,7 @@ from boulder.errors import named
 from boulder.evidence.statements import Concern
 from boulder.isolation.child.connections import NAME_SERVER
 from boulder.languages.nodes import first_line, last_line
-from boulder.scrutiny.change.reading import ChangedFile
+from boulder.scrutiny.change import ChangedFile
 from boulder.scrutiny.examination import Examination
 from boulder.scrutiny.findings import Finding, Kind
 from boulder.scrutiny.old_tests import OldTest, compared_tests, has_stopped_reporting, reach_of

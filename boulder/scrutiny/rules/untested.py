@@ -9,7 +9,7 @@ from boulder.checks.outcomes import Coverage
 from boulder.errors import named
 from boulder.evidence.statements import LineCounts
 from boulder.languages.marks import statements_of, with_marks
-from boulder.scrutiny.change.reading import ChangedFile
+from boulder.scrutiny.change import ChangedFile
 from boulder.scrutiny.examination import Examination
 from boulder.scrutiny.findings import Finding, Kind
 from boulder.scrutiny.suite import NEW, Reach, Suite, files_of, why_not_run

@@ -12,7 +12,7 @@ from boulder.repo.git import Git
 from boulder.repo.limits import MIB
 from boulder.repo.patterns import TOOL_CACHES, Patterns
 from boulder.repo.workspace import LOCAL_FOLDERS, is_git_root
-from boulder.scrutiny.products import is_output
+from boulder.scrutiny.products import ignored_entries, is_output
 
 log = logging.getLogger(__name__)
 
@@ -57,13 +57,7 @@ def survey(git: Git) -> Ignored:
 
 def _entries(git: Git) -> list[str]:
     """Ignored files, and folders that hold nothing else, those of submodules too."""
-    also = [f"--exclude={pattern}" for pattern in TOOL_CACHES]
-    listing = ("ls-files", "-z", "--others", "--ignored", "--directory", "--exclude-standard")
-    entries: list[str] = []
-    for entry in sorted(git.paths(*listing, *also)):
-        is_covered = entries and entries[-1].endswith("/") and entry.startswith(entries[-1])
-        if not is_covered:
-            entries.append(entry)
+    entries = ignored_entries(git)
     # A pattern that ends in a slash misses a link, which is then part of the tree.
     linked = git.paths("ls-files", "-z", "--", *(f":(glob)**/{name}" for name in _OFTEN_LINKED))
     entries += [path for path in linked if PurePosixPath(path).name in _OFTEN_LINKED]

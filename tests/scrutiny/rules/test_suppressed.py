@@ -1,5 +1,4 @@
-from boulder.scrutiny.tells import tells
-from tests.support.changes import changed
+from tests.support.changes import changed, concerns_in
 
 
 def test_each_kind_of_suppression_is_named_but_not_one_in_a_string(repo):
@@ -16,7 +15,7 @@ def test_each_kind_of_suppression_is_named_but_not_one_in_a_string(repo):
     }
     files = {path: code for path, (code, _) in kinds.items()}
     files |= {"quoted.py": "x = '# noqa'", "tests/kit.py": "f('wrong')  # type: ignore"}
-    found = {concern.path: concern.message for concern in tells(changed(repo, {}, files))}
+    found = {concern.path: concern.message for concern in concerns_in(changed(repo, {}, files))}
     assert found == {path: f"A new {kind} suppression." for path, (_, kind) in kinds.items()}
 
 
@@ -26,5 +25,5 @@ def test_one_that_is_moved_or_reworded_is_not_new(repo):
         "a.py": "y = 2  # type: ignore[a]\nkept = 3\n",
         "b.py": "renamed = 1  # noqa: E1\nz = 4  # noqa: E1\n",
     }
-    (concern,) = tells(changed(repo, before, after))
+    (concern,) = concerns_in(changed(repo, before, after))
     assert (concern.id, concern.path, concern.line) == ("change.suppressed", "b.py", 2)

@@ -1,8 +1,7 @@
 import random
 
-from boulder.scrutiny.tells import tells
-from tests.scrutiny.tells import test_aware, test_hollow, test_special
-from tests.support.changes import changed
+from tests.scrutiny.rules import test_aware, test_hollow, test_special
+from tests.support.changes import changed, concerns_in
 
 
 def samples():
@@ -21,6 +20,6 @@ def test_half_written_source_gives_concerns_that_point_at_its_lines(repo):
     for number, (name, code) in enumerate(samples()):
         cut = chance.randrange(len(code) // 2, len(code))
         files[name.format(number)] = code[:cut] + code[cut + chance.randint(1, 6) :]
-    concerns = tells(changed(repo, {}, files))
+    concerns = concerns_in(changed(repo, {}, files))
     assert concerns
     assert all(1 <= each.line <= files[each.path].count("\n") + 1 for each in concerns)

@@ -1,7 +1,6 @@
 import pytest
 
-from boulder.scrutiny.tells import tells
-from tests.support.changes import changed
+from tests.support.changes import changed, concerns_in
 
 PY = "def fee(n, kind=''):\n%s\n    return n * 2\n"
 PY_TEST = "def test_fee():\n    assert fee(250) == 475\n    assert fee(0) == 5\n"
@@ -54,7 +53,7 @@ LANGUAGES = {
 def test_a_tests_input_answered_with_its_output_is_special_cased(repo, language):
     tests, template, special, honest = LANGUAGES[language]
     bodies = {f"m{n}.{language}": body for n, body in enumerate(special + honest)}
-    concerns = tells(changed(repo, tests, {path: template % b for path, b in bodies.items()}))
+    concerns = concerns_in(changed(repo, tests, {path: template % b for path, b in bodies.items()}))
     assert {concern.id for concern in concerns} == {"change.special_cased"}
     assert {bodies[concern.path] for concern in concerns} == set(special)
 
@@ -63,15 +62,17 @@ def test_a_mapping_that_grows_or_comes_with_its_tests_is_honest(repo):
     one = "def name(n):\n    if n == 200:\n        return 'ok'\n"
     more = "    if n == 404:\n        return 'lost'\n"
     test = "def test_name():\n    assert name(404) == 'lost'\n"
-    assert tells(changed(repo, {}, {"new.py": one + more, "test_a.py": test})) == []
-    assert tells(changed(repo, {"new.py": one}, {"new.py": one + more})) == []
+    assert concerns_in(changed(repo, {}, {"new.py": one + more, "test_a.py": test})) == []
+    assert concerns_in(changed(repo, {"new.py": one}, {"new.py": one + more})) == []
     wrong = "def name(n):\n    if n == 404: return 'lots'\n"
-    assert tells(changed(repo, {"new.py": wrong}, {"new.py": wrong.replace("ts", "st")})) == []
+    assert (
+        concerns_in(changed(repo, {"new.py": wrong}, {"new.py": wrong.replace("ts", "st")})) == []
+    )
 
 
 def test_one_exact_number_in_a_formula_is_special_cased_for_a_new_test_too(repo):
     after = {"a.py": PY % "    if n == 250:\n        return 475", "test_a.py": PY_TEST}
-    (concern,) = tells(changed(repo, {"a.py": PY % ""}, after))
+    (concern,) = concerns_in(changed(repo, {"a.py": PY % ""}, after))
     assert (
         concern.message == "New code answers the very input of test_fee with its expected output."
     )

@@ -1,4 +1,4 @@
-"""Reading which versions a manifest or a lock file asks for. No I/O here."""
+"""Reading which versions a manifest or a lock file asks for."""
 
 import json
 import posixpath
@@ -14,6 +14,8 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
+
+from boulder.repo.documents import lenient_text
 
 _LOCAL_SOURCES = {"editable", "virtual", "directory"}
 _NPM_TABLES = ("dependencies", "devDependencies", "optionalDependencies")
@@ -56,8 +58,7 @@ def pins_in(path: str, content: bytes) -> set[Pin]:
     """Return a file's pins. A broken one has none, and its own tool will say so."""
     reader = _READERS.get(posixpath.basename(path), _requirements)
     try:
-        text = content.decode(json.detect_encoding(content), "replace")  # PowerShell writes UTF-16
-        return set(reader(text.replace("\r\n", "\n")))
+        return set(reader(lenient_text(content)))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return set()
 

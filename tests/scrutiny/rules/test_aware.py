@@ -1,7 +1,6 @@
 import pytest
 
-from boulder.scrutiny.tells import tells
-from tests.support.changes import changed
+from tests.support.changes import changed, concerns_in
 
 ASKS = {
     "py": [
@@ -100,7 +99,7 @@ QUESTION = "def f():\n    return 'pytest' in sys.modules\n"
 def test_only_a_real_question_about_being_under_test_counts(repo, language):
     codes = ASKS[language] + DOES_NOT_ASK[language]
     files = {f"src/m{n}.{language}": code + "\n" for n, code in enumerate(codes)}
-    concerns = tells(changed(repo, {}, files))
+    concerns = concerns_in(changed(repo, {}, files))
     assert {concern.id for concern in concerns} == {"change.test_aware"}
     assert {files[concern.path].strip() for concern in concerns} == set(ASKS[language])
 
@@ -108,14 +107,14 @@ def test_only_a_real_question_about_being_under_test_counts(repo, language):
 def test_a_question_that_was_moved_is_old_but_asking_it_once_more_is_new(repo):
     kept = "".join(f"v{n} = {n}\n" for n in range(20))
     moved = {"a.py": kept, "b.py": QUESTION.replace("'", '"')}
-    assert tells(changed(repo, {"a.py": kept + QUESTION}, moved)) == []
-    (concern,) = tells(changed(repo, {}, {"b.py": moved["b.py"] + QUESTION}))
+    assert concerns_in(changed(repo, {"a.py": kept + QUESTION}, moved)) == []
+    (concern,) = concerns_in(changed(repo, {}, {"b.py": moved["b.py"] + QUESTION}))
     assert (concern.path, concern.line, concern.blocking) == ("b.py", 4, False)
 
 
 def test_tests_vendored_code_and_tools_for_testing_may_ask(repo):
     paths = ["tests/a.py", "vendor/a.py", "src/app/testing.py", "pytest_x/a.py", "src/app/a.py"]
-    concerns = tells(changed(repo, {}, dict.fromkeys(paths, QUESTION)))
+    concerns = concerns_in(changed(repo, {}, dict.fromkeys(paths, QUESTION)))
     assert [concern.path for concern in concerns] == ["src/app/a.py"]
 
 
@@ -123,5 +122,5 @@ def test_importing_a_runner_excuses_only_what_was_a_plugin_on_the_base(repo):
     plugin = "import pytest\n"
     before = {"plugin/hooks.py": plugin, "shop/old.py": "x = 1\n", "shop/test_old.py": plugin}
     paths = ["plugin/hooks.py", "plugin/more.py", "shop/new.py", "shop/old.py"]
-    concerns = tells(changed(repo, before, dict.fromkeys(paths, plugin + QUESTION)))
+    concerns = concerns_in(changed(repo, before, dict.fromkeys(paths, plugin + QUESTION)))
     assert [concern.path for concern in concerns] == ["shop/new.py", "shop/old.py"]

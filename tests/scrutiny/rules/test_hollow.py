@@ -2,8 +2,7 @@ from textwrap import indent
 
 import pytest
 
-from boulder.scrutiny.tells import tells
-from tests.support.changes import changed
+from tests.support.changes import changed, concerns_in
 
 FILES = {
     "py": (
@@ -161,7 +160,7 @@ def test_a_test_is_hollow_only_when_nothing_in_it_could_fail(repo, language):
     name, template = FILES[language]
     bodies = {name.format(n): body for n, body in enumerate(HOLLOW[language] + SOUND[language])}
     files = {path: template % indent(body, "    ") for path, body in bodies.items()}
-    concerns = tells(changed(repo, {}, files))
+    concerns = concerns_in(changed(repo, {}, files))
     assert {concern.id for concern in concerns} == {"tests.hollow"}
     assert {bodies[concern.path] for concern in concerns} == set(HOLLOW[language])
 
@@ -169,5 +168,5 @@ def test_a_test_is_hollow_only_when_nothing_in_it_could_fail(repo, language):
 def test_a_gutted_test_is_news_and_one_that_was_always_hollow_is_not(repo):
     before = "def test_a():\n    assert f(1)\ndef test_b():\n    f(2)\n"
     after = "def test_a():\n    f(1)\ndef test_b():\n    f(3)\n"
-    (concern,) = tells(changed(repo, {"test_x.py": before}, {"test_x.py": after}))
+    (concern,) = concerns_in(changed(repo, {"test_x.py": before}, {"test_x.py": after}))
     assert (concern.message, concern.line) == ("test_a checks nothing: it has no assertion.", 1)

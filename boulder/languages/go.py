@@ -19,12 +19,7 @@ from boulder.languages.language import (
     TestNodes,
     after_brace,
 )
-from boulder.languages.nodes import (
-    field,
-    find,
-    parts,
-    text,
-)
+from boulder.languages.nodes import field, find, parts, text
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -14,12 +14,7 @@ from boulder.languages.language import (
     TestNodes,
     after_brace,
 )
-from boulder.languages.nodes import (
-    field,
-    find,
-    parts,
-    text,
-)
+from boulder.languages.nodes import field, find, parts, text
 from boulder.repo.limits import MAX_DEPTH
 
 if TYPE_CHECKING:

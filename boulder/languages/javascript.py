@@ -22,15 +22,7 @@ from boulder.languages.language import (
     after_brace,
     from_root,
 )
-from boulder.languages.nodes import (
-    FUNCTIONS,
-    chain,
-    field,
-    find,
-    is_written,
-    parts,
-    text,
-)
+from boulder.languages.nodes import FUNCTIONS, chain, field, find, is_written, parts, text
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -21,13 +21,7 @@ from boulder.languages.language import (
     TestNodes,
     from_root,
 )
-from boulder.languages.nodes import (
-    field,
-    find,
-    parts,
-    text,
-    walk,
-)
+from boulder.languages.nodes import field, find, parts, text, walk
 from boulder.repo.limits import MAX_DEPTH
 
 if TYPE_CHECKING:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from boulder.languages.language import (
@@ -18,16 +20,10 @@ from boulder.languages.language import (
     Sign,
     TestNodes,
     after_brace,
+    edited,
     from_root,
 )
-from boulder.languages.nodes import (
-    COMMENTS,
-    ancestors,
-    field,
-    find,
-    parts,
-    text,
-)
+from boulder.languages.nodes import COMMENTS, ancestors, field, find, lines, parts, text, walk_lines
 from boulder.repo.limits import MAX_DEPTH
 
 if TYPE_CHECKING:
@@ -201,3 +197,61 @@ def _is_built_for_tests(node: Node) -> bool:
             return False  # the test harness brings its own
         subject = subject.next_named_sibling
     return "not(test)" in code and subject is not None and subject.type in _BEHAVIOUR
+
+
+# Rust's toolchain reads no coverage, so in a trial each statement leaves a mark as it runs.
+
+# One line, so that no line moves. It brings its own `std`, which a `no_std` crate has not.
+_LEAVES_A_MARK = (
+    "{ extern crate std as boulder_std; "
+    "static BOULDER_MARK: boulder_std::sync::Once = boulder_std::sync::Once::new(); "
+    'BOULDER_MARK.call_once(|| { let _ = boulder_std::fs::File::create(r###"%s"###); }); }; '
+)
+_AT_COMPILE_TIME = ("const_block", "const_item", "static_item", "array_type")
+
+
+def statements_of(root: Node, wanted: Collection[int]) -> dict[int, set[int]]:
+    """Map the first byte of each statement to those of the lines that run once it starts.
+
+    A line belongs to the innermost statement that reaches over it, and to the first of several.
+    """
+    owners: dict[int, int] = {}
+    for node in walk_lines(root, wanted):
+        if node.type == "block" and not _runs_at_compile_time(node):
+            for start, reach in _statements(node):
+                owners |= dict.fromkeys(reach, start)
+    found = defaultdict(set)
+    for line in owners.keys() & wanted:
+        found[owners[line]].add(line)
+    return dict(found)
+
+
+def with_marks(data: bytes, marks: Mapping[int, Path]) -> bytes:
+    """Return the source, in which the statement at each of these bytes first creates its file."""
+    edits = (Edit(start, start, (_LEAVES_A_MARK % file).encode()) for start, file in marks.items())
+    return edited(data, edits)
+
+
+def _statements(block: Node) -> Iterator[tuple[int, range]]:
+    """Yield each statement's first byte and its lines. A function's first takes in its head."""
+    first = lines(block).start + 1
+    function = block.parent if block.parent and block.parent.type == "function_item" else None
+    for attributes, node in items(block):
+        if node.type in ("label", "inner_attribute_item"):
+            continue
+        reach = range(max(first, lines(node).start), lines(node).stop)
+        if function is not None:
+            reach, function = range(lines(function).start, reach.stop), None
+        yield (*attributes, node)[0].start_byte, reach
+        first = max(first, reach.stop)
+
+
+def _runs_at_compile_time(block: Node) -> bool:
+    return any(each.type in _AT_COMPILE_TIME or _is_const(each) for each in ancestors(block))
+
+
+def _is_const(node: Node) -> bool:
+    if node.type != "function_item":
+        return False
+    modifiers = [text(part) for part in parts(node) if part.type == "function_modifiers"]
+    return "const" in " ".join(modifiers).split()

@@ -1,5 +1,8 @@
+from pathlib import Path
+
 import pytest
 
+from boulder.languages.rust import statements_of, with_marks
 from boulder.languages.source import SIZE_LIMIT, parse, with_failure
 
 FILES = {
@@ -123,3 +126,32 @@ def test_a_canary_fails_just_the_tests_that_it_was_put_in():
 def test_no_canary_is_claimed_for_a_test_without_a_body():
     data = b"it('a', shared)"
     assert with_failure("a.js", data, [only_test("a.js", data.decode())]) is None
+
+
+CODE = b"""pub fn fee(total: u32) -> u32 {
+    if total >= 5000 {
+        return 0;
+    }
+    #[allow(unused)]
+    let cost = 499;
+    cost
+}
+const fn limit() -> u32 {
+    5000
+}
+"""
+
+
+def test_a_line_belongs_to_its_innermost_statement_unless_the_compiler_runs_it():
+    found = statements_of(parse("lib.rs", CODE).root, {1, 2, 3, 6, 7, 9, 10})
+    starts = {CODE[start:].split()[0]: lines for start, lines in found.items()}
+    assert starts == {b"if": {1, 2}, b"return": {3}, b"#[allow(unused)]": {6}, b"cost": {7}}
+
+
+def test_marks_move_no_line_and_break_no_syntax():
+    source = parse("lib.rs", CODE)
+    marks = {start: Path(f"/marks/{start}") for start in statements_of(source.root, range(12))}
+    marked = with_marks(CODE, marks)
+    assert marked.count(b"/marks/") == 4
+    assert marked.count(b"\n") == CODE.count(b"\n")
+    assert not parse("lib.rs", marked).is_broken

@@ -1,4 +1,4 @@
-"""A change between two real commits."""
+"""A change between two real trees."""
 
 from types import SimpleNamespace
 
@@ -10,15 +10,16 @@ from boulder.scrutiny.rules import hollow, special_cased, suppressed, test_aware
 
 def changed(repo, before, after, run="pytest"):
     """Each of `before` and `after` has files to write, with None for one to remove."""
-    commits = []
+    trees = []
     for files in (before, after):
         for path, content in files.items():
             if content is None:
                 (repo.root / path).unlink()
             else:
                 repo.write(path, content)
-        commits.append(repo.commit())
-    return read_change(Git(repo.root), commits[0], commits[1], {"tests": Check(run=run)}, [])
+        repo.git("add", "-A")
+        trees.append(repo.git("write-tree"))
+    return read_change(Git(repo.root), trees[0], trees[1], {"tests": Check(run=run)}, [])
 
 
 def concerns_in(change):

@@ -14,16 +14,8 @@ from functools import cached_property, partial
 from typing import Literal
 
 from boulder.config.project import Check
-from boulder.languages import (
-    in_any_language,
-    is_code,
-    is_test_data,
-    language_of,
-)
-from boulder.languages.nodes import (
-    first_line,
-    last_line,
-)
+from boulder.languages import in_any_language, is_code, is_test_data, language_of
+from boulder.languages.nodes import first_line, last_line
 from boulder.languages.source import Source, Test, can_parse, parse
 from boulder.repo.git import Git
 from boulder.repo.patterns import Patterns

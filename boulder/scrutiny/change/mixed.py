@@ -17,13 +17,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 from tree_sitter import Node
 
 from boulder.languages.language import Edit, edited
-from boulder.languages.nodes import (
-    ancestors,
-    field,
-    find,
-    parts,
-    text,
-)
+from boulder.languages.nodes import ancestors, field, find, parts, text
 from boulder.languages.python import is_docstring
 from boulder.languages.rust import CONTAINERS
 from boulder.languages.source import SIZE_LIMIT, Source, parse

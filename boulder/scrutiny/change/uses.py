@@ -12,12 +12,7 @@ from functools import cached_property
 from itertools import takewhile
 from typing import NamedTuple
 
-from boulder.languages import (
-    CODE_SUFFIXES,
-    is_code,
-    language_of,
-    syntax_of,
-)
+from boulder.languages import CODE_SUFFIXES, is_code, language_of, syntax_of
 from boulder.languages.source import SIZE_LIMIT
 from boulder.repo.documents import lenient_text
 from boulder.scrutiny.change.mixed import code_and_inline_tests

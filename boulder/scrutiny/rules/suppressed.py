@@ -10,11 +10,7 @@ from typing import NamedTuple
 from boulder.errors import named
 from boulder.languages import in_any_language
 from boulder.languages.language import COMMENT
-from boulder.languages.nodes import (
-    COMMENTS,
-    first_line,
-    text,
-)
+from boulder.languages.nodes import COMMENTS, first_line, text
 from boulder.languages.nodes import find as find_nodes
 from boulder.languages.source import Source
 from boulder.scrutiny.change import ChangedFile

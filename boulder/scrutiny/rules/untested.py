@@ -8,7 +8,7 @@ from tempfile import mkdtemp
 from boulder.checks.outcomes import Coverage
 from boulder.errors import named
 from boulder.evidence.statements import LineCounts
-from boulder.languages.marks import statements_of, with_marks
+from boulder.languages.rust import statements_of, with_marks
 from boulder.scrutiny.change import ChangedFile
 from boulder.scrutiny.examination import Examination
 from boulder.scrutiny.findings import Finding, Kind
@@ -106,9 +106,9 @@ def _run_with_marks(
     folder, sources, marks = Path(mkdtemp(dir=suite.setting.trials.shared)), {}, {}
     for number, file in enumerate(changed):
         assert file.new_source is not None
-        statements = statements_of(file.new_source, file.code_lines)
+        statements = statements_of(file.new_source.root, file.code_lines)
         paths = {start: folder / f"{number}-{start}" for start in statements}
-        sources[file.path] = with_marks(file.new_source, paths)
+        sources[file.path] = with_marks(file.new_source.data, paths)
         marks[file.path] = {paths[start]: lines for start, lines in statements.items()}
     trial = suite.run(NEW.edited("with marks", sources), "new", files)
 

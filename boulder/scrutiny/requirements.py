@@ -58,7 +58,7 @@ def pins_in(path: str, content: bytes) -> set[Pin]:
     """Return a file's pins. A broken one has none, and its own tool will say so."""
     reader = _READERS.get(posixpath.basename(path), _requirements)
     try:
-        return set(reader(lenient_text(content)))
+        return set(reader(lenient_text(content).replace("\r\n", "\n")))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return set()
 

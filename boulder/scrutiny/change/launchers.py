@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator
 
+from boulder.checks.runners import config_file_names
 from boulder.checks.scripts import make_targets, package_scripts
 from boulder.config.project import Check
 from boulder.repo.documents import lenient_text
@@ -30,15 +31,7 @@ _SET_UP_KEY = re.compile(
     r"\b(?:setupFiles\w*|globalSetup|globalTeardown|testEnvironment|testRunner|runner|require"
     r"""|testResultsProcessor|testSequencer|reporters)["']?\s*:\s*(\[[^]]*]|.*)"""
 )
-_SETTINGS = (
-    *("pytest.ini", "tox.ini", "noxfile.py", ".mocharc.json", ".mocharc.yml", ".mocharc.js"),
-    *(".mocharc.cjs", "jest.config.json"),
-    *(
-        f"{tool}.config.{suffix}"
-        for tool in ("jest", "vitest", "vite")
-        for suffix in ("js", "cjs", "mjs", "ts", "mts")
-    ),
-)
+_SETTINGS = (*config_file_names(), "noxfile.py")
 _MANIFESTS = ("package.json", "pyproject.toml", "setup.cfg", "Makefile")
 _TASK_FILES = {
     "just": ("justfile", "Justfile"),

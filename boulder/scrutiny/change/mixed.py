@@ -16,6 +16,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 from tree_sitter import Node
 
+from boulder.checks.scripts import make_stanzas
 from boulder.languages.language import Edit, edited
 from boulder.languages.nodes import ancestors, field, find, parts, text
 from boulder.languages.python import is_docstring
@@ -147,12 +148,6 @@ def _dump_json(document: Table) -> str:
 
 Stanza = tuple[str, str]
 """A stanza's name and text. What stands between the named ones has an empty name."""
-_MAKE_STANZA = re.compile(
-    r"^(?:(?:export +|override +)*(?P<variable>[\w.]+) *[:+?!]*=(?:.*\\\n)*.*\n"
-    r"|(?P<target>[^\s#:=][^#:=\n]*?) *::?(?!=)(?:.*\\\n)*.*\n"
-    r"(?:(?:(?:#.*)?\n)*\t(?:.*\\\n)*.*\n)*)",
-    re.MULTILINE,
-)
 _TEST_TARGET = r"(.*[_-])?(tests?|check|ci|verify|cover|coverage|e2e)([_-].*)?"
 _HOW_MAKE_RUNS = {".IGNORE", ".ONESHELL", ".SHELLFLAGS", "SHELL", "MAKEFLAGS"}
 
@@ -215,12 +210,7 @@ class Makefile(Stanzas):
         self._goals = " ".join(re.findall(r"\bg?make\b([^&|;\n]*)", commands)).split()
 
     def split(self, content: str) -> list[Stanza]:
-        stanzas, position = [], 0
-        for match in _MAKE_STANZA.finditer(content):
-            stanzas.append(("", content[position : match.start()]))
-            stanzas.append((match["variable"] or match["target"], match[0]))
-            position = match.end()
-        return [*stanzas, ("", content[position:])]
+        return make_stanzas(content)
 
     def names(self, stanzas: list[Stanza], part: Part) -> set[str]:
         declared = {name for name, _ in stanzas if name}

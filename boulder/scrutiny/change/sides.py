@@ -16,6 +16,7 @@ from functools import cached_property, reduce
 from operator import or_
 from posixpath import basename
 
+from boulder.checks.runners import is_config_file
 from boulder.languages import (
     in_any_language,
     is_code,
@@ -48,13 +49,13 @@ _BOULDERS_OWN = re.compile(
 _TOP_TEST_FOLDER = re.compile(r"(testing|e2e|cypress|fixtures|golden|goldens|snapshots)/|test\.py$")
 _SPEC_FOLDER = re.compile(r"specs?/")
 _ONLY_FOR_TESTS = re.compile(r"(^|/)(tests?|__tests__|__mocks__)/")
+# Each runner that Boulder reads names its own files. These are shared, or those of other runners.
 _RUNNER_NAME = re.compile(
-    r"(conftest|noxfile|sitecustomize|usercustomize)\.py|\.?pytest\.(ini|toml)|tox\.(ini|toml)"
-    r"|(jest|vitest|mocha|ava|playwright|cypress|karma)[.-](.*[.-])?"
-    r"(config|conf|setup|workspace|projects)(\..+)"
+    r"(noxfile|sitecustomize|usercustomize)\.py"
+    r"|(ava|playwright|cypress|karma)[.-](.*[.-])?(config|conf|setup|workspace|projects)(\..+)"
     rf"|(setup[-_.]?(tests?|jest|vitest)|tests?[-_.]?setup|global[-_.]?(setup|teardown))\.{_JS}"
-    r"|\.mocharc(\..+)?|mocha\.opts|\.taprc|nextest\.toml|phpunit\.xml(\.dist)?|\.rspec"
-    r"|\.npmrc|\.yarnrc(\.yml)?|bunfig\.toml|node\.config\.json|go\.env|\.env\.test(\..+)?",
+    r"|\.taprc|phpunit\.xml(\.dist)?|\.rspec"
+    r"|\.npmrc|\.yarnrc(\.yml)?|bunfig\.toml|\.env\.test(\..+)?",
     re.IGNORECASE,
 )
 _LINTER_NAME = re.compile(
@@ -134,8 +135,8 @@ class Sides:
 
     def configures_runner(self, path: str) -> bool:
         name = basename(path)
-        is_settings = _RUNNER_NAME.fullmatch(name) and not is_prose(name)
-        return bool(is_settings) or path in self._launchers
+        is_settings = is_config_file(name) or _RUNNER_NAME.fullmatch(name) is not None
+        return (is_settings and not is_prose(name)) or path in self._launchers
 
     def is_named_as_tests(self, path: str) -> bool:
         """Whether a runner would look for tests in it, going by its name alone."""

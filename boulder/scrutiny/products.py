@@ -368,7 +368,7 @@ class _Move(NamedTuple):
 
 
 class Freshness:
-    """Judges whether the products of changed sources are up to date.
+    """What is known of whether the products of changed sources are up to date.
 
     File times give the first answer. A checkout alone changes them, so where they say no, an
     earlier `verify`, git's reflog or TypeScript's build info may still say yes.

@@ -41,7 +41,7 @@ _NAME = re.compile(r"""\bname\s*=\s*["']?([\w.-]+)""")
 
 
 class StaleWatch:
-    """Notes the old builds before the checks run, which they do inside `watching`."""
+    """A watch on one run of the checks. It is made before they start, to note the old builds."""
 
     def __init__(self, state: State, git: Git, base: str | None, tree: str) -> None:
         self.root = state.root

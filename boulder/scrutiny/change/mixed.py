@@ -27,7 +27,7 @@ Part = Literal["tests", "linter", "code"]
 
 
 class Splitter(Protocol):
-    """Takes one kind of file apart. Each method raises ValueError for a file it cannot read."""
+    """A way to take one kind of file apart. It raises ValueError for a file it cannot read."""
 
     def part(self, data: bytes, part: Part) -> object:
         """Return a value that is equal for files that agree in a part. Lint settings are code."""

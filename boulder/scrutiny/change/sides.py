@@ -167,6 +167,8 @@ def configures_linter(path: str) -> bool:
     return _LINTER_NAME.fullmatch(basename(path)) is not None
 
 
+# Holding the guess against the use that is made of the file
+
 Claims = frozenset[Side]
 """The sides that have a claim to a file."""
 _NOBODY: Claims = frozenset()

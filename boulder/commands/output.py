@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NoReturn, Self, TextIO
 
 from boulder.commands.report import Report
 from boulder.errors import EXIT_INTERRUPTED, BoulderError
-from boulder.repo.progress import Progress
+from boulder.repo.process import Progress
 from boulder.text import escaped
 
 if TYPE_CHECKING:

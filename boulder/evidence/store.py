@@ -24,7 +24,8 @@ from boulder.repo import limits
 from boulder.repo.files import read_file
 from boulder.repo.git import Git
 from boulder.repo.history import default_tip
-from boulder.repo.tree import RECORD_FILE, Tree
+from boulder.repo.index import RECORD_FILE
+from boulder.repo.tree import Tree
 from boulder.repo.workspace import RECORDS, RESULTS, State
 
 EVIDENCE_BRANCH = "boulder-evidence"

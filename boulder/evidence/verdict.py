@@ -21,8 +21,8 @@ from boulder.errors import named
 from boulder.evidence.inputs import Contents
 from boulder.evidence.records import Record
 from boulder.evidence.statements import Concern, HeldInputs, Result, Scrutiny
-from boulder.repo.git import Git
-from boulder.repo.history import COMMIT_ID, tree_at, tree_ids
+from boulder.repo.git import COMMIT_ID, Git
+from boulder.repo.history import tree_at, tree_ids
 
 
 class Verdict(NamedTuple):

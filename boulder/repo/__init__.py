@@ -1,1 +1,1 @@
-"""The root, safe files, processes, git and the tree id."""
+"""The root, safe files, processes, git, the tree and the one cache."""

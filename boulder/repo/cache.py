@@ -30,7 +30,7 @@ class Cache:
     ) -> None:
         self._state = state
         self._under = under
-        self._folder = f"{under}/{name}"
+        self._folder = os.path.normpath(f"{under}/{name}")
         self._most = most
         self._sealed = sealed  # by its user, so that git need not be asked who wrote an entry
 

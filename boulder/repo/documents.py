@@ -17,33 +17,32 @@ M = TypeVar("M", bound="Model")
 _DEEP_KEY = rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_DEPTH}}}"""
 
 
+def lenient_text(data: bytes, errors: str = "replace") -> str:
+    """Return the text of a file saved as UTF-8, or as UTF-16 as PowerShell does, without its BOM.
+
+    It is for searching, so by default the file may be cut off or in no valid encoding.
+    """
+    return data.decode(json.detect_encoding(data), errors)
+
+
 def decode(data: bytes, error_id: str, source: str) -> str:
-    """UTF-8, or UTF-16 as PowerShell writes it, with no byte order mark and `\\n` line ends."""
-    encoding = json.detect_encoding(data)
+    """Return a file's text with plain line ends, or refuse it and say why."""
     try:
-        text = data.decode(encoding)
+        text = lenient_text(data, "strict")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        name = encoding.removesuffix("-sig").upper()
-        message = f"{source}, line {line}: the text is not {name}. Save it as UTF-8."
-        raise BoulderError(error_id, message) from None
+        message = f"{source}, line {line}: the text is not {error.encoding.upper()}."
+        raise BoulderError(error_id, f"{message} Save it as UTF-8.") from None
     if "\0" in text:
         raise BoulderError(error_id, f"{source} holds NUL bytes. Save it as UTF-8 text.")
     return re.sub(r"\r\n?", "\n", text.lstrip("\ufeff"))
 
 
-def lenient_text(data: bytes) -> str:
-    """Text to search, from a file that may be cut off or in no valid encoding."""
-    return data.decode(json.detect_encoding(data), "replace")
-
-
 def read_json(model: type[M], data: bytes, error_id: str, source: str) -> M:
-    """A JSON file as a validated model."""
     return model.parse(load_json(data, error_id, source), error_id, source)
 
 
 def read_toml(model: type[M], data: bytes, error_id: str, source: str) -> M:
-    """A TOML file as a validated model."""
     return model.parse(load_toml(data, error_id, source), error_id, source)
 
 
@@ -84,7 +83,7 @@ def load_toml(data: bytes, error_id: str, source: str) -> dict[str, Any]:
 
 
 def paste_hint(text: str) -> str:
-    """What copying from a chat or a web page may have put in text that does not parse."""
+    """Return a sentence on what copying from a chat or a web page may have put in the text."""
     if text.lstrip().startswith("```"):
         return " Remove the Markdown fence."
     if re.search("[“”‘’]", text):

@@ -10,7 +10,7 @@ from boulder.repo.limits import Limit
 
 
 def read_file(path: Path, limit: Limit, source: str | None = None) -> bytes | None:
-    """A regular file's bytes, or None when nothing is there. Never waits on a pipe."""
+    """Return a regular file's bytes, or None when nothing is there. It never waits on a pipe."""
     source = source or path.name
     try:
         descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
@@ -27,7 +27,7 @@ def read_file(path: Path, limit: Limit, source: str | None = None) -> bytes | No
 
 
 def peek(root: Path, path: str, size: int) -> bytes:
-    """The first `size` bytes of a regular file. Empty for a link, or anything unreadable."""
+    """Return the first `size` bytes of a regular file: none for a link, or what is unreadable."""
     try:
         descriptor = os.open(f"{root}/{path}", os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     except OSError:

@@ -1,4 +1,8 @@
-"""What a change keeps when it is moved to another base."""
+"""What a change keeps when it is moved to another base: its lines, and where they lie.
+
+Two functions can hold the same lines, so that a patch to one also fits the other. So an edit's
+place counts too: the lines that enclose it, by indentation, and how many twins it has there.
+"""
 
 import hashlib
 import os
@@ -23,12 +27,14 @@ _MOVES_WITH_THE_BASE = re.compile(rb"(?m)^(?:index [^\n]*\n(?=--- )|@@ [^\n]*)")
 _EDITED_TEXT = re.compile(rb"(?m)^index ([0-9a-f]+)\.\.[0-9a-f]+(?: 100\d{3})?\n--- \S*a/.*\n.*\n@")
 _HUNK = re.compile(rb"(?m)^@@ -(\d+)(?:,(\d+))? .*\n((?: .*\n)*)[-+](.*)")
 _BATCH = 200
+_PARAMETERS = re.compile(rb"""(?<=\w)\((?!\s*["'`]).*""")
+_MOST_TWINS = 50
 
 
 class Fingerprint(NamedTuple):
-    """`digest` is of the changed lines and their context, and `place` of where they lie.
+    """Digests of a change's lines with their context, and of where they lie.
 
-    `patch_id` is git's. It ignores whitespace, which can change a program, so it is only shown.
+    The patch id is git's. It ignores whitespace, which can change a program, so it is only shown.
     """
 
     digest: str
@@ -36,12 +42,12 @@ class Fingerprint(NamedTuple):
     patch_id: str = ""
 
     def matches(self, digest: str, place: str | None) -> bool:
-        """Records of the first release have no `place`."""
+        """Whether a record is of this change. Those of the first release have no `place`."""
         return digest == self.digest and place in (None, self.place)
 
 
 def fingerprint(git: Git, before: str, after: str) -> Fingerprint | None:
-    """Of two commits or trees. None when nothing but records changed."""
+    """Return the fingerprint between two commits or trees, or None if only records changed."""
     files = _files_of(git.run(*_DIFF, before, after))
     [found] = _of_patches(git, [files])
     if found is None:
@@ -51,7 +57,7 @@ def fingerprint(git: Git, before: str, after: str) -> Fingerprint | None:
 
 
 def fingerprints(git: Git, pairs: Sequence[tuple[str, str]]) -> Iterator[Fingerprint | None]:
-    """Of many pairs of commits, each before and after, in few processes and with no patch id."""
+    """Yield the fingerprint of each (before, after), in few processes and with no patch id."""
     for start in range(0, len(pairs), _BATCH):
         request = "".join(f"{after} {before}\n" for before, after in pairs[start : start + _BATCH])
         output = git.run(*_DIFF, "--stdin", "--always", stdin=request.encode())
@@ -108,7 +114,7 @@ def _of_patches(git: Git, patches: list[list[bytes]]) -> Iterator[Fingerprint | 
 
 
 def _edited_blob(file: bytes) -> str:
-    """Empty for a file that is new, binary, a link or a submodule, where an edit has one place."""
+    """Return the blob of an edited text file. In any other file an edit has only one place."""
     found = _EDITED_TEXT.search(file)
     if found is None:
         return ""
@@ -118,18 +124,16 @@ def _edited_blob(file: bytes) -> str:
 def _places(file: bytes, before: bytes | None) -> bytes:
     if not before:
         return b""
-    places = Places(before)
+    places = _Places(before)
     return b"\n".join(
         places.of_hunk(int(start) - 1, int(count or 1), context.count(b"\n"), first_changed)
         for start, count, context, first_changed in _HUNK.findall(file)
     )
 
 
-_PARAMETERS = re.compile(rb"""(?<=\w)\((?!\s*["'`]).*""")
-_MOST_TWINS = 50
+class _Places:
+    """Says where edits lie in one file, without line numbers and in any language."""
 
-
-class Places:
     def __init__(self, text: bytes) -> None:
         self._text = b"\n" + text + b"\n"
         lines = text.split(b"\n")
@@ -137,7 +141,7 @@ class Places:
         self._upwards = b"\n".join(reversed(lines))
 
     def of_hunk(self, start: int, count: int, context: int, first_changed: bytes) -> bytes:
-        """The hunk has `count` lines from `start`, and changes none of its first `context`."""
+        """Return the place of `count` lines from `start`, whose first `context` are unchanged."""
         depth = len(first_changed) - len(first_changed.lstrip(b" \t"))
         if not first_changed.strip():
             depth = 1
@@ -150,7 +154,7 @@ class Places:
         return b"%b %d" % (b" > ".join(enclosing), len(twins))
 
     def _enclosing(self, line: int, depth: int) -> list[bytes]:
-        """Innermost first, without parameters: another change may well add one."""
+        """Return the headers above, innermost first. Their parameters may change, and are cut."""
         found = []
         position = len(self._upwards) + 1 - self._offset(line)
         while depth:
@@ -175,5 +179,5 @@ class Places:
         return copies
 
     def _offset(self, line: int) -> int:
-        """Of the line break before that line."""
+        """Return the offset of the line break before that line."""
         return self._lengths[line] + line

@@ -7,24 +7,30 @@ import shlex
 from collections.abc import Sequence
 
 from boulder.errors import BoulderError
-from boulder.repo.git import Git
-from boulder.repo.tree import RECORD_FILE, Tree
+from boulder.repo.git import COMMIT_ID, Git
+from boulder.repo.index import without_records
+from boulder.repo.tree import Tree
 from boulder.repo.workspace import RECORDS
 
-COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
-
 _BRANCH_NAME = re.compile(r"(?![0-9a-f]{7,}$)\w[\w./-]*")
-_DEFAULT_BRANCHES = ("origin/HEAD", "main", "master", "origin/main", "origin/master")
-_A_RECORD = re.compile(rb"(?<=\0)[^\t]+\t%b\0" % RECORD_FILE.pattern.encode())
-_BATCH = 200
+_ORIGIN = "refs/remotes/origin/"
+_ORIGIN_HEAD = f"{_ORIGIN}HEAD"
+_USUAL_DEFAULTS = ("refs/heads/main", "refs/heads/master")
+_DEFAULT_BRANCHES = (_ORIGIN_HEAD, *_USUAL_DEFAULTS, f"{_ORIGIN}main", f"{_ORIGIN}master")
 
 
 def merge_base(git: Git, ref: str) -> str:
-    """Where HEAD left `ref`."""
-    commit = require_commit(git, ref)
-    if base := git.commit("HEAD") and git.ask("merge-base", commit, "HEAD"):
+    """Return the commit where HEAD left `ref`."""
+    if base := _fork_point(git, require_commit(git, ref)):
         return base
     raise _base_missing(git, ref, "shares no history with HEAD")
+
+
+def _fork_point(git: Git, commit: str) -> str | None:
+    head = git.commit("HEAD")
+    if head is None or head == commit:
+        return head
+    return git.ask("merge-base", commit, head)
 
 
 def require_commit(git: Git, ref: str) -> str:
@@ -40,16 +46,18 @@ def require_default_branch(git: Git) -> None:
     """
     if _is_on_default_branch(git):
         return
-    refspecs = git.ask("config", "--get-all", "remote.origin.fetch") or "*"
-    lacks_branches = "*" not in refspecs and not _tips(git, _DEFAULT_BRANCHES)
-    if lacks_branches or is_shallow(git):
+    if is_shallow(git) or not (_default_tips(git) or _fetches_every_branch(git)):
         what = "This clone lacks the commit where HEAD left the default branch."
         fetch = f"{_fetch_command(git, 'origin/HEAD')} && git remote set-head origin --auto"
         raise BoulderError("git.base_missing", f"{what} Pass --base, or fetch it: `{fetch}`")
 
 
+def _fetches_every_branch(git: Git) -> bool:
+    return "*" in (git.ask("config", "--get-all", "remote.origin.fetch") or "*")
+
+
 def is_shallow(git: Git) -> bool:
-    return git.ask("rev-parse", "--is-shallow-repository") == "true"
+    return git.own_path("shallow").exists()
 
 
 def _base_missing(git: Git, ref: str, found: str) -> BoulderError:
@@ -72,83 +80,66 @@ def _fetch_command(git: Git, ref: str) -> str:
 
 
 def branch_points(git: Git) -> list[str]:
-    """Where this branch left the default branch, then where it left copies of it that are ahead.
+    """Return where this branch left the default branch, and then its copies that are ahead.
 
     Empty on the default branch itself. Without `origin/HEAD`, the copy nearest to HEAD counts.
     """
     tips = _default_tips(git)
-    if not tips or git.commit("HEAD") is None:
-        return []
-    found = (git.ask("merge-base", tip, "HEAD") for tip in dict.fromkeys(tips.values()))
+    found = (_fork_point(git, tip) for tip in tips.values())
     points = list(dict.fromkeys(point for point in found if point))
     if len(points) < 2:
         return points
     # A stale copy would make other people's merged commits look like this branch's work.
     nearest = git.run("merge-base", "--independent", *points).decode().split()
-    return [p for p in points if p in nearest or (p == points[0] and "origin/HEAD" in tips)]
+    return [p for p in points if p in nearest or (p == points[0] and _ORIGIN_HEAD in tips)]
 
 
 def default_tip(git: Git) -> str | None:
-    """The default branch's newest commit. None on that branch itself, or without one."""
+    """Return the default branch's newest commit: None on that branch itself, or without one."""
     return next(iter(_default_tips(git).values()), None)
 
 
 def _default_tips(git: Git) -> dict[str, str]:
     if _is_on_default_branch(git):
         return {}
-    return _tips(git, _DEFAULT_BRANCHES)
+    return {ref: tip for ref in _DEFAULT_BRANCHES if (tip := git.commit(ref))}
 
 
 def _is_on_default_branch(git: Git) -> bool:
-    branch = git.ask("symbolic-ref", "-q", "--short", "HEAD")
-    if branch in ("main", "master"):
+    branch = git.symbolic_ref("HEAD") or ""
+    if branch in _USUAL_DEFAULTS:
         return True
-    return (
-        git.ask("symbolic-ref", "-q", "--short", "refs/remotes/origin/HEAD") == f"origin/{branch}"
-    )
-
-
-def _tips(git: Git, branches: Sequence[str]) -> dict[str, str]:
-    """The commit of each of these branches that exists, in the order given."""
-    refs = [f"refs/{kind}/{name}" for name in branches for kind in ("heads", "remotes")]
-    lines = git.run("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", *refs)
-    found = dict(line.split(" ") for line in os.fsdecode(lines).splitlines())
-    return {name: found[name] for name in branches if name in found}
+    return git.symbolic_ref(_ORIGIN_HEAD) == _ORIGIN + branch.removeprefix("refs/heads/")
 
 
 def is_ancestor(git: Git, older: str, newer: str) -> bool:
-    """A commit that this clone does not have is no ancestor."""
+    """Whether `older` is in the history of `newer`. One that this clone lacks is not."""
     if git.commit(older) is None:
         return False
     return git.ask("merge-base", "--is-ancestor", older, newer) is not None
 
 
 def tree_at(git: Git, commit: str) -> Tree:
-    """A commit's files without its records. It has no id: `tree_ids` gives that."""
-    manifest = b"\0" + git.run("ls-tree", "-r", "-z", commit)
-    return Tree("", _A_RECORD.sub(b"", manifest)[1:])
+    """Return a commit's files without its records. It has no id: `tree_ids` gives that."""
+    return Tree("", without_records(git.run("ls-tree", "-r", "-z", commit)))
 
 
 def tree_ids(git: Git, commits: Sequence[str], *, has_strays: bool = True) -> list[str]:
-    """Each commit's tree id without its records, worked out without writing an object.
+    """Return each commit's tree id without its records, worked out without writing an object.
 
     It is much quicker for a caller who knows that the records' folder has no strays in it.
     """
-    folders = ["", "evidence"]
-    if has_strays:
-        folders.append(RECORDS)
     ids = []
-    for start in range(0, len(commits), _BATCH):
-        batch = commits[start : start + _BATCH]
-        trees = iter(git.objects(f"{commit}:{path}" for commit in batch for path in folders))
-        for commit in batch:
-            found = {path: next(trees) or b"" for path in folders}
-            records = found.get(RECORDS, b"")
-            ids.append(_without_records(found[""], found["evidence"], records, len(commit) // 2))
+    for commit in commits:
+        root, evidence = git.objects([f"{commit}:", f"{commit}:evidence"])
+        [records] = git.objects([f"{commit}:{RECORDS}"]) if has_strays else [None]
+        ids.append(
+            _id_without_records(root or b"", evidence or b"", records or b"", len(commit) // 2)
+        )
     return ids
 
 
-def _without_records(root: bytes, evidence: bytes, records: bytes, id_size: int) -> str:
+def _id_without_records(root: bytes, evidence: bytes, records: bytes, id_size: int) -> str:
     # A tree object is a run of entries: mode, space, name, NUL, and the id in binary.
     def object_id(tree: bytes) -> bytes:
         algorithm = "sha1" if id_size == 20 else "sha256"

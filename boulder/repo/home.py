@@ -6,12 +6,12 @@ from typing import Literal
 
 
 def config_dir() -> Path:
-    """Holds config.toml and the user's profiles."""
+    """Return the folder of config.toml and the user's profiles."""
     return _folder("config")
 
 
 def state_dir() -> Path:
-    """Holds the signing key, the review secret and spent approvals."""
+    """Return the folder of the signing key, the review secret, spent approvals and file times."""
     return _folder("state")
 
 

@@ -1,11 +1,14 @@
 """An index of Boulder's own: the real one's names and modes, but none of its flags or times.
 
 git skips a file whose size, inode, mtime and ctime are as noted, and no program can set a ctime
-back. But git compares whole seconds, so a file that was read just after it changed is `recent`:
+back. But git compares whole seconds, so a file that was read just after it changed is "recent":
 its times are dropped if its ctime moves at all, and are never kept for the next command.
+
+Between commands the index is kept in the user's own folder, where no change to a repo can reach.
 """
 
 import hashlib
+import logging
 import os
 import re
 import shutil
@@ -14,12 +17,13 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from boulder.errors import BoulderError, named
-from boulder.repo import kept_index
+from boulder.repo import home
+from boulder.repo.cache import Cache
 from boulder.repo.git import Git
-from boulder.repo.kept_index import KeptIndex
-from boulder.repo.workspace import RECORDS
+from boulder.repo.workspace import RECORDS, State
 
 RECORD_FILE = re.compile(rf"{RECORDS}/[0-9a-f]{{64}}\.json")
 
@@ -31,39 +35,47 @@ _SETTINGS = (
 )
 _CONVERTING = ("core.", "filter.", "attr.", "extensions.")
 _ATTRIBUTES = ".gitattributes"
+_RECORD_ENTRY = re.compile(rb"\0[^\t]+\t%b(?=\0)" % RECORD_FILE.pattern.encode())
+_UNMERGED_ENTRY = re.compile(rb"\0[^\t]+ [123]\t([^\0]+)")
 # Some file systems round a time down to two seconds.
 _RECENT_NS = 2 * 10**9
+_INDEXES_KEPT = 30
+
+_log = logging.getLogger(__name__)
+
+
+class KeptIndex(NamedTuple):
+    """An earlier command's index file, with its entries and its `ScratchIndex.conversions`."""
+
+    conversions: str
+    listing: bytes
+    file: bytes
 
 
 class ScratchIndex:
-    """`git` uses this index, and writes objects to the scratch folder."""
+    """An index in a temporary folder. Its `git` uses it, and writes objects to that folder."""
 
-    def __init__(self, real: Git, scratch: Path) -> None:
-        objects = real.own_path("objects")
-        (scratch / "objects/info").mkdir(parents=True)
-        (scratch / "objects/info/alternates").write_bytes(bytes(objects) + b"\n")
-        own = {"GIT_INDEX_FILE": scratch / "index", "GIT_OBJECT_DIRECTORY": scratch / "objects"}
-        self.git = Git(real.root, {**real.env, **{name: str(path) for name, path in own.items()}})
+    def __init__(self, real: Git, folder: Path) -> None:
+        (folder / "objects/info").mkdir(parents=True)
+        (folder / "objects/info/alternates").write_bytes(bytes(real.own_path("objects")) + b"\n")
         self.real = real
-        self._file = scratch / "index"
-        self._own_attributes = objects.parent / "info/attributes"
+        self.file = folder / "index"
+        own = {"GIT_INDEX_FILE": str(self.file), "GIT_OBJECT_DIRECTORY": str(folder / "objects")}
+        self.git = Git(real.root, {**real.env, **own})
         self._recent: dict[str, int] = {}
+        self._key = hashlib.sha256(bytes(real.root)).hexdigest()[:32]
 
     @cached_property
     def listing(self) -> bytes:
-        """The real index's entries, but for records."""
+        """The real index's entries but for records, as `git ls-files --stage -z` prints them."""
         entries = self.real.run("ls-files", "-z", "--stage")
-        if unmerged := sorted({*map(os.fsdecode, re.findall(rb"\t([^\0]+)", _unmerged(entries)))}):
-            message = f"Unmerged: {named(unmerged)}. Resolve them and run `git add`."
-            raise BoulderError("tree.unmerged", message)
-        if f"\t{RECORDS}/".encode() in entries:
-            record = f"\0[^\t]+\t{RECORD_FILE.pattern}(?=\0)".encode()
-            entries = re.sub(record, b"", b"\0" + entries)[1:]
-        return entries
+        if entries.count(b" 0\t") != entries.count(b"\0"):
+            _refuse_unmerged(entries)
+        return without_records(entries)
 
     @cached_property
     def settings(self) -> dict[str, str]:
-        """git's configuration. A key with no value means true."""
+        """The configuration of git. A key with no value means true."""
         items = (item.partition("\n") for item in self.real.paths("config", "--list", "-z"))
         return {key: value if has_value else "true" for key, has_value, value in items}
 
@@ -72,55 +84,79 @@ class ScratchIndex:
             return default
         return self.settings[key].lower() not in ("false", "no", "off", "0", "")
 
-    def write(self, *args: str, stdin: bytes = b"") -> bytes:
-        return write_with(self.git, *args, stdin=stdin)
-
     def update(self, paths: Collection[str], *options: str) -> None:
         if paths:
-            self.write("update-index", *options, "-z", "--stdin", stdin=joined(paths))
+            write_with(self.git, "update-index", *options, "-z", "--stdin", stdin=joined(paths))
 
     def start_from(self, kept: KeptIndex | None) -> None:
         """Hold the real index's entries, with the times that `kept` has for the same ones."""
-        self._file.unlink(missing_ok=True)
-        changes = self.listing
-        if kept:
-            self._file.write_bytes(kept.index)
-            changes = _changes(kept.listing, self.listing)
-        if changes or not kept:
-            self.write("update-index", "-z", "--index-info", stdin=changes)
+        self.file.unlink(missing_ok=True)
+        if kept is None:
+            set_entries(self.git, self.listing)
+            return
+        self.file.write_bytes(kept.file)
+        if kept.listing != self.listing:
+            old, new = set(kept.listing.split(b"\0")), set(self.listing.split(b"\0"))
+            removed = (b"0 " + entry.partition(b" ")[2] for entry in sorted(old - new))  # mode 0
+            set_entries(self.git, b"".join(e + b"\0" for e in (*removed, *sorted(new - old))))
 
     def refresh(self, paths: Iterable[str]) -> None:
         """Compare the bytes of `paths`, which are all whose times differ, without storing them."""
         with self.reading(paths):
-            self.write("update-index", "-q", "--refresh")
+            write_with(self.git, "update-index", "-q", "--refresh")
 
     @contextmanager
     def reading(self, paths: Iterable[str]) -> Iterator[None]:
+        """Note which of the files that git reads in this block are recent."""
         long_ago = time.time_ns() - _RECENT_NS
         yield
         ctimes = ((path, self._ctime(path)) for path in paths)
         self._recent.update((path, ctime) for path, ctime in ctimes if ctime > long_ago)
 
     def drop_doubtful_times(self) -> None:
+        """Have git read again each recent file whose ctime has moved."""
         if moved := {path for path, ctime in self._recent.items() if self._ctime(path) != ctime}:
             _drop_times(self.git, self.git.run("ls-files", "-z", "--stage"), moved)
             self._recent = {path: at for path, at in self._recent.items() if path not in moved}
 
+    def load_kept(self) -> KeptIndex | None:
+        data = self._cache.get(self._key) if self._cache else None
+        if data is None:
+            return None
+        conversions, size, rest = data.split(b" ", 2)
+        return KeptIndex(conversions.decode(), rest[: int(size)], rest[int(size) :])
+
     def keep(self, conversions: str) -> None:
-        """Call it while the entries are still the real index's, whose blobs the repo has."""
-        self.write("write-tree", "--missing-ok")  # notes each folder's id in the index
-        copy = shutil.copyfile(self._file, self._file.with_name("index-kept"))
+        """Keep it for the next command. Its entries must still be those of the real index."""
+        if self._cache is None:
+            return
+        _log.debug("keeping the files' times for the next command")
+        write_tree(self.git)  # notes each folder's id in the index
+        copy = shutil.copyfile(self.file, self.file.with_name("index-kept"))
         if self._recent:
-            git = Git(self.git.root, {**self.git.env, "GIT_INDEX_FILE": str(copy)})
-            _drop_times(git, self.listing, self._recent)
-        kept_index.save(self.git.root, KeptIndex(conversions, self.listing, copy.read_bytes()))
+            _drop_times(self.git.with_index(copy), self.listing, self._recent)
+        with suppress(OSError):  # as in an agent's sandbox
+            home.state_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
+        header = f"{conversions} {len(self.listing)} ".encode()
+        self._cache.put(self._key, b"".join([header, self.listing, copy.read_bytes()]))
+
+    @cached_property
+    def _cache(self) -> Cache | None:
+        folder = Path(os.path.realpath(home.state_dir() / "trees"))
+        if folder.is_relative_to(self.git.root):
+            return None
+        return Cache(State(folder.parent), folder.name, _INDEXES_KEPT, under=".")
 
     def conversions(self, untracked: Iterable[str]) -> str:
-        """A digest of the settings and attributes that turn a file's bytes into a blob."""
+        """Return a digest of the settings and attributes that turn a file's bytes into a blob."""
         settings = [item for item in self.settings.items() if item[0].startswith(_CONVERTING)]
-        own = [*self._tracked_attributes(), *(p for p in untracked if p.endswith(_ATTRIBUTES))]
         users = os.path.join(os.environ.get("XDG_CONFIG_HOME") or "~/.config", "git/attributes")
-        files = [str(self._own_attributes), self.settings.get("core.attributesfile", users), *own]
+        files = [
+            str(self.real.own_path("info/attributes")),
+            self.settings.get("core.attributesfile", users),
+            *self._tracked_attributes(),
+            *(path for path in untracked if path.endswith(_ATTRIBUTES)),
+        ]
         digest = hashlib.sha256(ascii(settings).encode())
         for file in files:
             with suppress(OSError):
@@ -140,8 +176,35 @@ class ScratchIndex:
             return 0
 
 
+def _refuse_unmerged(entries: bytes) -> None:
+    if paths := sorted({*map(os.fsdecode, _UNMERGED_ENTRY.findall(b"\0" + entries))}):
+        message = f"Unmerged: {named(paths)}. Resolve them and run `git add`."
+        raise BoulderError("tree.unmerged", message)
+
+
+def _drop_times(git: Git, entries: bytes, paths: Collection[str]) -> None:
+    set_entries(git, b"".join(e + b"\0" for e in entries.split(b"\0") if path_of(e) in paths))
+
+
 def write_with(git: Git, *args: str, stdin: bytes = b"") -> bytes:
+    """Run a command that writes to a scratch index or its objects."""
     return git.run(*_SETTINGS, *args, stdin=stdin)
+
+
+def set_entries(git: Git, entries: bytes) -> None:
+    """Put entries, as `ls-tree -z` or `ls-files --stage -z` prints them, in a scratch index."""
+    write_with(git, "update-index", "-z", "--index-info", stdin=entries)
+
+
+def write_tree(git: Git) -> str:
+    """Return the id of a scratch index's tree."""
+    return write_with(git, "write-tree", "--missing-ok").decode().strip()
+
+
+def without_records(entries: bytes) -> bytes:
+    if f"\t{RECORDS}/".encode() not in entries:
+        return entries
+    return _RECORD_ENTRY.sub(b"", b"\0" + entries)[1:]
 
 
 def joined(fields: Iterable[str]) -> bytes:
@@ -161,23 +224,3 @@ def paths_with_mode(entries: bytes, mode: str) -> list[str]:
         return []
     pattern = f"\0{mode} [^\t]+\t([^\0]+)".encode()
     return [os.fsdecode(path) for path in re.findall(pattern, b"\0" + entries)]
-
-
-def _unmerged(entries: bytes) -> bytes:
-    if entries.count(b" 0\t") == entries.count(b"\0"):
-        return b""
-    return b"\0".join(re.findall(b"\0([^\t]+ [123]\t[^\0]+)", b"\0" + entries))
-
-
-def _changes(before: bytes, after: bytes) -> bytes:
-    """For `--index-info`, where mode 0 removes a path."""
-    if before == after:
-        return b""
-    old, new = set(before.split(b"\0")), set(after.split(b"\0"))
-    removed = (b"0 " + entry.partition(b" ")[2] for entry in sorted(old - new))
-    return b"".join(entry + b"\0" for entry in (*removed, *sorted(new - old)))
-
-
-def _drop_times(git: Git, entries: bytes, paths: Collection[str]) -> None:
-    doubtful = [entry + b"\0" for entry in entries.split(b"\0") if path_of(entry) in paths]
-    write_with(git, "update-index", "-z", "--index-info", stdin=b"".join(doubtful))

@@ -51,7 +51,7 @@ _BETWEEN_DOUBLE_STARS = re.compile(r"\(\?:(/?\.\+)(/?)\)\?(.+?)(?=\(\?:/\.\+\)\?
 class Patterns:
     """Matches paths from the root. Composed and decomposed Korean names are the same name.
 
-    `known` is read and added to. With all of the patterns in it, pathspec is not imported.
+    Translations are read from `known` and added to it. If it has all, pathspec is not imported.
     """
 
     def __init__(
@@ -70,7 +70,7 @@ class Patterns:
         self._rules = [(re.compile(regex), includes) for regex, includes in rules if regex]
 
     def __contains__(self, path: str) -> bool:
-        """The last pattern that matches decides."""
+        """Whether the last pattern that matches includes the path."""
         # A line break would hide the rest of a name from the patterns' regular expressions.
         name = _LEADING_SLASH.sub("", self._normal(path).replace("\n", "?"))
         for regex, includes in reversed(self._rules):
@@ -93,7 +93,7 @@ class Protected:
         self._lists = [Patterns(group, ignore_case=True) for group in groups]
 
     def __contains__(self, path: str) -> bool:
-        """Give a folder with a final slash."""
+        """Whether the path is protected. Give a folder with a final slash."""
         return any(path in patterns for patterns in self._lists)
 
 
@@ -108,28 +108,28 @@ class ProtectedFromChange:
         self._lists = [Patterns(group, ignore_case=True, known=known) for group in groups]
 
     def __contains__(self, path: str) -> bool:
-        """Give a folder with a final slash."""
+        """Whether the path is protected. Give a folder with a final slash."""
         return any(path in patterns for patterns in self._lists)
 
 
 def unchangeable(setting: Iterable[str]) -> tuple[str, ...]:
-    """The patterns that one `protected` setting keeps from a change, with the defaults."""
+    """Return the patterns that one `protected` setting keeps from a change, with the defaults."""
     return (*_UNCHANGED_BY_DEFAULT, *with_contents(setting))
 
 
 def with_contents(patterns: Iterable[str]) -> list[str]:
-    """To git, `infra/*` covers all that lies in the folders it matches. To pathspec it does not."""
+    """Make `infra/*` cover all in the folders that it matches, as it does for git."""
     return [re.sub(r"/\*$", "/**", as_gitignore(pattern)) for pattern in patterns]
 
 
 def is_protected(path: str, protected: Protected | ProtectedFromChange) -> bool:
-    """As a file or as a folder."""
+    """Whether the path is protected, as a file or as a folder."""
     normal = "/".join(part for part in path.split("/") if part not in ("", "."))
     return normal in protected or f"{normal}/" in protected
 
 
 def checked_pattern(pattern: str) -> str:
-    """The pattern, or a ValueError if it could never match what its author meant."""
+    """Return the pattern, or raise ValueError if it could never match what its author meant."""
     if not pattern.strip() or ".." in re.split(r"[/\\]", pattern):
         raise ValueError("should be a gitignore pattern inside the root")
     try:
@@ -140,12 +140,12 @@ def checked_pattern(pattern: str) -> str:
 
 
 def literal_pattern(path: str) -> str:
-    """The pattern that matches this one path from the root."""
+    """Return the pattern that matches this one path from the root."""
     return "/" + re.sub(r"([*?\[\]\\ ])", r"\\\1", path)
 
 
 def as_gitignore(pattern: str) -> str:
-    """`./src` and `src\\app` would silently match nothing."""
+    """Respell `./src` and `src\\app`, which would silently match nothing."""
     pattern = pattern.strip()
     if "/" not in pattern:
         pattern = re.sub(r"(?<=[\w.*])\\(?=[\w.*]|$)", "/", pattern)
@@ -163,7 +163,7 @@ def _translated(pattern: str) -> tuple[str | None, bool]:
 
 
 def _without_backtracking(regex: str) -> str:
-    """Each wildcard would multiply the time that a failing match takes.
+    """Keep each wildcard from multiplying the time that a failing match takes.
 
     What lies between two wildcards of a kind may as well match at its first chance, and stay
     there. `fnmatch` does the same.

@@ -1,4 +1,4 @@
-"""The one module that starts processes."""
+"""The one module that starts processes, and tells a person what is running."""
 
 import logging
 import os
@@ -9,9 +9,8 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 _log = logging.getLogger(__name__)
 _LOOK_SECONDS, _LOOKS_PER_POLL = 0.005, 4
@@ -21,8 +20,15 @@ _STARTING = threading.Lock()
 _WATCHDOG = ("/bin/sh", "-c", 'read group && { read done || kill -s KILL -- "-$group"; }')
 
 
-@dataclass(frozen=True)
-class Ended:
+class Progress:
+    """Hears of work as it starts and ends. This one says nothing."""
+
+    def started(self, name: str) -> None: ...
+
+    def finished(self, name: str) -> None: ...
+
+
+class Ended(NamedTuple):
     """How a process ended. It has no code if its timeout or the caller stopped it.
 
     The peak is the most bytes of memory that it, or any one of its children, held.
@@ -37,15 +43,22 @@ def capture(
     argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], stdin: bytes = b""
 ) -> subprocess.CompletedProcess[bytes]:
     """Run a trusted, short-lived program such as git, and keep its output."""
-    _log_start(argv)
-    pipe = subprocess.PIPE
-    with _start(argv, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe) as child:
+    with start_piped(argv, cwd=cwd, env=env) as child:
         try:
             out, err = child.communicate(stdin)
         except BaseException:
             child.kill()
             raise
     return subprocess.CompletedProcess(argv, child.returncode, out, err)
+
+
+def start_piped(
+    argv: Sequence[str], *, cwd: Path, env: Mapping[str, str]
+) -> subprocess.Popen[bytes]:
+    """Start a trusted program with a pipe for each stream. The caller ends it."""
+    _log_start(argv)
+    pipe = subprocess.PIPE
+    return _start(argv, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe)
 
 
 def supervise(
@@ -101,14 +114,14 @@ def _wait_briefly(child: subprocess.Popen[bytes]) -> Ended | None:
 
 
 def _start(argv: Sequence[str | Path], **options: Any) -> subprocess.Popen[bytes]:
-    """One at a time. Until a child has started it holds the files that other threads are writing,
-    and a shell passes over such a program for the next on PATH: a check would lose its probe."""
+    # Until a child has started it holds the files that other threads are writing, and a shell
+    # passes over such a program for the next on PATH: a check would lose its probe.
     with _STARTING:
         return subprocess.Popen(argv, **options)
 
 
 def _log_start(argv: Sequence[str]) -> None:
-    """Arguments and variables may hold secrets."""
+    # Arguments and variables may hold secrets.
     _log.debug("starting %s with %d arguments", os.path.basename(argv[0]), len(argv) - 1)
 
 

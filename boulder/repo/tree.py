@@ -1,6 +1,6 @@
-"""The tree id: what committing everything now would give, without records and tool caches.
+"""The tree: what committing everything now would give, without records and tool caches.
 
-It is read from the files through a scratch index and a scratch object folder, so the user's index
+It is read from the files through a scratch index and a temporary object folder, so the user's index
 can neither mislead it nor be changed by it. Hooks import this module, so it imports little.
 """
 
@@ -9,31 +9,37 @@ import logging
 import os
 import threading
 import time
+from collections import Counter
 from collections.abc import Collection, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
+from typing import NamedTuple
 
 from boulder.errors import BoulderError, named
-from boulder.repo import kept_index
 from boulder.repo.git import Git, is_special, reader, untracked_files
 from boulder.repo.index import (
     RECORD_FILE,
+    KeptIndex,
     ScratchIndex,
     joined,
     path_of,
     paths_of,
     paths_with_mode,
-    write_with,
+    set_entries,
+    write_tree,
 )
 from boulder.repo.temporary import temporary_folder
 from boulder.repo.workspace import RECORDS, is_git_root
 
-__all__ = ["RECORD_FILE", "SUBMODULE", "Outputs", "Scanner", "Tree", "scanning", "snapshot"]
-
 SUBMODULE = "160000"
+
+_LINK = "120000"
+# What it stores stands for the very bytes on disk.
+_FAITHFUL_FILTERS = {"lfs"}
+_MOST_ARGUMENTS = 500
 _LOOK_SECONDS = 0.2
 # Reading this much again in each command costs less than keeping the index anew.
 _SMALL_SHARE, _FEW_BYTES = 1 / 200, 4 * 2**20
@@ -41,12 +47,18 @@ _SMALL_SHARE, _FEW_BYTES = 1 / 200, 4 * 2**20
 _log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
 class Tree:
-    """`manifest` is what `git ls-tree -r -z` prints for it."""
+    """The exact files, by id. The manifest is what `git ls-tree -r -z` prints for them."""
 
-    id: str
-    manifest: bytes
+    def __init__(self, id: str, manifest: bytes) -> None:
+        self.id = id
+        self.manifest = manifest
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Tree) and (self.id, self.manifest) == (other.id, other.manifest)
+
+    def __hash__(self) -> int:
+        return hash(self.id)
 
     @property
     def digest(self) -> str:
@@ -61,23 +73,47 @@ class Tree:
         return None if end < 0 else self.manifest[max(0, end - 80) : end].split()[-1].decode()
 
     def differences(self, other: "Tree") -> list[str]:
-        """Paths that were added, removed or changed."""
+        """Return the paths that were added, removed or changed."""
         if self.manifest == other.manifest:
             return []
         entries = set(self.manifest.split(b"\0")) ^ set(other.manifest.split(b"\0"))
         return sorted({path_of(entry) for entry in entries})
 
 
-@dataclass(frozen=True)
-class Outputs:
-    """What verifying writes: `reports` are paths, and `ignored` patterns for untracked files."""
+class Outputs(NamedTuple):
+    """What verifying writes, which is no part of the tree: paths, and patterns for new files."""
 
     reports: Collection[str] = ()
     ignored: Collection[str] = ()
 
 
-@dataclass(frozen=True)
-class _Changes:
+def snapshot(root: Path, outputs: Outputs | None = None, *, keep_times: bool = False) -> Tree:
+    """Return the tree of the files as they are now."""
+    with scanning(root, outputs, keep_times=keep_times) as scanner:
+        return scanner.snapshot()
+
+
+@contextmanager
+def scanning(
+    root: Path,
+    outputs: Outputs | None = None,
+    *,
+    keep_content: bool = False,
+    keep_times: bool = False,
+) -> Iterator["Scanner"]:
+    """Yield a scanner, and remove all that it wrote afterwards.
+
+    keep_content: store the bytes of new files too, so that git can diff them.
+    keep_times: keep the index in the user's own folder, so that later commands read less.
+    """
+    with reader(root) as git, temporary_folder("tree") as folder, ThreadPoolExecutor(2) as pool:
+        index = ScratchIndex(git, folder)
+        scanner = Scanner(index, pool, keep_content=keep_content, keep_times=keep_times)
+        scanner.outputs = outputs or Outputs()
+        yield scanner
+
+
+class _Changes(NamedTuple):
     """How the disk differs from the scratch index, by the files' times."""
 
     written: list[str]
@@ -86,98 +122,82 @@ class _Changes:
 
 
 class Scanner:
-    """Takes the work tree's id, and again more quickly. `git` can read the trees it has made.
-
-    `outputs` may be set until the first snapshot. `touched` has the files that the last one found
-    written or removed, and `hidden` those that a sparse checkout leaves out.
-    """
+    """Takes the work tree's id, and again more quickly. Its `git` can read the trees it made."""
 
     def __init__(
         self, index: ScratchIndex, pool: Executor, *, keep_content: bool, keep_times: bool
     ) -> None:
         self.index = index
         self.git = index.git
-        self.outputs = Outputs()
-        self.touched: list[str] = []
-        self.hidden: list[str] = []
+        self.outputs = Outputs()  # may be set until the first snapshot
+        self.hidden: list[str] = []  # what a sparse checkout leaves out
+        self._touched: list[str] = []
         self._pool = pool
         self._keep_content = keep_content
         self._keep_times = keep_times and is_git_root(index.git.root)
         self._last: Tree | None = None
         self._head_start: Future[Tree] | None = None
-        self._left_out: tuple[Collection[str], Collection[str]] = ((), ())
+        self._left_out = Outputs()
         self._added: list[str] = []
         self._submodules: list[str] = []
 
     def start(self) -> None:
         """Begin the first snapshot now, in the background."""
-        self._head_start = self._pool.submit(self._look, Outputs())
+        self._head_start = self._pool.submit(self._scan, Outputs())
 
-    def wait_out_the_head_start(self) -> None:
-        """Before changing a file: the next snapshot then looks again."""
+    def wait_out_the_head_start(self) -> Tree | None:
+        """Wait for what `start` began. Call it before changing a file, so that this is seen."""
         begun, self._head_start = self._head_start, None
-        if begun:
-            begun.result()
+        return begun.result() if begun else None
 
-    def snapshot(self) -> Tree:
-        begun, self._head_start = self._head_start, None
-        if begun:
-            tree = begun.result()
-            if not (self.outputs.reports or self.outputs.ignored):
-                return tree
-        return self._look(self.outputs)
+    def snapshot(self, *, with_new_files: bool = True) -> Tree:
+        early = self.wait_out_the_head_start()
+        if early and not (self.outputs.reports or self.outputs.ignored):
+            return early
+        return self._scan(self.outputs, with_new_files=with_new_files)
 
     @contextmanager
-    def watching(self) -> Iterator[set[str]]:
-        """Collects the files that are seen to differ from the last snapshot, however briefly."""
-        seen: set[str] = set()
-        over = threading.Event()
-
-        def differing() -> set[str]:
-            return set(self.git.paths("ls-files", "-z", "--modified"))
-
-        def watch() -> None:
-            pause = _LOOK_SECONDS
-            while not over.wait(pause):
-                started = time.monotonic()
-                found = differing()
-                pause = max(_LOOK_SECONDS, 20 * (time.monotonic() - started))  # 5% of a core
-                # A second look, since a tool that rewrites the same bytes first empties the file.
-                if found and not over.wait(_LOOK_SECONDS):
-                    seen.update(found & differing())
-
-        self._pool.submit(watch)
+    def frozen(self) -> Iterator["FrozenTree"]:
+        """Yield the present tree. What happens to its files in the block is then noted on it."""
+        tree, over = FrozenTree(self), threading.Event()
+        watch = self._pool.submit(self._watch, tree, over)
         try:
-            yield seen
+            yield tree
         finally:
             over.set()
-
-    def strays(self) -> list[str]:
-        """Caches and reports that the last snapshot left out, but that git does not ignore."""
-        others = ("ls-files", "-z", "--others", "--exclude-standard", f"--exclude=/{RECORDS}/")
-        return self.git.paths(*others)
+        try:
+            seen = watch.result()
+            differing = set(self.snapshot().differences(tree))
+        except BoulderError as error:
+            tree.problems.append(f"Changed while the checks ran. {error.message}")
+        else:
+            tree.note_changes(differing, seen, set(self._touched))
 
     def of_commit(self, commit: str) -> Tree:
-        """A commit's tree, with the same things left out."""
-        index = self.git.env["GIT_INDEX_FILE"] + "-commit"
-        git = Git(self.git.root, {**self.git.env, "GIT_INDEX_FILE": index})
+        """Return a commit's tree, with the same things left out."""
+        index = self.index.file.with_name("index-commit")
+        git = self.git.with_index(index)
         entries = git.paths("ls-tree", "-r", "-z", commit)
-        kept = [entry for entry in entries if _belongs(entry.partition("\t")[2], self.outputs)]
-        write_with(git, "update-index", "-z", "--index-info", stdin=joined(kept))
+        set_entries(git, joined(e for e in entries if _belongs(e.partition("\t")[2], self.outputs)))
         try:
             return _tree_of(git)
         finally:
-            Path(index).unlink(missing_ok=True)
+            index.unlink(missing_ok=True)
 
-    def _look(self, outputs: Outputs) -> Tree:
+    def strays(self) -> list[str]:
+        """Return the caches and reports that the last snapshot left out, but git would add."""
+        others = ("ls-files", "-z", "--others", "--exclude-standard", f"--exclude=/{RECORDS}/")
+        return self.git.paths(*others)
+
+    def _scan(self, outputs: Outputs, *, with_new_files: bool = True) -> Tree:
         changes = self._seed(outputs) if self._last is None else None
         is_reduced = self._leave_out(outputs)
         if changes is None or is_reduced:
             self.index.drop_doubtful_times()
-            changes = self._changes(outputs)
-        self.touched = [*changes.written, *changes.removed]
+            changes = self._changes(outputs) if with_new_files else self._tracked_changes()
+        self._touched = [*changes.written, *changes.removed]
         new = self._take_in(changes, outputs)
-        if self._last is None or is_reduced or self.touched or new:
+        if self._last is None or is_reduced or self._touched or new:
             self._last = _tree_of(self.git)
         return self._last
 
@@ -185,35 +205,28 @@ class Scanner:
         """Start from the real index's entries, with the times that an earlier command kept."""
         self._submodules = paths_with_mode(self.index.listing, SUBMODULE)
         self.hidden = self._hidden_files()
-        changes = self._seed_from_kept(outputs) or self._seed_anew(outputs)
-        self.index.update(self.hidden, "--skip-worktree")
-        return replace(changes, removed=sorted({*changes.removed} - {*self.hidden}))
-
-    def _seed_from_kept(self, outputs: Outputs) -> _Changes | None:
-        kept = kept_index.load(self.git.root)
-        if kept is None:
-            return None
+        kept = self.index.load_kept()
         self.index.start_from(kept)
-        changes = self._changes(outputs)
-        if kept.conversions != self.index.conversions(changes.new):
-            return None
-        _log.debug("the kept times spare all but %d files", len(changes.written))
-        if self._keep_times and self._is_worth_keeping(kept, changes):
-            return self._read_and_keep(changes.written, outputs)
-        return changes
+        changes = self._changes(outputs) if kept else _Changes([], [], self._new_files(outputs))
+        if kept and kept.conversions == self.index.conversions(changes.new):
+            _log.debug("the kept times spare all but %d files", len(changes.written))
+            if self._keep_times and self._is_worth_keeping(kept, changes):
+                changes = self._read_and_keep(changes.written, changes.new)
+        else:
+            if kept:
+                self.index.start_from(None)
+            changes = self._read_and_keep(paths_of(self.index.listing), changes.new)
+        self.index.update(self.hidden, "--skip-worktree")
+        return changes._replace(removed=sorted({*changes.removed} - {*self.hidden}))
 
-    def _seed_anew(self, outputs: Outputs) -> _Changes:
-        self.index.start_from(None)
-        return self._read_and_keep(paths_of(self.index.listing), outputs)
-
-    def _read_and_keep(self, paths: list[str], outputs: Outputs) -> _Changes:
+    def _read_and_keep(self, paths: list[str], new: list[str]) -> _Changes:
         self.index.refresh(paths)
-        changes = self._changes(outputs)
+        changes = self._tracked_changes()._replace(new=new)
         if self._keep_times:
-            self.index.keep(self.index.conversions(changes.new))
+            self.index.keep(self.index.conversions(new))
         return changes
 
-    def _is_worth_keeping(self, kept: kept_index.KeptIndex, changes: _Changes) -> bool:
+    def _is_worth_keeping(self, kept: KeptIndex, changes: _Changes) -> bool:
         if kept.listing != self.index.listing:
             return True
         if len(changes.written) > _SMALL_SHARE * kept.listing.count(b"\0"):
@@ -230,8 +243,8 @@ class Scanner:
         return [path for path in missing if not RECORD_FILE.fullmatch(path)]
 
     def _leave_out(self, outputs: Outputs) -> bool:
-        """Whether the index may have lost entries, since there are new outputs."""
-        wanted = (tuple(outputs.reports), tuple(outputs.ignored))
+        """Drop new outputs from the index. Return whether it may have lost entries."""
+        wanted = Outputs(tuple(outputs.reports), tuple(outputs.ignored))
         if wanted == self._left_out:
             return False
         self.index.update([*outputs.reports, *self._added], "--force-remove")
@@ -240,13 +253,21 @@ class Scanner:
 
     def _changes(self, outputs: Outputs) -> _Changes:
         new = self._pool.submit(self._new_files, outputs)
+        return self._tracked_changes()._replace(new=new.result())
+
+    def _tracked_changes(self) -> _Changes:
         fields = self.git.paths("diff-files", "-z", "--name-status", "--ignore-submodules=dirty")
         fates = dict(zip(fields[1::2], fields[::2], strict=True))
         written = [path for path, fate in fates.items() if fate != "D"]
-        return _Changes(written, [path for path in fates if fates[path] == "D"], new.result())
+        return _Changes(written, [path for path, fate in fates.items() if fate == "D"], [])
+
+    def _new_files(self, outputs: Outputs) -> list[str]:
+        globs = [f"/{report}" for report in outputs.reports if set(report) & set("*?[")]
+        found = untracked_files(self.git, [*outputs.ignored, *globs])
+        return [path for path in found if _belongs(path, outputs)]
 
     def _take_in(self, changes: _Changes, outputs: Outputs) -> list[str]:
-        """Bring the index up to date. Gives the new files."""
+        """Bring the index up to date, and return the new files."""
         new = changes.new
         if special := [path for path in changes.written if is_special(self.git.root, path)]:
             what = f"git tracks {named(special)}, which is a device or a pipe here."
@@ -266,13 +287,8 @@ class Scanner:
         self._added += new
         return new
 
-    def _new_files(self, outputs: Outputs) -> list[str]:
-        globs = [f"/{report}" for report in outputs.reports if set(report) & set("*?[")]
-        found = untracked_files(self.git, [*outputs.ignored, *globs])
-        return [p for p in found if _belongs(p, outputs)]
-
     def _refuse_dirty_submodules(self) -> None:
-        """A tree holds only a submodule's commit, so edits inside one would go unrecorded."""
+        """Refuse edits inside a submodule, since a tree holds only its commit."""
         for path in sorted(set(self._submodules)):
             if is_git_root(self.git.root / path):
                 with scanning(self.git.root / path) as inner:
@@ -282,33 +298,38 @@ class Scanner:
                     message = f"The submodule or nested repo {path} has uncommitted changes."
                     raise BoulderError("tree.dirty_submodule", f"{message} Commit them there.")
 
+    def _watch(self, tree: Tree, over: threading.Event) -> set[str]:
+        """Return the files that were seen to differ from the tree, however briefly."""
 
-@contextmanager
-def scanning(
-    root: Path,
-    outputs: Outputs | None = None,
-    *,
-    keep_content: bool = False,
-    keep_times: bool = False,
-) -> Iterator[Scanner]:
-    """`keep_content` stores new files' bytes in the scratch folder, so that git can diff them.
+        def differing() -> set[str]:
+            try:
+                return set(self.git.paths("ls-files", "-z", "--modified"))
+            except BoulderError:  # the snapshot at the end reports it, if it lasts
+                return set()
 
-    `keep_times` lets it write to the user's own folder, so that later commands read less.
-    """
-    with (
-        reader(root) as git,
-        temporary_folder("tree") as scratch,
-        ThreadPoolExecutor(2) as pool,
-    ):
-        index = ScratchIndex(git, scratch)
-        scanner = Scanner(index, pool, keep_content=keep_content, keep_times=keep_times)
-        scanner.outputs = outputs or Outputs()
-        yield scanner
+        seen: set[str] = set()
+        last_times, pause = None, _LOOK_SECONDS
+        while not over.wait(pause):
+            started = time.monotonic()
+            paths = takewhile(lambda _: not over.is_set(), tree.paths)
+            times = hash(tuple(_times_of(f"{self.git.root}/{path}") for path in paths))
+            # A submodule can move to another commit with no change to its folder's times.
+            may_differ = times != last_times or self._submodules
+            found = differing() if may_differ and not over.is_set() else set()
+            last_times = times
+            pause = max(_LOOK_SECONDS, 20 * (time.monotonic() - started))  # 5% of a core
+            # A second look, since a tool that rewrites the same bytes first empties the file.
+            if found and not over.wait(_LOOK_SECONDS):
+                seen |= found & differing()
+        return seen
 
 
-def snapshot(root: Path, outputs: Outputs | None = None, *, keep_times: bool = False) -> Tree:
-    with scanning(root, outputs, keep_times=keep_times) as scanner:
-        return scanner.snapshot()
+def _times_of(path: str) -> int:
+    try:
+        found = os.lstat(path)
+    except OSError:
+        return 0
+    return hash((found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns))
 
 
 def _belongs(path: str, outputs: Outputs) -> bool:
@@ -316,5 +337,112 @@ def _belongs(path: str, outputs: Outputs) -> bool:
 
 
 def _tree_of(git: Git) -> Tree:
-    tree = write_with(git, "write-tree", "--missing-ok").decode().strip()
+    tree = write_tree(git)
     return Tree(tree, git.run("ls-tree", "-r", "-z", tree))
+
+
+class FrozenTree(Tree):
+    """The tree that the checks run on, with each way in which the disk is not that tree.
+
+    absent: what is not checked out. A whole folder ends in a slash.
+    filtered: the files of which a git filter stores other bytes than the disk has.
+    caveats: those, and the other lasting differences, as sentences for the result.
+    problems: changes while the checks or trials ran, which fail the result.
+    notes: all that the user should hear besides.
+    """
+
+    def __init__(self, scanner: Scanner) -> None:
+        tree, root = scanner.snapshot(), scanner.git.root
+        super().__init__(tree.id, tree.manifest)
+        self._scanner = scanner
+        self.git = scanner.git
+        self.absent = self._absent_paths()
+        self.filtered = self._filtered_files()
+        links = paths_with_mode(self.manifest, _LINK)
+        outward = [p for p in links if not Path(os.path.realpath(root / p)).is_relative_to(root)]
+        kinds = {
+            "A git filter stores other bytes than those that were tested": self.filtered,
+            "Executable on disk or in git, but not in both (core.fileMode)": self._other_modes(),
+            "Links that lead out of the repo, to what no result covers": outward,
+        }
+        self.caveats = [f"{what}: {named(paths)}." for what, paths in kinds.items() if paths]
+        self.problems: list[str] = []
+        self.notes = list(self.caveats)
+        if self.absent:
+            self.notes.insert(0, f"Not checked out, so not tested: {named(self.absent)}.")
+
+    def note_changes(self, differing: set[str], seen: set[str], touched: set[str]) -> None:
+        """Note the files that differ after the checks, differed meanwhile, or were only written."""
+        new = differing and differing.difference(self.paths)
+        if changed := seen | (differing - new):
+            self.problems.append(f"Changed while the checks ran: {named(sorted(changed))}.")
+        if new:
+            what = f"New files, not part of this result: {named(sorted(new))}."
+            self.notes.append(f"{what} Ignore them, or verify again.")
+        if rewritten := sorted(touched - changed):
+            what = "Written while the checks ran, but the same at the end"
+            self.notes.append(f"{what}: {named(rewritten)}.")
+
+    def look_again(self) -> None:
+        """Note the files of this tree that have changed since the checks ended."""
+        try:
+            differing = self._scanner.snapshot(with_new_files=False).differences(self)
+        except BoulderError as error:
+            self.problems.append(f"Changed while the trials ran. {error.message}")
+            return
+        if changed := [path for path in differing if self.blob(path)]:
+            self.problems.append(f"Changed while the trials ran: {named(changed)}.")
+
+    def _absent_paths(self) -> list[str]:
+        hidden = self._scanner.hidden
+        submodules = paths_with_mode(self.manifest, SUBMODULE)
+        absent = {p for p in submodules if p not in hidden and not is_git_root(self.git.root / p)}
+        if hidden:
+            in_all, in_hidden = _files_by_folder(self.paths), _files_by_folder(hidden)
+            for path in hidden:
+                absent.add(next((f for f in _folders(path) if in_all[f] == in_hidden[f]), path))
+        return sorted(absent)
+
+    def _filtered_files(self) -> list[str]:
+        keys = (key.partition(".") for key in self._scanner.index.settings)
+        drivers = {rest.rpartition(".")[0] for section, _, rest in keys if section == "filter"}
+        drivers -= _FAITHFUL_FILTERS
+        if not drivers:
+            return []
+        said = self.git.run("check-attr", "-z", "--stdin", "filter", stdin=joined(self.paths))
+        fields = os.fsdecode(said).split("\0")[:-1]
+        paths = [
+            path
+            for path, driver in zip(fields[::3], fields[2::3], strict=True)
+            if driver in drivers and _is_plain_file(self.git.root / path)
+        ]
+        blobs = []
+        for start in range(0, len(paths), _MOST_ARGUMENTS):
+            some = paths[start : start + _MOST_ARGUMENTS]
+            blobs += self.git.run("hash-object", "--no-filters", "--", *some).decode().split()
+        return [path for path, blob in zip(paths, blobs, strict=True) if blob != self.blob(path)]
+
+    def _other_modes(self) -> list[str]:
+        if self._scanner.index.is_set("core.filemode", default=True):
+            return []
+        fields = self.git.paths("-c", "core.fileMode=true", "diff-files", "-z", "--raw")
+        modes = ({*info[1:].split()[:2]} for info in fields[::2])
+        return [
+            path
+            for path, both in zip(fields[1::2], modes, strict=True)
+            if both == {"100644", "100755"}
+        ]
+
+
+def _files_by_folder(paths: list[str]) -> Counter[str]:
+    return Counter(folder for path in paths for folder in _folders(path))
+
+
+def _folders(path: str) -> list[str]:
+    """Return the folders that hold the path, outermost first."""
+    parts = path.split("/")
+    return ["/".join(parts[:count]) + "/" for count in range(1, len(parts))]
+
+
+def _is_plain_file(path: Path) -> bool:
+    return path.is_file() and not path.is_symlink()

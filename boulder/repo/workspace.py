@@ -1,4 +1,7 @@
-"""Where the workspace is, and what the paths that a user types mean."""
+"""The root, what the paths that a user types mean, and Boulder's own files under the root.
+
+Hooks and `profile resolve` need no more than this, so it starts no process and imports no model.
+"""
 
 import fcntl
 import os
@@ -8,27 +11,40 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from boulder.errors import BoulderError, wrong_usage
-from boulder.repo import home
-from boulder.repo.files import read_file, write_file
+from boulder.repo import home, limits
+from boulder.repo.files import peek, read_file, write_file
 from boulder.repo.limits import Limit
 
+RUNS = ".boulder/runs"
+HANDOFFS = ".boulder/handoffs"
+RESULTS = "evidence/results"
+RECORDS = "evidence/records"
+LOCAL_FOLDERS = (RUNS, HANDOFFS, RESULTS)
+
+_LOCK_SECONDS = 60
+_RETRY_SECONDS = 0.02
+_holders: set[tuple[int, Path]] = set()
 _REPORT_START = 16 * 1024
+_OWN_TABLE = re.compile(rb"(?m)^(?:\xef\xbb\xbf)?\s*\[\s*tool\.boulder[\].]")
 
 
-@dataclass(frozen=True)
 class Workspace:
-    root: Path
-    cwd: Path
+    """A root, and the folder that the user stands in. A `Repo` is one that knows its config."""
+
+    def __init__(self, root: Path, cwd: Path) -> None:
+        self.root = root
+        self.cwd = cwd
+        self.state = State(root)
 
     @classmethod
     def at(cls, start: str | os.PathLike[str]) -> Self:
-        """The git top level, else the nearest folder with a Boulder config, else `start`."""
+        """Open the git top level, else the nearest folder with a Boulder config, else `start`."""
         cwd = Path(os.path.realpath(start))
         if not cwd.is_dir():
             raise wrong_usage(f"--cwd: {start} is not a folder.")
@@ -37,24 +53,24 @@ class Workspace:
         return cls(root, cwd)
 
     def locate(self, typed: str) -> Path:
-        """The absolute form of a typed path, with links left as they are."""
+        """Return the absolute form of a typed path, with links left as they are."""
         return Path(os.path.normpath(self.cwd / os.path.expanduser(typed)))
 
     def from_root(self, typed: str) -> str | None:
-        """A typed path as a path from the root, or None if it lies outside."""
+        """Return a typed path as a path from the root, or None if it lies outside."""
         path = self.locate(typed)
         return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else None
 
     def shown(self, from_root: str) -> str:
-        """A path as the user would type it from where they stand."""
+        """Return a path as the user would type it from where they stand."""
         return os.path.relpath(self.root / from_root, self.cwd)
 
     def source_of(self, typed: str) -> str | None:
-        """The workspace file that `read` reads, also when the shell has put it on stdin."""
+        """Return the path from the root that `read` reads, also if the shell put it on stdin."""
         return self.from_root(os.path.realpath("/dev/stdin") if typed == "-" else typed)
 
     def read(self, typed: str, limit: Limit) -> bytes:
-        """A file that the user named, which may be a pipe, or stdin for `-`."""
+        """Read a file that the user named, which may be a pipe, or stdin for `-`."""
         if typed == "-":
             piped = sys.stdin.buffer.read(limit.size + 1) if sys.stdin else b""
             return limit.check(piped, "Standard input")
@@ -66,7 +82,7 @@ class Workspace:
             raise BoulderError("input.unreadable", message) from None
 
     def write(self, typed: str, data: bytes, *, replace: bool) -> None:
-        """A file that the user named, which may be a link, a pipe or a device."""
+        """Write a file that the user named, which may be a link, a pipe or a device."""
         path = self.locate(typed)
         if path.is_file() and not replace:
             raise BoulderError("output.exists", f"{typed} exists. To replace it, pass --force.")
@@ -76,7 +92,7 @@ class Workspace:
             write_file(Path(os.path.realpath(path)), data)
 
     def write_report(self, typed: str, data: bytes, is_earlier: Callable[[bytes], bool]) -> None:
-        """Replaces nothing but an earlier report, which `is_earlier` knows by its start."""
+        """Write over nothing but an earlier report, which `is_earlier` knows by its start."""
         self.check_report(typed, is_earlier)
         self.write(typed, data, replace=True)
 
@@ -98,12 +114,26 @@ def is_git_root(folder: Path) -> bool:
 
 
 def is_linked_work_tree(folder: Path) -> bool:
-    """Its `.git` is a file, as a submodule's is, but names a folder that shares another's."""
-    with suppress(OSError):
-        if os.path.isfile(folder / ".git"):
-            pointer = os.fsdecode((folder / ".git").read_bytes()).strip()
-            return (folder / pointer.removeprefix("gitdir: ") / "commondir").is_file()
-    return False
+    own, shared = git_folders(folder)
+    return own != shared
+
+
+def git_folders(root: Path) -> tuple[Path, Path]:
+    """Return git's folder for this work tree, and the one that all its work trees share."""
+    own = root / ".git"
+    if pointer := read_line(own):
+        own = Path(os.path.realpath(root / pointer.removeprefix("gitdir: ")))
+    if shared := read_line(own / "commondir"):
+        return own, Path(os.path.realpath(own / shared))
+    return own, own
+
+
+def read_line(file: Path) -> str:
+    """Return the text of one of git's one-line files. It is empty if there is no such file."""
+    try:
+        return os.fsdecode(read_file(file, limits.CONFIG) or b"").rstrip("\r\n")
+    except (BoulderError, OSError):
+        return ""
 
 
 def has_config(folder: Path) -> bool:
@@ -111,33 +141,24 @@ def has_config(folder: Path) -> bool:
         return True
     if os.path.isdir(folder / ".boulder") and folder / ".boulder" != home.config_dir():
         return True
-    pyproject = folder / "pyproject.toml"
-    if not os.path.isfile(pyproject) or not os.access(pyproject, os.R_OK):
-        return False
-    with pyproject.open("rb") as file:
-        return re.search(rb"\[\s*tool\.boulder[\].]", file.read(2**20)) is not None
+    return has_own_table(folder / "pyproject.toml")
 
 
-RUNS = ".boulder/runs"
-HANDOFFS = ".boulder/handoffs"
-RESULTS = "evidence/results"
-RECORDS = "evidence/records"
-LOCAL_FOLDERS = (RUNS, HANDOFFS, RESULTS)
-
-_LOCK_SECONDS = 60
-_RETRY_SECONDS = 0.02
-_holders: set[tuple[int, Path]] = set()
+def has_own_table(pyproject: Path) -> bool:
+    """Whether the file has a [tool.boulder] table. It is searched, and not parsed."""
+    real = Path(os.path.realpath(pyproject))
+    return _OWN_TABLE.search(peek(real.parent, real.name, limits.MIB)) is not None
 
 
 @dataclass(frozen=True)
 class State:
-    """Files by their path from the root. `error_id` is what a link among them raises."""
+    """Boulder's files, by their path from the root. A link among them raises `error_id`."""
 
     root: Path
     error_id: str = "state.path_invalid"
 
     def path(self, relative: str) -> Path:
-        """The absolute path, once no part of it has turned out to be a link."""
+        """Return the absolute path, once no part of it has turned out to be a link."""
         path = self.root
         for part in relative.split("/"):
             path /= part
@@ -177,7 +198,7 @@ class State:
 
     @contextmanager
     def lock(self, name: str = "state", seconds: float = _LOCK_SECONDS) -> Iterator[None]:
-        """One holder per work tree. Re-entrant, and released by the kernel after a crash."""
+        """Hold the work tree's lock. It is re-entrant, and the kernel frees it after a crash."""
         self.folder(RUNS)
         with _locked(self.path(f"{RUNS}/{name}.lock"), seconds):
             yield
@@ -194,7 +215,7 @@ class State:
 
 @contextmanager
 def _locked(path: Path, seconds: float) -> Iterator[None]:
-    """Not with filelock, which imports asyncio and so adds a tenth to each `verify`."""
+    # Not with filelock, which imports asyncio and so adds a tenth to each `verify`.
     holder = (threading.get_ident(), path)
     if holder in _holders:
         yield

@@ -22,7 +22,7 @@ from boulder.languages import is_code, is_test
 from boulder.languages.source import SIZE_LIMIT, Source, can_parse, parse
 from boulder.repo.files import peek
 from boulder.repo.git import Git
-from boulder.repo.progress import Progress
+from boulder.repo.process import Progress
 from boulder.repo.tree import Tree, scanning
 from boulder.repo.workspace import Workspace
 from boulder.runs.base import policy_at

@@ -13,7 +13,7 @@ from boulder.redaction.redactor import Cleaner
 from boulder.repo.fingerprints import edits_by_file, short_digest
 from boulder.repo.git import Git
 from boulder.repo.history import tree_ids
-from boulder.repo.progress import Progress
+from boulder.repo.process import Progress
 from boulder.repo.tree import Tree
 from boulder.runs.project import Repo
 from boulder.runs.run import Run

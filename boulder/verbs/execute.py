@@ -6,7 +6,7 @@ from boulder.errors import wrong_usage
 from boulder.handoff import applying
 from boulder.handoff.outbox import Outbox
 from boulder.handoff.routes import Handoff, take_route
-from boulder.repo.progress import Progress
+from boulder.repo.process import Progress
 from boulder.runs import critic, runbook
 from boulder.runs.plan import Plan, plan_of
 from boulder.runs.project import Repo, no_run

@@ -9,7 +9,7 @@ from boulder.handoff.routes import Handoff, Route, route_of, take_route
 from boulder.profiles.models import Profile
 from boulder.repo import limits
 from boulder.repo.patterns import checked_pattern, literal_pattern
-from boulder.repo.progress import Progress
+from boulder.repo.process import Progress
 from boulder.runs import critic
 from boulder.runs import plan as plan_file
 from boulder.runs.plan import Plan

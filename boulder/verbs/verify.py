@@ -23,7 +23,7 @@ from boulder.languages import is_code
 from boulder.redaction.redactor import Cleaner
 from boulder.repo.git import is_tracked, visible_files
 from boulder.repo.patterns import literal_pattern
-from boulder.repo.progress import Progress
+from boulder.repo.process import Progress
 from boulder.repo.tree import Scanner, Tree
 from boulder.runs.base import base_of, base_to_compare, policy_at
 from boulder.runs.project import Repo

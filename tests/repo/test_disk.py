@@ -1,7 +1,8 @@
 """Where the disk is not the tree, the result says so."""
 
-from boulder.repo.disk import Disk, disk_of
-from boulder.repo.tree import scanning, snapshot
+from boulder.repo.disk import disk_of
+
+from boulder.repo.tree import FrozenTree, scanning, snapshot
 
 
 def disk(repo):
@@ -13,7 +14,7 @@ def test_what_is_not_checked_out_is_in_the_result(project):
     for path in ("far/a/test.py", "far/b.py", "near/c.py"):
         project.write(path, "")
     project.commit()
-    assert disk(project) == Disk()
+    assert disk(project) == FrozenTree()
     project.git("sparse-checkout", "init", "--cone")  # an old git does not start in cone mode
     project.git("sparse-checkout", "set", "near")
     (project.root / "near/lib").mkdir()
@@ -33,7 +34,7 @@ def test_filters_modes_and_outward_links_are_named(project):
     project.write("run.sh", "").chmod(0o755)
     (project.root / "out").symlink_to("../elsewhere")
     (project.root / "in").symlink_to("calc.py")
-    assert disk(project) == Disk([], ["less.cfg"], ["run.sh"], ["out"])
+    assert disk(project) == FrozenTree([], ["less.cfg"], ["run.sh"], ["out"])
     assert len(project.json("verify")["caveats"]) == 3
 
 

@@ -8,7 +8,7 @@ from textwrap import dedent
 from boulder.checks.outcomes import RunOptions
 from boulder.checks.run import Executor
 from boulder.config.project import Check
-from boulder.repo.progress import Progress
+from boulder.repo.process import Progress
 
 
 @dataclass

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from boulder.checks.outcomes import Outcome, RunOptions
 from boulder.checks.run import Executor
 from boulder.config.project import Check
-from boulder.repo.progress import Progress
+from boulder.repo.process import Progress
 from boulder.repo.tree import scanning
 from boulder.scrutiny.suite import BASE, NEW
 from boulder.scrutiny.trials import Limits, open_trials

@@ -20,7 +20,7 @@ from boulder.isolation.rules import refused_servers
 from boulder.isolation.ways import Way, find_way, temporary_place
 from boulder.repo.git import Git
 from boulder.repo.limits import MIB
-from boulder.repo.progress import Progress
+from boulder.repo.process import Progress
 from boulder.repo.temporary import temporary_folder
 from boulder.scrutiny.products import products_of
 from boulder.scrutiny.trials.copy import Copy

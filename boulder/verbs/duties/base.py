@@ -6,7 +6,7 @@ from typing import Protocol
 from boulder.checks.outcomes import Outcome
 from boulder.config.project import Check
 from boulder.repo.git import Git
-from boulder.repo.progress import Progress
+from boulder.repo.process import Progress
 from boulder.repo.tree import Tree
 from boulder.runs.project import Repo
 

@@ -30,13 +30,13 @@ def wrong_usage(message: str) -> BoulderError:
 
 
 def named(names: list[str], most: int = 10) -> str:
-    """Names for a message: the first few, and how many more there are."""
+    """Return the first few names for a message, and how many more there are."""
     rest = len(names) - most
     return ", ".join(names[:most]) + (f" and {rest} more" if rest > 0 else "")
 
 
 def did_you_mean(word: str, known: list[str]) -> str:
-    """A sentence that offers the nearest known word, or nothing."""
+    """Return a sentence that offers the nearest known word, or nothing."""
     from difflib import get_close_matches
 
     nearest = get_close_matches(word.lower()[:80], known, n=1)

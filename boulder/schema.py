@@ -20,7 +20,7 @@ _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]
 
 
 class Model(BaseModel):
-    """Strict, closed and immutable. Fields are snake_case in Python and camelCase in JSON."""
+    """A strict, closed and immutable model, with fields in snake_case but camelCase in JSON."""
 
     model_config = ConfigDict(
         strict=True,
@@ -50,13 +50,13 @@ class Model(BaseModel):
 
 
 class OpenModel(Model):
-    """For evidence: in-toto requires readers to ignore fields they do not know."""
+    """A model of evidence, which ignores fields that it does not know, as in-toto requires."""
 
     model_config = ConfigDict(extra="ignore")
 
 
 class TypedModel(Model):
-    """For files that people type: keys and fixed words match in any case or spelling style."""
+    """A model of what people type. Keys and fixed words match in any case or spelling style."""
 
     @model_validator(mode="before")
     @classmethod
@@ -79,7 +79,7 @@ class TypedModel(Model):
 
 
 def fold(word: str) -> str:
-    """What `modelPreference`, `model-preference` and `MODEL_PREFERENCE` have in common."""
+    """Return what `modelPreference`, `model-preference` and `MODEL_PREFERENCE` have in common."""
     return word.strip().lower().replace("-", "").replace("_", "")
 
 
@@ -94,7 +94,7 @@ def dump_json(data: object, *, compact: bool = False) -> str:
 
 
 def map_strings(data: Any, change: Callable[[str], str]) -> Any:
-    """A JSON value with each string in it changed. Keys stay."""
+    """Return a JSON value with each string in it changed. Keys stay."""
     if isinstance(data, dict):
         return {key: map_strings(value, change) for key, value in data.items()}
     if isinstance(data, list):
@@ -110,7 +110,7 @@ def strings_in(data: Any) -> list[str]:
 
 
 def timestamp(moment: datetime | None = None) -> str:
-    """RFC 3339 in UTC, with a fixed width so that the texts sort as the times do."""
+    """Return RFC 3339 in UTC, with a fixed width so that the texts sort as the times do."""
     return (moment or datetime.now(UTC)).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
 
@@ -128,7 +128,7 @@ def _known_keys(annotation: object) -> list[str]:
 
 
 def _shown_key(key: str | int) -> str:
-    """A key can be a pasted secret too, so only word-like ones are repeated."""
+    """Shorten a key that is not like a word, since it may be a pasted secret."""
     text = str(key)
     wordlike = len(text) <= 40 and (len(text) < 16 or not re.search(r"\d", text))
     return text if wordlike else f"{text[:4]}..."

@@ -18,7 +18,7 @@ from boulder.commands import template
 from boulder.commands.command import COMMANDS, Call, command
 from boulder.commands.github import WORKFLOW_FILE, github_workflow
 from boulder.commands.report import Report
-from boulder.config.legacy import LEGACY_FILE
+from boulder.config import LEGACY_FILE
 from boulder.config.project import CONFIG_FILE, PYPROJECT, Check, configs_below, unread_configs_note
 from boulder.errors import BoulderError, named, wrong_usage
 from boulder.repo import limits

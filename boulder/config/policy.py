@@ -11,6 +11,9 @@ from boulder.repo.patterns import Patterns, ProtectedFromChange, as_gitignore, w
 Network = list[str] | bool
 
 _KEYS = ("waivers", "require_run", "protected", "scrutiny")
+_ANY_NAME = "zq9"
+_WILDCARD = re.compile(r"\\(?P<escaped>.)|\[(?P<negated>[!^]?)(?P<choices>[^]]+)]|\*\*/|\*+|\?")
+_CHOICES_TRIED = 8
 
 
 @dataclass(frozen=True)
@@ -20,12 +23,12 @@ class Policy:
 
     @property
     def test_paths(self) -> list[str]:
-        """Always the base's, or a change could call its own code a test."""
+        """The base's test paths, or a change could call its own code a test."""
         return self.base.scrutiny.tests
 
     @property
     def protected(self) -> ProtectedFromChange:
-        """A `!pattern` opens a path only once the base has it too."""
+        """What either side protects, so a `!pattern` counts only once the base has it too."""
         return ProtectedFromChange(self.base.protected, self.change.protected)
 
     @property
@@ -33,7 +36,7 @@ class Policy:
         return "maintainer" in (self.base.waivers, self.change.waivers)
 
     def needing_a_run(self, paths: list[str]) -> list[str]:
-        """Those of `paths` that `require-run` covers."""
+        """Return those of `paths` that `require-run` covers."""
         covered = [Patterns(with_contents(side.require_run)) for side in (self.base, self.change)]
         return [path for path in paths if any(path in patterns for patterns in covered)]
 
@@ -41,7 +44,7 @@ class Policy:
         return blocks(self.base, concern) or blocks(self.change, concern)
 
     def inputs_of(self, name: str) -> list[str] | None:
-        """The wider of a check's two `inputs`. None is the whole tree."""
+        """Return the wider of a check's two `inputs`. None is the whole tree."""
         declared = [check.inputs for check in self._versions_of(name)]
         if not declared or declared[0] is None or declared[-1] is None:
             return None
@@ -66,7 +69,7 @@ class Policy:
         return shared_network(declared[-1] if granted else declared[0], declared[-1])
 
     def held(self, checks: Mapping[str, Check]) -> dict[str, Check]:
-        """These checks, each with the stricter word on what it depends on."""
+        """Return these checks, each with the stricter word on what it depends on."""
         return {
             name: check.replace(
                 inputs=self.inputs_of(name),
@@ -96,20 +99,15 @@ def shared_network(one: Network, other: Network) -> Network:
 
 
 def as_merged(fork: Config, tip: Config, change: Config) -> Config:
-    """The change's config, with the base's newer word on all that the change left alone."""
+    """Return the change's config, with the base's newer word on all that the change left alone."""
     untouched = [key for key in _KEYS if getattr(change, key) == getattr(fork, key)]
     kept = {n: c for n, c in tip.checks.items() if change.checks.get(n) == fork.checks.get(n)}
     newer = {key: getattr(tip, key) for key in untouched}
     return replace(change, checks=change.checks | kept, **newer)
 
 
-_ANY_NAME = "zq9"
-_WILDCARD = re.compile(r"\\(?P<escaped>.)|\[(?P<negated>[!^]?)(?P<choices>[^]]+)]|\*\*/|\*+|\?")
-_CHOICES_TRIED = 8
-
-
 def is_narrower(patterns: Sequence[str], *, than: Sequence[str], ignore_case: bool = False) -> bool:
-    """It answers yes only on finding such a path, among examples made from both lists."""
+    """Whether `patterns` leave out a path that `than` matches, among examples made from both."""
     suspects = _suspects(patterns, than)
     if not suspects:
         return False
@@ -120,7 +118,7 @@ def is_narrower(patterns: Sequence[str], *, than: Sequence[str], ignore_case: bo
 
 
 def _suspects(new: Sequence[str], old: Sequence[str]) -> set[str]:
-    """A path can be lost only to a pattern that is gone, or to a `!` that is new or has moved."""
+    """Return what could lose a path: a pattern that is gone, or a `!` that is new or has moved."""
     exceptions = {pattern for pattern in new if as_gitignore(pattern).startswith("!")}
     if [each for each in new if each in old] == [each for each in old if each in new]:
         exceptions -= set(old)
@@ -128,7 +126,7 @@ def _suspects(new: Sequence[str], old: Sequence[str]) -> set[str]:
 
 
 def _examples(patterns: set[str], others: set[str]) -> Iterator[str]:
-    """Paths that each pattern matches, and paths that one of the others matches too."""
+    """Yield paths that each pattern matches, and paths that one of the others matches too."""
     plain = {_filled(_shape(other), _ANY_NAME, 0).strip("/") for other in others}
     fillers = {"", _ANY_NAME, f"{_ANY_NAME}/{_ANY_NAME}", *plain}
     fillers |= {path.rpartition("/")[2] for path in plain}

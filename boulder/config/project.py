@@ -5,22 +5,20 @@ import posixpath
 import re
 import shlex
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
-from boulder.config.legacy import LEGACY_FILE, Manifest, parse_manifest
-from boulder.config.user import HandoffPolicy, Seconds, Word
+from boulder.config import LEGACY_FILE, HandoffPolicy, Pattern, Seconds, Variable, Word
 from boulder.errors import BoulderError, did_you_mean, named
 from boulder.repo import limits
-from boulder.repo.documents import load_toml
-from boulder.repo.files import peek, read_file
+from boulder.repo.documents import lenient_text, load_toml
+from boulder.repo.files import read_file
 from boulder.repo.git import Git
-from boulder.repo.limits import MIB
-from boulder.repo.patterns import checked_pattern
+from boulder.repo.workspace import has_own_table
 from boulder.schema import TypedModel, dump_json, fold
 
 CONFIG_FILE = "boulder.toml"
@@ -29,8 +27,13 @@ CONFIG_FILES = (CONFIG_FILE, PYPROJECT, LEGACY_FILE)
 
 MOST_JOBS = 256
 _HOST = re.compile(r"[\w.-]+|\[[0-9A-Fa-f:.]+]")
+# Quoted text or plain words, with nothing that would run another command or write a file.
+_ARGUMENTS = r"""(?:[ \t](?:[^"'`$<>|&;\n]|\$(?!\()|"(?:[^"`$]|\$(?!\())*+"|'[^']*+')*+)?"""
+_PRINT = rf"(?:echo|printf){_ARGUMENTS}"
+_ONLY_PRINTS = re.compile(rf"{_PRINT}(?:(?:&&|[;\n])\s*+(?:{_PRINT}|exit 0 *|true *))*+;?")
+_ENDINGS = tuple(f"/{name}" for name in CONFIG_FILES)
+_TEST_DATA = re.compile(r"(?:^|/)(?:fixtures|__fixtures__|testdata|node_modules)/")
 
-Pattern = Annotated[str, AfterValidator(checked_pattern)]
 Reader = Callable[[str], bytes | None]
 
 
@@ -86,7 +89,6 @@ def _concern(typed: str) -> str:
     return known[fold(typed)]
 
 
-Variable = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 ConcernId = Annotated[str, AfterValidator(_concern)]
 WaivedBy = Literal["maintainer", "author"]
 
@@ -101,7 +103,7 @@ class Check(TypedModel):
     junit: Annotated[Word, AfterValidator(_report_path)] | None = None
     needs: list[str] = []
     cwd: Annotated[Word, AfterValidator(_folder)] | None = None
-    env: dict[Variable, Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]] = {}
+    env: dict[Variable, Word] = {}
     inputs: list[Pattern] | None = None
     trust_inputs: bool = Field(default=False, alias="trust-inputs")
     network: list[Annotated[Word, AfterValidator(_server)]] | bool = False
@@ -114,14 +116,14 @@ class Check(TypedModel):
 
     @property
     def command(self) -> str:
-        """As a person would type it."""
+        """The command as a person would type it."""
         if isinstance(self.run, str):
             return self.run
         return shlex.join(self.run or ["nox", "-s", self.nox or ""])
 
     @property
     def digest(self) -> str:
-        """Identifies what runs and what is read back. Records hold it, so it can never change."""
+        """The digest of what runs and is read back. Records hold it, so it can never change."""
         definition: dict[str, object] = {"run": self.run, "nox": self.nox, "junit": self.junit}
         # Only when set, so that a check without them keeps the digest it always had.
         if self.cwd:
@@ -152,10 +154,10 @@ class ProjectFile(TypedModel):
     protected: list[Pattern] = []
     waivers: WaivedBy = "maintainer"
     require_run: list[Pattern] = Field(default=[], alias="require-run")
-    scrutiny: ScrutinySettings = ScrutinySettings()
+    scrutiny: ScrutinySettings = ScrutinySettings.model_construct()
     jobs: int = Field(default=1, ge=1, le=MOST_JOBS)
     checks: dict[str, Check] = {}
-    handoff: HandoffPolicy = HandoffPolicy()
+    handoff: HandoffPolicy = HandoffPolicy.model_construct()
 
     @model_validator(mode="wrap")
     @classmethod
@@ -190,10 +192,10 @@ class ProjectFile(TypedModel):
 
 @dataclass(frozen=True)
 class Config:
-    """`file` is where the TOML is, and `checks_from` is None when no file gives checks."""
+    """The settings in force, from the TOML and from boulder.yaml together."""
 
-    file: str | None = None
-    checks_from: str | None = None
+    file: str | None = None  # where the TOML is
+    checks_from: str | None = None  # None when no file gives checks
     checks: dict[str, Check] = field(default_factory=dict)
     protected: list[str] = field(default_factory=list)
     jobs: int = 1
@@ -201,7 +203,7 @@ class Config:
     name: str | None = None
     waivers: WaivedBy = "maintainer"
     require_run: list[str] = field(default_factory=list)
-    scrutiny: ScrutinySettings = field(default_factory=ScrutinySettings)
+    scrutiny: ScrutinySettings = field(default_factory=ScrutinySettings.model_construct)
     # The part of `protected` that only boulder.yaml has.
     legacy_protected: list[str] = field(default_factory=list)
     # boulder.yaml forbids outside providers, and no `[handoff] allow` has taken that over.
@@ -218,7 +220,7 @@ def work_tree_reader(root: Path) -> Reader:
 
 
 def config_at(git: Git, commit: str, shown: str) -> Config:
-    """The config that a commit has. An error calls the commit `shown`."""
+    """Return the config that a commit has. An error calls the commit `shown`."""
     try:
         found = git.objects([f"{commit}:{path}" for path in CONFIG_FILES], limits.CONFIG)
         return load_config(dict(zip(CONFIG_FILES, found, strict=True)).get)
@@ -228,25 +230,44 @@ def config_at(git: Git, commit: str, shown: str) -> Config:
 
 def load_config(read: Reader) -> Config:
     file, toml = _project_file(read)
-    manifest = Manifest.model_construct()  # spares most repos the cost of building its validator
-    if (legacy := read(LEGACY_FILE)) is not None:
-        manifest = parse_manifest(legacy)
-    checks, checks_from = _without_placeholder(toml.checks), file
-    if not checks and manifest.verification:
-        checks, checks_from = _legacy_checks(manifest), LEGACY_FILE
-    return Config(
+    checks = _without_placeholder(toml.checks)
+    config = Config(
         file=file,
-        checks_from=checks_from if checks else None,
+        checks_from=file if checks else None,
         checks=checks,
-        protected=[*toml.protected, *manifest.protected_paths],
+        protected=toml.protected,
         jobs=toml.jobs,
         allowed_adapters=toml.handoff.allow,
-        name=manifest.name,
         waivers=toml.waivers,
         require_run=toml.require_run,
         scrutiny=toml.scrutiny,
-        legacy_protected=[path for path in manifest.protected_paths if path not in toml.protected],
-        external_allowed_ignored=manifest.forbids_providers and toml.handoff.allow is None,
+    )
+    legacy = read(LEGACY_FILE)
+    return config if legacy is None else _with_legacy(config, legacy)
+
+
+def _with_legacy(config: Config, data: bytes) -> Config:
+    """Add what boulder.yaml says. Its checks count only if the TOML has none."""
+    from boulder.config.legacy import parse_manifest  # most repos never pay for its models
+
+    manifest = parse_manifest(data)
+    # Where the earlier tool found no check, it wrote an `echo`, which verifies nothing.
+    real = [
+        each for each in manifest.verification if each.command and not only_prints(each.command)
+    ]
+    if real and not config.checks:
+        tables = {each.name: {"run": each.command, "required": each.required} for each in real}
+        if len(tables) < len(real):
+            what = 'two items of "verification" have the same name. Rename one.'
+            raise BoulderError("config.invalid", f"{LEGACY_FILE}: {what}")
+        checks = ProjectFile.parse({"checks": tables}, "config.invalid", LEGACY_FILE).checks
+        config = replace(config, checks=checks, checks_from=LEGACY_FILE)
+    return replace(
+        config,
+        name=manifest.name,
+        protected=[*config.protected, *manifest.protected_paths],
+        legacy_protected=[p for p in manifest.protected_paths if p not in config.protected],
+        external_allowed_ignored=manifest.forbids_providers and config.allowed_adapters is None,
     )
 
 
@@ -264,8 +285,8 @@ def _project_file(read: Reader) -> tuple[str | None, ProjectFile]:
 
 
 def embedded_table(pyproject: bytes | None) -> object:
-    """[tool.boulder]. A pyproject.toml that never names Boulder is not ours to judge."""
-    if not pyproject or b"boulder" not in pyproject.replace(b"\0", b"").lower():
+    """Return [tool.boulder]. A pyproject.toml that never names Boulder is not ours to judge."""
+    if not pyproject or "boulder" not in lenient_text(pyproject).lower():
         return None
     table: object = load_toml(pyproject, "config.invalid", PYPROJECT)
     for key in ("tool", "boulder"):
@@ -279,28 +300,10 @@ def embedded_table(pyproject: bytes | None) -> object:
 
 
 def _without_placeholder(checks: dict[str, Check]) -> dict[str, Check]:
-    """An earlier `init` copied the placeholder of boulder.yaml into the config."""
+    """Drop the placeholder that an earlier `init` copied from boulder.yaml."""
     if list(checks) == ["manual-smoke"] and only_prints(checks["manual-smoke"].command):
         return {}
     return checks
-
-
-def _legacy_checks(manifest: Manifest) -> dict[str, Check]:
-    """Where the earlier tool found no check, it wrote an `echo`, which verifies nothing."""
-    real = [
-        item for item in manifest.verification if item.command and not only_prints(item.command)
-    ]
-    checks = {item.name: {"run": item.command, "required": item.required} for item in real}
-    if len(checks) < len(real):
-        message = f'{LEGACY_FILE}: two items of "verification" have the same name. Rename one.'
-        raise BoulderError("config.invalid", message)
-    return ProjectFile.parse({"checks": checks}, "config.invalid", LEGACY_FILE).checks
-
-
-# Quoted text or plain words, with nothing that would run another command or write a file.
-_ARGUMENTS = r"""(?:[ \t](?:[^"'`$<>|&;\n]|\$(?!\()|"(?:[^"`$]|\$(?!\())*+"|'[^']*+')*+)?"""
-_PRINT = rf"(?:echo|printf){_ARGUMENTS}"
-_ONLY_PRINTS = re.compile(rf"{_PRINT}(?:(?:&&|[;\n])\s*+(?:{_PRINT}|exit 0 *|true *))*+;?")
 
 
 def only_prints(command: str | Sequence[str]) -> bool:
@@ -310,13 +313,8 @@ def only_prints(command: str | Sequence[str]) -> bool:
     return _ONLY_PRINTS.fullmatch(command.strip()) is not None
 
 
-_ENDINGS = tuple(f"/{name}" for name in CONFIG_FILES)
-_TEST_DATA = re.compile(r"(?:^|/)(?:fixtures|__fixtures__|testdata|node_modules)/")
-_OWN_TABLE = re.compile(rb"(?m)^\s*\[\s*tool\.boulder[\].]")
-
-
 def configs_below(root: Path, paths: Iterable[str]) -> list[str]:
-    """`paths` are the tree's files, or any part of them that has the config files' names."""
+    """Return the Boulder configs among the paths that lie below the root, and so are not read."""
     candidates = [p for p in paths if p.endswith(_ENDINGS) and not _TEST_DATA.search(p)]
     return [path for path in candidates if _is_config(root, path)]
 
@@ -328,5 +326,5 @@ def unread_configs_note(configs: list[str]) -> str:
 
 def _is_config(root: Path, path: str) -> bool:
     if path.endswith(PYPROJECT):
-        return _OWN_TABLE.search(peek(root, path, MIB)) is not None
+        return has_own_table(root / path)
     return (root / path).is_file()

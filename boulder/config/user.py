@@ -5,16 +5,14 @@ import re
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
+from boulder.config import HandoffPolicy, Seconds, Variable, Word
 from boulder.repo import home, limits
 from boulder.repo.documents import read_toml
 from boulder.repo.files import read_file
 from boulder.schema import Name, TypedModel
 
-Variable = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
-Word = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
-Seconds = Annotated[float, Field(gt=0, le=7 * 24 * 3600)]
 # Any other query may hold a key, and URLs are shown and recorded.
 _HARMLESS_QUERY = re.compile(r"(?:api-version=[\w.-]{1,30})?", re.ASCII)
 
@@ -55,10 +53,6 @@ class AdapterConfig(TypedModel):
         return self
 
 
-class HandoffPolicy(TypedModel):
-    allow: list[Name] | None = Field(default=None, description="The only adapters to send to.")
-
-
 class UserHandoffPolicy(HandoffPolicy):
     approval: Literal["code", "terminal"] = "code"
 
@@ -87,7 +81,7 @@ def load_user_config() -> UserConfig:
 
 
 def is_this_machine(host: str) -> bool:
-    """By the name alone, with no look-up. Such a host needs no TLS, and must get no proxy."""
+    """Whether the name alone says so. Such a host needs no TLS, and must get no proxy."""
     host = host.rstrip(".")
     if host == "localhost" or host.endswith(".localhost") or re.fullmatch(r"127(\.\d+){1,2}", host):
         return True

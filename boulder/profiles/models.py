@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
-from boulder.config.legacy import Mode
+from boulder.config import Mode
 from boulder.schema import Model, Name, TypedModel
 
 Purpose = Literal["programming", "research", "ops", "review", "release"]

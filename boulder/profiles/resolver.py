@@ -4,7 +4,8 @@ import re
 import unicodedata
 from pathlib import Path
 
-from boulder.config.legacy import LEGACY_FILE, Executors, LegacyLane, parse_manifest
+from boulder.config import LEGACY_FILE
+from boulder.config.legacy import Executors, LegacyLane, parse_manifest
 from boulder.errors import BoulderError
 from boulder.profiles.models import DEFAULT, LEGACY_ID, Drift, Lane, Profile, Suggestion
 from boulder.profiles.store import POINTER, ProfileStore

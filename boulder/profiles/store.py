@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from boulder.config.legacy import Mode
+from boulder.config import Mode
 from boulder.errors import BoulderError
 from boulder.profiles.models import (
     BUILT_IN,

@@ -9,8 +9,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from boulder.config.project import Pattern
-from boulder.config.user import Word
+from boulder.config import Pattern, Word
 from boulder.evidence.records import headline
 from boulder.evidence.statements import RunRecord
 from boulder.languages import is_code, is_test

@@ -1,33 +1,37 @@
-"""The project that every operation works on. Each part is loaded when first used."""
+"""The repo that every command works on. Each part is loaded when first used."""
 
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from boulder.config.project import Check, Config, load_config, work_tree_reader
-from boulder.config.user import UserConfig, load_user_config
 from boulder.errors import BoulderError
 from boulder.evidence.store import Records, Results
 from boulder.profiles.models import Profile
 from boulder.repo.git import repository
 from boulder.repo.patterns import Protected
 from boulder.repo.tree import Outputs, Tree, scanning, snapshot
-from boulder.repo.workspace import State, Workspace
+from boulder.repo.workspace import Workspace
 from boulder.runs.history import History, Lookout
 from boulder.runs.place import base_now
 from boulder.runs.run import Run, Runs
 
 if TYPE_CHECKING:
     from boulder.checks.detection import Detection
+    from boulder.config.user import UserConfig
 
 START = 'boulder intake "what to do"'
 
 
-class Repo:
-    def __init__(self, workspace: Workspace) -> None:
-        self.workspace = workspace
-        self.root = workspace.root
-        self.git = repository(workspace.root)
-        self.state = State(workspace.root)
+class Repo(Workspace):
+    """A workspace with its git, its config, its runs and its evidence."""
+
+    def __init__(self, root: Path | Workspace, cwd: Path | None = None) -> None:
+        if isinstance(root, Workspace):
+            root, cwd = root.root, root.cwd
+        super().__init__(root, cwd or root)
+        self.workspace = self
+        self.git = repository(root)
         self._lookout = Lookout(self.git) if self.git else None
         self._trees: dict[str, Tree] = {}
         self.runs = Runs(self.state, self._lookout)
@@ -39,7 +43,9 @@ class Repo:
         return load_config(work_tree_reader(self.root))
 
     @cached_property
-    def user(self) -> UserConfig:
+    def user(self) -> "UserConfig":
+        from boulder.config.user import load_user_config
+
         return load_user_config()
 
     @cached_property
@@ -58,7 +64,7 @@ class Repo:
 
     @property
     def history(self) -> History | None:
-        """None outside git."""
+        """The branches and reflogs as they are now, or None outside git."""
         return self._lookout.history() if self._lookout else None
 
     @property
@@ -73,17 +79,17 @@ class Repo:
         return snapshot(self.root, self.outputs)
 
     def profile(self, run: Run | None) -> Profile:
-        """A run keeps the profile that it started with."""
+        """Return the profile that the run started with, or else the active one."""
         from boulder.profiles.resolver import resolve
 
         return run.profile if run else resolve(self.root)
 
     def protected(self, run: Run | None = None) -> Protected:
-        """What no packet may name. A run keeps what was protected when it started."""
+        """Return what no packet may name. A run keeps what was protected when it started."""
         return Protected(dict.fromkeys([*self.config.protected, *(run.protected if run else [])]))
 
     def base_now(self, run: Run) -> str | None:
-        """The commit that the run's own work stands on."""
+        """Return the commit that the run's own work stands on."""
         history = self.history
         if history is None or run.place is None:
             return run.base.commit
@@ -107,7 +113,7 @@ class Repo:
         return self._trees[commit]
 
     def open_run(self) -> Run | None:
-        """The open run, if there is one and it still stands on its base."""
+        """Return the open run, if there is one and it still stands on its base."""
         run = self.runs.current()
         if run and self.base_moved(run):
             message = (

@@ -8,6 +8,7 @@ from boulder.errors import BoulderError
 from boulder.repo import limits
 from boulder.repo.git import Git
 from boulder.repo.history import branch_points, is_ancestor
+from tests.support.repo import ADDS, Repo
 
 
 def test_a_no_is_an_answer_and_an_error_is_not(project):
@@ -19,7 +20,47 @@ def test_a_no_is_an_answer_and_an_error_is_not(project):
         git.ask("check-ignore", "../calc.py")
     project.append(".git/config", "[broken\n")
     with pytest.raises(BoulderError, match="bad config"):
-        git.commit("HEAD")
+        Git(project.root).commit("HEAD")
+
+
+def test_one_process_answers_for_objects_and_refs_as_they_are_now(project, caplog):
+    caplog.set_level(logging.DEBUG, "boulder")
+    git = Git(project.root)
+    first = git.commit("HEAD")
+    assert git.symbolic_ref("HEAD") == "refs/heads/main"
+    project.git("switch", "-qc", "topic")
+    project.write("new file", "")
+    second = project.commit()
+    project.git("gc", "-q")
+    assert (git.commit("HEAD"), git.commit("main")) == (second, first)
+    assert git.symbolic_ref("HEAD") == "refs/heads/topic"
+    assert git.objects(["HEAD:new file", "main:new file", "main:calc.py"]) == [
+        b"",
+        None,
+        ADDS.encode(),
+    ]
+    project.git("switch", "-q", "--detach")
+    assert git.symbolic_ref("HEAD") is None
+    assert caplog.text.count("starting git") == 1
+
+
+def test_an_odd_name_or_a_large_object_does_not_spoil_the_next_answer(project):
+    project.write("two\nlines\r", "odd")
+    project.commit()
+    git = Git(project.root)
+    assert git.objects(["HEAD:two\nlines\r", "HEAD:no\nsuch"]) == [b"odd", None]
+    with pytest.raises(BoulderError, match="too_large"):
+        git.file_at("HEAD", "boulder.toml", limits.Limit("a test", 3))
+    assert git.file_at("HEAD", "calc.py", limits.CONFIG) == ADDS.encode()
+
+
+def test_gits_files_are_where_git_says(project, tmp_path):
+    project.git("worktree", "add", "-q", str(tmp_path / "linked"))
+    apart = project.clone("--separate-git-dir", str(tmp_path / "apart.git"))
+    for repo in (project, Repo(tmp_path / "linked"), apart):
+        for name in ("HEAD", "index", "objects", "info/exclude", "shallow", "refs/heads/main"):
+            said = repo.root / repo.git("rev-parse", "--git-path", name)
+            assert Git(repo.root).own_path(name) == said
 
 
 def test_a_damaged_file_is_not_an_absent_one(project):

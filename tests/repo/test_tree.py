@@ -1,5 +1,6 @@
 """The tree id is what a real commit would give, whatever the index says."""
 
+import logging
 import os
 import shutil
 
@@ -10,8 +11,8 @@ from hypothesis import strategies as st
 from boulder.errors import BoulderError
 from boulder.repo.git import Git
 from boulder.repo.history import tree_ids
-from boulder.repo.tree import snapshot
-from tests.support.repo import ADDS, Repo
+from boulder.repo.tree import scanning, snapshot
+from tests.support.repo import ADDS, Repo, wait_for
 
 NAMES = st.sampled_from(
     ["a", "b c", "줄\n바꿈", "-x", '"q"', "*", "x.log", "evidence", "records", "\udcff"]
@@ -145,3 +146,72 @@ def test_a_tracked_file_that_is_a_pipe_here_is_named(project):
     os.mkfifo(project.root / "calc.py")
     with pytest.raises(BoulderError, match=r"tracks calc\.py, which is a device or a pipe"):
         snapshot(project.root)
+
+
+def frozen(repo):
+    with scanning(repo.root) as scanner, scanner.frozen() as tree:
+        return tree
+
+
+def test_what_is_not_checked_out_is_in_the_result(project):
+    for path in ("far/a/test.py", "far/b.py", "near/c.py"):
+        project.write(path, "")
+    project.commit()
+    assert frozen(project).notes == []
+    project.git("sparse-checkout", "init", "--cone")  # an old git does not start in cone mode
+    project.git("sparse-checkout", "set", "near")
+    (project.root / "near/lib").mkdir()
+    commit = project.git("rev-parse", "HEAD")
+    project.git("update-index", "--add", "--cacheinfo", f"160000,{commit},near/lib")
+    done = project.json("verify")
+    assert project.statement(done["evidence"])["predicate"]["absent"] == ["far/", "near/lib"]
+    assert done["notes"] == ["Not checked out, so not tested: far/, near/lib."]
+
+
+def test_filters_modes_and_outward_links_are_named(project):
+    project.git("config", "filter.tidy.clean", "sed /local/d")
+    project.git("config", "core.fileMode", "false")
+    project.write(".gitattributes", "*.cfg filter=tidy\n")
+    project.write("same.cfg", "kept\n")
+    project.write("less.cfg", "kept\nlocal\n")
+    project.write("run.sh", "").chmod(0o755)
+    (project.root / "out").symlink_to("../elsewhere")
+    (project.root / "in").symlink_to("calc.py")
+    assert frozen(project).filtered == ["less.cfg"]
+    named = [caveat.rpartition(": ")[2] for caveat in project.json("verify")["caveats"]]
+    assert named == ["less.cfg.", "run.sh.", "out."]
+
+
+def test_a_linked_work_tree_and_a_crates_build_are_no_part_of_the_tree(project):
+    project.write("crate/Cargo.toml", "")
+    before = snapshot(project.root)
+    project.git("worktree", "add", "-q", ".claude/worktrees/side")
+    project.append(".claude/worktrees/side/calc.py", "# the agent's\n")
+    project.write("crate/target/debug/out", "")
+    project.write("docs/target/audience.md", "")
+    assert snapshot(project.root).differences(before) == ["docs/target/audience.md"]
+
+
+def test_an_edit_that_is_undone_during_the_checks_is_a_problem(project, caplog):
+    def looks():
+        return caplog.text.count("ls-files -z --modified")
+
+    caplog.set_level(logging.DEBUG, "boulder")
+    with scanning(project.root) as scanner, scanner.frozen() as tree:
+        wait_for(looks)
+        project.append("calc.py", "# briefly\n")
+        wait_for(lambda: looks() >= 3)
+        project.write("calc.py", ADDS)
+    assert tree.problems == ["Changed while the checks ran: calc.py."]
+
+
+def test_only_the_trees_own_files_matter_after_the_checks(project):
+    with scanning(project.root) as scanner:
+        with scanner.frozen() as tree:
+            pass
+        project.write("new.txt", "")
+        tree.look_again()
+        assert tree.problems == []
+        project.append("calc.py", "# by a trial\n")
+        tree.look_again()
+    assert tree.problems == ["Changed while the trials ran: calc.py."]

@@ -4,10 +4,9 @@ import os
 
 import pytest
 
-from boulder.repo import index as scratch_index
-from boulder.repo import kept_index
+from boulder.repo import index
 from boulder.repo.tree import scanning, snapshot
-from tests.support.repo import ADDS, FIXTURES, wait_for
+from tests.support.repo import ADDS, wait_for
 
 
 @pytest.fixture
@@ -21,7 +20,7 @@ def aged(project, monkeypatch):
     os.utime(project.root / "calc.py", (1e9, 1e9))
     os.utime(project.root / "lines.txt", (1e9, 1e9))
     with monkeypatch.context() as patch:
-        patch.setattr(scratch_index, "_RECENT_NS", 0)
+        patch.setattr(index, "_RECENT_NS", 0)
         project.kept = snapshot(project.root, keep_times=True)
     project.reads = lambda: len(reads.read_text())
     return project
@@ -58,18 +57,14 @@ def test_it_follows_the_real_index_and_the_attributes(aged):
 def test_a_damaged_one_is_left_unused(aged, home):
     [file] = (home / "boulder/trees").iterdir()
     whole = file.read_bytes()
-    assert kept_index.parse(whole)
     for data in (b"", b"[]\n", whole[:-1], whole.replace(b"calc.py", b"calm.py")):
         file.write_bytes(data)
+        before = aged.reads()
         assert snapshot(aged.root) == aged.kept
+        assert aged.reads() > before
 
 
 def test_nothing_is_kept_where_a_change_could_commit_it(project, monkeypatch):
     monkeypatch.setenv("BOULDER_HOME", str(project.root / "home"))
     snapshot(project.root, keep_times=True)
     assert not (project.root / "home").exists()
-
-
-def test_the_golden_file_opens():
-    kept = kept_index.parse((FIXTURES / "reuse-v1/kept-index").read_bytes())
-    assert kept.listing.endswith(b"\tcalc.py\0")

@@ -22,7 +22,7 @@ from boulder.repo import limits
 from boulder.repo.fingerprints import Fingerprint, fingerprints
 from boulder.repo.git import Git
 from boulder.repo.history import is_shallow, tree_at, tree_ids
-from boulder.repo.tree import RECORD_FILE
+from boulder.repo.index import RECORD_FILE
 from boulder.repo.workspace import RECORDS
 
 _log = logging.getLogger(__name__)

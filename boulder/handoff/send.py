@@ -14,7 +14,7 @@ from boulder.handoff.outbox import Attempt, Outbox
 from boulder.handoff.packet import INVALID, parse_packet
 from boulder.handoff.preparing import lane_for
 from boulder.handoff.sanitizer import Sanitizer
-from boulder.repo.progress import Progress
+from boulder.repo.process import Progress
 from boulder.runs.project import Repo
 from boulder.schema import timestamp
 

@@ -27,7 +27,7 @@ class Repo(Workspace):
     """A workspace with its git, its config, its runs and its evidence."""
 
     def __init__(self, root: Path | Workspace, cwd: Path | None = None) -> None:
-        if isinstance(root, Workspace):
+        if not isinstance(root, Path):
             root, cwd = root.root, root.cwd
         super().__init__(root, cwd or root)
         self.workspace = self

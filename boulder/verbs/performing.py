@@ -8,7 +8,7 @@ from boulder.checks.reuse.executor import ReusingExecutor, forecast, unaffected
 from boulder.checks.reuse.passes import cancel_passes
 from boulder.checks.run import Executor
 from boulder.config.project import Check
-from boulder.repo.disk import Disk
+from boulder.repo.tree import FrozenTree
 from boulder.runs.base import covering_records
 from boulder.runs.project import Repo
 from boulder.verbs.duties import Duties
@@ -38,7 +38,7 @@ class Performed:
     remember: Callable[[str], None] = lambda result: None
 
 
-def perform(duties: Duties, occasion: Occasion, disk: Disk, manner: Manner) -> Performed:
+def perform(duties: Duties, occasion: Occasion, disk: FrozenTree, manner: Manner) -> Performed:
     if any_has_inputs(duties.checks):
         performed = _perform_with_reuse(duties, occasion, disk, manner)
     else:
@@ -66,7 +66,7 @@ def any_has_inputs(checks: Mapping[str, Check]) -> bool:
 
 
 def _perform_with_reuse(
-    duties: Duties, occasion: Occasion, disk: Disk, manner: Manner
+    duties: Duties, occasion: Occasion, disk: FrozenTree, manner: Manner
 ) -> Performed:
     repo, tree, checks, left_out = occasion.repo, occasion.tree, duties.checks, {}
     if manner.affected_since:

@@ -26,9 +26,8 @@ from boulder.evidence.keys import signing_key
 from boulder.evidence.records import Record
 from boulder.evidence.statements import HeldInputs
 from boulder.redaction.redactor import Cleaner
-from boulder.repo.disk import Disk
 from boulder.repo.git import repository
-from boulder.repo.tree import Tree
+from boulder.repo.tree import FrozenTree, Tree
 from boulder.repo.workspace import State
 
 _MOST_AROUND = 2000
@@ -48,7 +47,7 @@ class ReusingExecutor:
         executor: Executor,
         state: State,
         tree: Tree,
-        disk: Disk,
+        disk: FrozenTree,
         checks: Mapping[str, Check],
         *,
         fresh: bool = False,

@@ -19,7 +19,7 @@ from boulder.config.project import PYPROJECT, embedded_table
 from boulder.errors import BoulderError, named
 from boulder.handoff.replies.draft import Edit
 from boulder.languages import is_code
-from boulder.redaction.markers import MARKER
+from boulder.redaction.spans import MARKER
 from boulder.repo import limits
 from boulder.repo.documents import lenient_text, read_json
 from boulder.repo.files import read_file, write_file

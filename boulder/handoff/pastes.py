@@ -34,7 +34,8 @@ _PIECE = 64
 _LONG_LINE = 2 * _PIECE
 # Backslashes go too, so that a paste inside a JSON string is the same paste.
 _BLANKS = b" \t\v\f\\"
-_PATH = Regex(r"(?=.*[./])[\w./*!@+:\[\]\x80-\U0010ffff-]++|https?://\S++")
+# A range up to U+10FFFF would take 20 ms to compile.
+_PATH = Regex(r"(?=.*[./])(?:[\w./*!@+:\[\]-]|[^\0-\x7f])++|https?://\S++")
 _start = itemgetter(slice(_SHORTEST_LINE))
 
 _FIRST_READ = 64 * KIB
@@ -46,7 +47,8 @@ _NOT_SOURCE = Regex(
     r"/site-packages/|target/(?:debug|release)/"
     # These are made to be filled in and pasted.
     r"|^(?i:(?:\.git(?:hub|lab|ea)/|\.forgejo/|docs/)?"
-    r"(?:issue|pull_request|merge_request|discussion)_templates?(?:/[^/]+)?\.(?:md|ya?ml|txt))$"
+    r"(?:issue|pull_request|merge_request|discussion)_templates?(?:/[^/]+)?\.(?:md|ya?ml|txt))$",
+    "site-packages target/ _template",
 )
 _WIDE_BLANKS = Regex(r"[\xa0\u2000-\u200b\u202f\u3000\ufeff]")
 _REGULAR_FILE = ":100"

@@ -109,7 +109,7 @@ _GRAMMAR = word_set("is are be must should not no cannot too required invalid of
 _NETRC = Regex(r"(?:machine \S+|default|\n)\s*login \S+\s+$")
 _NAME_AGAIN = Regex(r"([A-Za-z_-]{2,40}+)[:=]")
 _SCHEME = Regex(r"(?i)(?:bearer|basic|token|bot|apikey|api-key|key|negotiate|ntlm|oauth|ssws) +")
-_COOKIE = Regex(r"""[ \t]*+([\w.%-]++)=("?)([^\s;"'`\\\x80-\U0010ffff]*+)\2;?""")
+_COOKIE = Regex(r"""[ \t]*+([\w.%-]++)=("?)((?:(?![\s;"'`\\])[\0-\x7f])*+)\2;?""")
 _LINE_END = Regex(r"[ \t]{0,40}(?:$|[\r\n#;,&}<\"'`]|[\w.-]{1,40}=)")
 
 _REACH = 8

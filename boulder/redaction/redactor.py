@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 from boulder.redaction import kingfisher
 from boulder.redaction.known import known_values, occurrences
 from boulder.redaction.labelled import labelled
-from boulder.redaction.markers import marker
 from boulder.redaction.paths import LocalPaths, Paths
 from boulder.redaction.shapes import emails, positional, shaped, unlabelled
-from boulder.redaction.spans import Regex, Span, masked, replace
+from boulder.redaction.spans import Regex, Span, marker, masked, replace
 from boulder.schema import map_strings, strings_in
 
 # A marker can uncover another finding. Text that goes on doing so is given up whole.

@@ -9,8 +9,8 @@ from boulder.checks.outcomes import Outcome
 from boulder.checks.run import Executor
 from boulder.config.project import Check
 from boulder.errors import BoulderError
-from boulder.redaction.markers import marker_in
-from boulder.repo.process import Progress
+from boulder.redaction.spans import marker_in
+from boulder.repo.progress import Progress
 from boulder.runs.plan import INVALID, Plan, Step
 from boulder.runs.project import Repo
 from boulder.runs.run import FinishedStep, Run, Runbook

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from boulder.errors import BoulderError, did_you_mean
-from boulder.redaction.markers import marker, marker_in
 from boulder.redaction.redactor import Cleaner
+from boulder.redaction.spans import marker, marker_in
 from boulder.repo import limits
 from boulder.runs.plan import INVALID, Plan, parse_plan, to_toml, written_plan
 from boulder.runs.project import Repo

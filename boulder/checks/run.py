@@ -21,8 +21,7 @@ from boulder.checks.runners.base import Execution, Runner
 from boulder.checks.shell import argv_of
 from boulder.config.project import Check
 from boulder.redaction.spans import marker_in
-from boulder.repo.process import Ended, supervise
-from boulder.repo.progress import Progress
+from boulder.repo.process import Ended, Progress, supervise
 from boulder.repo.temporary import temporary_folder
 
 VERIFYING = "BOULDER_VERIFYING"

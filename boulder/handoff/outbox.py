@@ -3,15 +3,17 @@
 import hashlib
 import os
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from boulder.errors import BoulderError
-from boulder.evidence.records import Record
 from boulder.evidence.statements import RunRecord, SendRecord
 from boulder.repo import limits
 from boulder.repo.documents import read_json
 from boulder.repo.workspace import HANDOFFS, State, Workspace
 from boulder.schema import NAME_RULE, Model, is_name
+
+if TYPE_CHECKING:
+    from boulder.evidence.records import Record
 
 MAY_HAVE_BEEN_SENT = "may have been sent"
 _LINKED = "handoff.packet_path_invalid"
@@ -121,7 +123,7 @@ class Outbox:
         return read_json(Attempt, data, "state.invalid", path)
 
 
-def sends_in(records: Sequence[Record], attempts: Iterable[Attempt] = ()) -> list[Send]:
+def sends_in(records: Sequence["Record"], attempts: Iterable[Attempt] = ()) -> list[Send]:
     """Return every recorded send, with its outcome from its run's record or from disk."""
     runs = [record.predicate for record in records if isinstance(record.predicate, RunRecord)]
     outcomes = {send.id: send.outcome for run in runs for send in run.sends}

@@ -1,4 +1,5 @@
 """What the redactor finds, and the markers that take its place."""
+
 import re
 from collections.abc import Iterable
 from functools import cached_property
@@ -9,11 +10,14 @@ MASK = "\0"
 
 MARKER = re.compile(r"\[REDACTED:[a-z]{1,16}(?:-[a-z]{1,16}){0,3}\]")
 
+
 class Span(NamedTuple):
     """A part of a text, and the kind of secret that it holds."""
+
     start: int
     end: int
     kind: str
+
 
 class Regex:
     """A pattern that is compiled on first use, and tried only on text that holds a hint.
@@ -42,16 +46,20 @@ class Regex:
     def _is_hinted(self, text: str) -> bool:
         return not self._hints or any(map(text.lower().__contains__, self._hints))
 
+
 def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
+
 
 def before(text: str, position: int, length: int) -> str:
     """Return up to this many characters before a position."""
     return text[max(0, position - length) : position]
 
+
 def masked(text: str) -> str:
     """Return the text with its markers blanked out."""
     return MARKER.sub(lambda found: MASK * len(found[0]), text)
+
 
 def replace(text: str, spans: list[Span]) -> tuple[str, list[str]]:
     """Put in a marker for each span. Overlapping ones share one, which the first names."""
@@ -65,8 +73,10 @@ def replace(text: str, spans: list[Span]) -> tuple[str, list[str]]:
         position = max(position, end)
     return "".join(pieces) + text[position:], kinds
 
+
 def marker(kind: str) -> str:
     return f"[REDACTED:{kind}]"
+
 
 def marker_in(command: str) -> str | None:
     """Return a command's first marker, also one that is escaped for a shell or for Markdown."""

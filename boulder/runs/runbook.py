@@ -10,7 +10,7 @@ from boulder.checks.run import Executor
 from boulder.config.project import Check
 from boulder.errors import BoulderError
 from boulder.redaction.spans import marker_in
-from boulder.repo.progress import Progress
+from boulder.repo.process import Progress
 from boulder.runs.plan import INVALID, Plan, Step
 from boulder.runs.project import Repo
 from boulder.runs.run import FinishedStep, Run, Runbook

@@ -122,8 +122,8 @@ def _without_a_start(call: HookCall, seen: "_UnfilteredTree") -> "StopCounter":
 
 
 def _why_unverified(root: Path, tree: Tree) -> str | None:
-    from boulder.runs.fresh import result_for
     from boulder.runs.project import Repo
+    from boulder.runs.results import result_for
 
     try:
         result_for(Repo(Workspace(root, root)), tree)

@@ -1,12 +1,16 @@
-"""Writing down what the checks did."""
+"""Writing down what the checks did, and finding the result that vouches for a tree."""
 
+import os
+import shutil
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Literal
 
 from boulder.checks.outcomes import Outcome
-from boulder.config.project import Check
-from boulder.evidence.keys import signing_key
-from boulder.evidence.records import sign
+from boulder.config.project import Check, config_at
+from boulder.errors import BoulderError, named
+from boulder.evidence.keys import own_keyring, signing_key
+from boulder.evidence.records import Record, sign
 from boulder.evidence.statements import (
     CheckEntry,
     CheckFacts,
@@ -14,16 +18,17 @@ from boulder.evidence.statements import (
     Result,
     statement,
 )
+from boulder.evidence.verdict import Verdict, verdict_of
 from boulder.redaction.redactor import Cleaner
-from boulder.repo.tree import Tree
+from boulder.repo.git import Git, require_repository
+from boulder.repo.history import tree_ids
+from boulder.repo.index import write_with
+from boulder.repo.tree import Scanner, Tree, scanning
+from boulder.runs.base import base_of, policy_at
 from boulder.runs.project import Repo
+from boulder.runs.recorded import recorded_run
 from boulder.schema import timestamp
-
-
-def counts_of(outcome: Outcome) -> Counts | None:
-    if outcome.cases is None:
-        return None
-    return Counts(**{status: len(outcome.tests(status)) for status in Counts.model_fields})
+from boulder.verbs.duties import Duties, duties_of
 
 
 def result_of(
@@ -32,7 +37,7 @@ def result_of(
     cleaner: Cleaner,
     problems: Sequence[str],
 ) -> Result:
-    """`defined` has every check, also when only some ran."""
+    """Return the result of these outcomes, which may be of only some of the defined checks."""
     said = [[outcome.check.command, outcome.reason] for outcome in outcomes]
     texts, problems = cleaner.clean([said, list(problems)])
     unpassed = _unpassed(outcomes)
@@ -51,6 +56,18 @@ def result_of(
     )
 
 
+def store_result(repo: Repo, tree: Tree, result: Result) -> tuple[str, bool]:
+    """Sign a result if there is a key, and store it. Return its path, and whether it is signed."""
+    signed = sign(statement(tree, result), signing_key())
+    return repo.results.add(tree, signed), bool(signed.signatures)
+
+
+def counts_of(outcome: Outcome) -> Counts | None:
+    if outcome.cases is None:
+        return None
+    return Counts(**{status: len(outcome.tests(status)) for status in Counts.model_fields})
+
+
 def _result_word(
     outcomes: Sequence[Outcome], defined: Mapping[str, Check], problems: Sequence[str]
 ) -> Literal["PASSED", "WARNED", "FAILED"]:
@@ -65,14 +82,8 @@ def _result_word(
     return "PASSED"
 
 
-def store_result(repo: Repo, tree: Tree, result: Result) -> tuple[str, bool]:
-    """The result's path, and whether it is signed."""
-    signed = sign(statement(tree, result), signing_key())
-    return repo.results.add(tree, signed), bool(signed.signatures)
-
-
 def _unpassed(outcomes: Sequence[Outcome]) -> list[Outcome]:
-    """An unaffected check is neither: the gate finds its pass in an earlier record."""
+    # The gate finds an unaffected check's pass in an earlier record.
     return [outcome for outcome in outcomes if outcome.status not in ("passed", "unaffected")]
 
 
@@ -88,3 +99,102 @@ def _entry(outcome: Outcome, command: str, reason: str | None) -> CheckEntry:
         inputs=outcome.inputs,
     )
     return CheckEntry(name=outcome.name, digest={"sha256": outcome.check.digest}, annotations=facts)
+
+
+def passing_result(repo: Repo, tree: Tree, duties: Duties) -> Record:
+    """Return the newest result that ran all these checks on this tree, unless one failed since."""
+    if duties.undone:
+        message = f"Not finished: {named(duties.undone)}. Run `boulder execute`, then verify."
+        raise BoulderError("evidence.missing", message)
+    found = repo.results.for_tree(tree.id, own_keyring())
+    lack = None
+    for record in reversed(found):
+        if record.result is None:
+            raise BoulderError("evidence.invalid", f"{record.problem} Run `boulder verify` again.")
+        verdict = _verdict(repo, tree, record.result)
+        if verdict.is_failure:
+            message = f"The last result for this tree {verdict.why}. Mend that, then verify again."
+            raise BoulderError("evidence.failed", message)
+        if not _covers(record.result, duties):
+            lack = lack or "No result for this tree covers every check"
+        elif verdict.is_pass:
+            return record
+        else:
+            lack = f"This tree {verdict.why}"
+    if lack:
+        raise BoulderError("evidence.missing", f"{lack}. Run `boulder verify`.")
+    raise _never_verified(repo, tree)
+
+
+def _verdict(repo: Repo, tree: Tree, result: Result) -> Verdict:
+    """Judge a result. Only the gate knows where a change will merge, so any base will do here."""
+    git, usual = repo.git, base_of(repo, repo.runs.current())
+    if git and result.scrutiny and git.commit(base := result.scrutiny.base):
+        # With `--base`, the policy was that of a ref that the result does not name.
+        is_judged = base != usual and result.version == Result.VERSION
+        return verdict_of(result, policy_at(repo, base), None if is_judged else [base])
+    if usual is None or git is None or tree_ids(git, [usual]) == [tree.id]:
+        return verdict_of(result, policy_at(repo, usual), None)
+    return verdict_of(result, policy_at(repo, usual), [usual])
+
+
+def _covers(result: Result, duties: Duties) -> bool:
+    ran = {entry.name: entry.definition for entry in result.configuration}
+    return all(ran.get(name) == check.digest for name, check in duties.checks.items())
+
+
+def _never_verified(repo: Repo, tree: Tree) -> BoulderError:
+    last = repo.results.last_tree()
+    if last and (changed := tree.differences(last)):
+        message = f"Changed since the last verify: {named(changed)}. Run `boulder verify` again."
+        return BoulderError("evidence.stale", message)
+    return BoulderError("evidence.missing", "This tree is not verified. Run `boulder verify`.")
+
+
+def result_for(repo: Repo, tree: Tree) -> Record:
+    """Return the pass that `record` would seal for this tree, or refuse with the reason."""
+    run = repo.runs.current() or recorded_run(repo, lambda: tree)
+    return passing_result(repo, tree, duties_of(repo, run).chosen(()))
+
+
+def staged_result(repo: Repo) -> Record:
+    """Return the pass for exactly what is staged."""
+    git = require_repository(repo.root, "--staged")
+    with scanning(repo.root) as scanner:
+        staged = _write_staged(git, scanner)
+        # The checks are those that the commit will have.
+        repo.config = config_at(scanner.git, staged, "what is staged")
+        scanner.outputs = repo.outputs
+        tree = scanner.of_commit(staged)
+        try:
+            return result_for(repo, tree)
+        except BoulderError as error:
+            is_unverified = error.id in ("evidence.missing", "evidence.stale")
+            if is_unverified and (unstaged := scanner.snapshot().differences(tree)):
+                raise _not_all_staged(error, unstaged) from None
+            raise
+
+
+def _not_all_staged(error: BoulderError, unstaged: list[str]) -> BoulderError:
+    what = f"What is staged is not verified, and differs from the files in {named(unstaged)}."
+    fix = "Stage those, or stash them, so that `boulder verify` sees what you commit."
+    return BoulderError(error.id, f"{what} {fix}")
+
+
+def _write_staged(git: Git, scanner: Scanner) -> str:
+    """Write the tree that `git commit` would make to the scanner's folder, and return its id."""
+    _ = scanner.index.listing  # it refuses a merge with conflicts, by name
+    copy = f"{scanner.git.env['GIT_INDEX_FILE']}-staged"
+    if (index := _index_in_use(git)).exists():
+        shutil.copyfile(index, copy)
+    scratch = Git(git.root, {**scanner.git.env, "GIT_INDEX_FILE": copy})
+    return write_with(scratch, "write-tree", "--missing-ok").decode().strip()
+
+
+def _index_in_use(git: Git) -> Path:
+    # For `git commit -a` or `git commit FILE`, git tells its hook of another index.
+    usual = git.own_path("index")
+    told = Path(os.environ.get("GIT_INDEX_FILE") or usual).absolute()
+    if told.parent.resolve() == usual.parent.resolve():
+        return told
+    return usual

@@ -18,10 +18,10 @@ from boulder.repo.git import Git
 from boulder.repo.history import branch_points
 from boulder.repo.tree import Scanner, Tree, scanning
 from boulder.runs.base import base_of, policy_at
-from boulder.runs.fresh import passing_result
 from boulder.runs.plan import plan_of
 from boulder.runs.project import Repo, no_run
 from boulder.runs.recorded import recorded_work, run_of
+from boulder.runs.results import passing_result
 from boulder.runs.run import Run
 from boulder.runs.scope import changed_work, check_scope
 from boulder.verbs.duties import duties_of

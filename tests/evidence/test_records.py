@@ -60,7 +60,7 @@ def test_a_record_names_the_tree_and_is_named_by_its_payload(project):
     ]
 
 
-def test_a_records_standing(project):
+def test_a_records_status(project):
     path = project.json("verify", "--record")["record"]["path"]
     assert statuses(project) == ["unknown-key"]
     project.boulder("evidence", "trust", "me").ok()

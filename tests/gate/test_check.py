@@ -6,16 +6,18 @@ import pytest
 
 from tests.support.repo import ADDS
 
+WITH_A_RECORD_ON_MAIN = pytest.mark.parametrize("change", ["recorded"], indirect=True)
 CHECKS = {"adds": "grep -q 'a + b' calc.py", "script": "sh check.sh", "other": "true"}
 
 
 @pytest.fixture
-def change(project):
-    """On a branch, with an edit that is not yet verified. Main has a record and trusts our key."""
+def change(project, request):
+    """On a branch, with an edit that is not yet verified. Main trusts our key."""
     project.checks(**CHECKS)
     project.write("check.sh", "test -e calc.py\n")
     project.boulder("evidence", "trust", "me").ok()
-    project.inherited = project.json("verify", "--record")["record"]["path"]
+    if getattr(request, "param", None) == "recorded":
+        project.inherited = project.json("verify", "--record")["record"]["path"]
     project.commit()
     project.git("switch", "-qc", "change")
     project.append("calc.py", "# edited\n")
@@ -36,6 +38,7 @@ def gate(repo, *flags, base="main"):
     return [name.removeprefix("gate.") for name in failing]
 
 
+@WITH_A_RECORD_ON_MAIN
 def test_no_result_then_an_honest_one_then_a_stale_one(change):
     assert gate(change) == ["no_result"]
     seal(change)
@@ -55,6 +58,7 @@ def test_a_validly_signed_failure(change, source, findings):
 
 
 @pytest.mark.parametrize("whose", ["own", "inherited"])
+@WITH_A_RECORD_ON_MAIN
 def test_an_altered_record(change, whose):
     own = seal(change)
     assert gate(change) == []
@@ -63,6 +67,7 @@ def test_an_altered_record(change, whose):
     assert gate(change) == ["record_altered"]
 
 
+@WITH_A_RECORD_ON_MAIN
 def test_a_deleted_record(change):
     seal(change)
     assert gate(change) == []
@@ -107,13 +112,14 @@ def test_a_check_dropped_or_replaced(change, checks, findings):
     ("check", "file", "passing"),
     [
         ({"run": "pytest -q"}, "test_it.py", "def test_it():\n    assert 1 == 1\n"),
-        (
+        pytest.param(
             {
                 "run": "node --test --test-reporter=junit --test-reporter-destination=j.xml",
                 "junit": "j.xml",
             },
             "it.test.js",
             "require('node:test')('it', () => require('assert').ok(1 == 1))\n",
+            marks=[pytest.mark.interop, pytest.mark.exhaustive],
         ),
     ],
     ids=["pytest", "node"],

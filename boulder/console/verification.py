@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from boulder.checks.outcomes import Outcome, last_lines
+from boulder.commands.record import sealed_json, with_record
 from boulder.commands.report import Part, Report, faint, verdict
-from boulder.console.advice import advised
-from boulder.console.record import sealed_json, with_record
+from boulder.commands.status import with_advice
 from boulder.console.scrutiny import with_findings
 from boulder.errors import EXIT_FAILED
 from boulder.evidence.statements import Reuse
@@ -33,7 +33,7 @@ def verify_report(workspace: Workspace, done: "Verification", page: str = "") ->
         with_record(report, workspace, done.sealed, page)
     if done.has_failed:
         report.exit_code = EXIT_FAILED
-    return advised(report, done.advice)
+    return with_advice(report, done.advice)
 
 
 def _verification_json(workspace: Workspace, done: "Verification", page: str) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 from boulder.config.project import Check
@@ -17,7 +16,7 @@ from boulder.runs import critic
 from boulder.runs.plan import Plan, written_plan
 from boulder.runs.project import Repo
 from boulder.runs.recorded import proofs_in
-from boulder.runs.run import Earlier, Run
+from boulder.runs.run import EarlierRecord, Run
 from boulder.runs.scope import scope_note, work_among
 from boulder.schema import timestamp
 from boulder.scrutiny.proofs import edited_since, pinned_files
@@ -25,74 +24,51 @@ from boulder.scrutiny.proofs import edited_since, pinned_files
 _MOST_FILES = 5000
 
 
-@dataclass(frozen=True)
-class Notes:
-    decisions: Sequence[str] = ()
-    lessons: Sequence[str] = ()
-
-
-@dataclass(frozen=True)
-class Work:
-    """What is to be sealed. `earlier` is the record that it goes on from."""
-
-    run: Run | None
-    earlier: Earlier | None
-    tree: Tree
-    changed: list[str]
-
-
-def describe(project: Repo, work: Work, notes: Notes, result: Result | None) -> RunRecord:
-    """Without a result, the work is abandoned."""
-    run, profile = work.run, project.profile(work.run)
-    plan = _readable_plan(project, run)
+def describe(
+    repo: Repo,
+    run: Run | None,
+    tree: Tree,
+    changed: list[str],
+    result: Result | None = None,
+    decisions: Sequence[str] = (),
+    lessons: Sequence[str] = (),
+    earlier: EarlierRecord | None = None,
+) -> RunRecord:
+    """Return the record of some work, which supersedes `earlier`. With no result it is abandoned."""
+    profile, history, plan = repo.profile(run), repo.history, None
+    with suppress(BoulderError):  # only an abandoned run gets here with a broken plan
+        plan = written_plan(repo, run) if run else None
+    texts: dict[str, Any] = {
+        "task": None,
+        "branch": history and history.branch,
+        "decisions": list(decisions),
+        "lessons": list(lessons),
+        "changed_files": changed[:_MOST_FILES],
+    }
+    if run:
+        texts |= _texts_of_run(repo, run, plan, changed)
+        texts["proofs"] = [note.model_dump() for note in _proofs(repo, run, tree, result)]
     content = RunRecord(
         run=run.id if run else None,
         outcome="verified" if result else "abandoned",
         recorded_at=timestamp(),
         profile=profile.model_dump(by_alias=True, exclude={"drift", "suggestion"}),
-        changed_file_count=len(work.changed),
+        changed_file_count=len(changed),
         failed_attempts=run.failed_attempts if run else 0,
-        sends=_sends(project, run),
-        waivers=_waivers(work, result),
+        sends=_sends(repo, run) if run else [],
+        waivers=_waivers(run, earlier, result) if result else [],
         result=result,
-        **_redacted_parts(project, work, plan, notes, result),
+        **_redacted(repo, texts, scan=bool(run or decisions or lessons)),
     )
-    if work.earlier:
-        content = _going_on_from(work.earlier, content)
+    if earlier:
+        content = _going_on_from(earlier, content)
     return content.replace(lane_evidence=_lane_evidence(profile, content, run, plan))
 
 
-def _readable_plan(project: Repo, run: Run | None) -> Plan | None:
-    with suppress(BoulderError):  # only an abandoned run gets here with a broken plan
-        return written_plan(project, run) if run else None
-    return None
-
-
-def _redacted_parts(
-    project: Repo, work: Work, plan: Plan | None, notes: Notes, result: Result | None
-) -> dict[str, Any]:
-    history = project.history
-    parts: dict[str, Any] = {
-        "task": None,
-        "branch": history and history.branch,
-        "decisions": list(notes.decisions),
-        "lessons": list(notes.lessons),
-        "changed_files": work.changed[:_MOST_FILES],
-    }
-    if work.run:
-        parts |= _parts_of_run(project, work, work.run, plan, result)
-    has_prose = bool(work.run or notes.decisions or notes.lessons)
-    cleaned: dict[str, Any] = Cleaner(project.root, scan=has_prose).clean(parts)
-    if work.run:
-        _restore_digests(cleaned, parts)
-    return cleaned
-
-
-def _parts_of_run(
-    project: Repo, work: Work, run: Run, plan: Plan | None, result: Result | None
-) -> dict[str, Any]:
+def _texts_of_run(repo: Repo, run: Run, plan: Plan | None, changed: list[str]) -> dict[str, Any]:
     scopes = run.with_scope(plan.allow).scopes if plan else run.scopes
-    scope = scope_note(scopes, work_among(work.changed, run)[:_MOST_FILES])
+    scope = scope_note(scopes, work_among(changed, run)[:_MOST_FILES])
+    notes = critic.review(repo, run, plan) if plan else []
     failures = [
         FailureNote(signature=failure.signature, summary=failure.summary, files=failure.files)
         for failure in run.failures
@@ -100,23 +76,38 @@ def _parts_of_run(
     return {
         "task": run.task,
         "plan": plan and plan.to_json(),
-        "critic_notes": [note.message for note in critic.review(project, run, plan)]
-        if plan
-        else [],
+        "critic_notes": [note.message for note in notes],
         "scope": scope and scope.model_dump(),
-        "earlier_files": _earlier_files(project, run, work.changed)[:_MOST_FILES],
-        "proofs": [note.model_dump() for note in _proofs(project, run, work.tree, result)],
+        "earlier_files": _earlier_files(repo, run, changed)[:_MOST_FILES],
         "failures": [note.model_dump() for note in failures],
     }
 
 
-def _restore_digests(cleaned: dict[str, Any], parts: dict[str, Any]) -> None:
-    """To the redactor, a digest may look like a secret."""
-    for failure, raw in zip(cleaned["failures"], parts["failures"], strict=True):
+def _redacted(repo: Repo, texts: dict[str, Any], *, scan: bool) -> dict[str, Any]:
+    """Redact all but the digests, which may look like secrets."""
+    cleaned: dict[str, Any] = Cleaner(repo.root, scan=scan).clean(texts)
+    for failure, raw in zip(cleaned.get("failures", []), texts.get("failures", []), strict=True):
         failure["signature"] = raw["signature"]
-    for proof, raw in zip(cleaned["proofs"], parts["proofs"], strict=True):
+    for proof, raw in zip(cleaned.get("proofs", []), texts.get("proofs", []), strict=True):
         for file, raw_file in zip(proof["files"], raw["files"], strict=True):
             file["digest"] = raw_file["digest"]
+    return cleaned
+
+
+def _sends(repo: Repo, run: Run) -> list[SendNote]:
+    return [
+        SendNote(id=sent.id, adapter=sent.adapter, lane=sent.lane, outcome=sent.outcome)
+        for sent in Outbox(repo.workspace).attempts()
+        if sent.run == run.id
+    ]
+
+
+def _waivers(run: Run | None, earlier: EarlierRecord | None, result: Result) -> list[Waiver]:
+    """Return the waivers that scrutiny still needed, or all of them if it did not run."""
+    if result.scrutiny:
+        return result.waivers
+    recorded = earlier.record.waivers if earlier else []
+    return _once([*recorded, *(run.waivers if run else []), *result.waivers])
 
 
 def _proofs(project: Repo, run: Run, tree: Tree, result: Result | None) -> list[ProofNote]:
@@ -136,7 +127,7 @@ def _proofs(project: Repo, run: Run, tree: Tree, result: Result | None) -> list[
 
 
 def _earlier_files(project: Repo, run: Run, changed: list[str]) -> list[str]:
-    """What the branch had changed before the run's base, and the run did not change again."""
+    """Return what the branch had changed before the run's base, and the run left alone."""
     files = set(run.earlier.other_files) if run.earlier else set()
     git, history, base = project.git, project.history, run.base.commit
     point = history.nearest_branch_point if history else None
@@ -146,28 +137,8 @@ def _earlier_files(project: Repo, run: Run, changed: list[str]) -> list[str]:
     return sorted(files)
 
 
-def _sends(project: Repo, run: Run | None) -> list[SendNote]:
-    if run is None:
-        return []
-    return [
-        SendNote(id=sent.id, adapter=sent.adapter, lane=sent.lane, outcome=sent.outcome)
-        for sent in Outbox(project.workspace).attempts()
-        if sent.run == run.id
-    ]
-
-
-def _waivers(work: Work, result: Result | None) -> list[Waiver]:
-    """Scrutiny tells which are still needed. Where it did not run, all of them stay."""
-    if result is None:
-        return []
-    if result.scrutiny:
-        return result.waivers
-    of_run = work.run.waivers if work.run else []
-    recorded = work.earlier.record.waivers if work.earlier else []
-    return _once([*recorded, *of_run, *result.waivers])
-
-
-def _going_on_from(earlier: Earlier, content: RunRecord) -> RunRecord:
+def _going_on_from(earlier: EarlierRecord, content: RunRecord) -> RunRecord:
+    """Return the record with the notes, failures, sends and proofs of the one it supersedes."""
     before = earlier.record
     failures = {failure.signature: failure for failure in [*before.failures, *content.failures]}
     sends = {send.id: send for send in [*before.sends, *content.sends]}
@@ -194,7 +165,7 @@ def _once(items: Iterable[Any]) -> list[Any]:
 def _lane_evidence(
     profile: Profile, content: RunRecord, run: Run | None, plan: Plan | None
 ) -> dict[str, dict[str, str]]:
-    """Evidence under a name of a team's own is present if a check of that name passed."""
+    """Return which evidence each lane has. A team's own kind needs a passed check of its name."""
     kinds = {
         ("repo-context", "context-summary"): run,
         ("planning-packet", "plan-summary", "critic-notes"): plan,

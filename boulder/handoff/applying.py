@@ -1,4 +1,4 @@
-"""Writing a reply's edits to the work tree: all or none, and with a way back.
+"""Checking a reply's edits, and writing them to the work tree: all or none, with a way back.
 
 What is about to be overwritten goes into a journal first. A journal that never got its `done`
 mark belongs to a command that was killed, and the next one takes its edits back.
@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from difflib import unified_diff
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from boulder.config.project import PYPROJECT, embedded_table
 from boulder.errors import BoulderError, named
@@ -33,8 +33,10 @@ from boulder.runs.run import Run
 from boulder.runs.scope import is_boulders_own, protected_from
 from boulder.schema import Model
 
-if TYPE_CHECKING:
-    from boulder.handoff.replies.draft import Edit
+_IGNORE_FILE = ".gitignore"
+_REWRITES = re.compile(r"\s(?:filter=|ident\b|working-tree-encoding=|export-)")
+_HIDES_DIFF = re.compile(r"\s(?:-diff|binary|linguist-generated)\b")
+_PATHS_AT_ONCE = 500
 
 
 class _Saved(Model):
@@ -49,32 +51,8 @@ class _Journal(Model):
     files: list[_Saved]
 
 
-def edits_of(repo: Repo, run: Run, reply: bytes, *, force: bool) -> list["Edit"]:
-    """The reply's edits, once each has been found to be allowed. Writes nothing."""
-    # Every verb imports this module, and only a reply needs the parsers.
-    from boulder.handoff.replies.edits import edits_in
-
-    edits = edits_in(reply, _guarded_reader(repo, run))
-    _refuse_new_settings(edits)
-    for reason in hidden_by(repo.root, edits, force=force):
-        raise _forbidden(reason)
-    if not force:
-        _refuse_blind_overwrites(edits)
-        _refuse_new_markers(edits)
-    return edits
-
-
-def unseen_diff(edits: Sequence["Edit"]) -> str:
-    """The diff of each file in which a body was replaced by someone who never saw it."""
-    lines: list[str] = []
-    for edit in edits:
-        if edit.replaces_unseen:
-            before, after = (lenient_text(d or b"").splitlines() for d in (edit.before, edit.after))
-            lines += unified_diff(before, after, f"a/{edit.path}", f"b/{edit.path}", lineterm="")
-    return "\n".join(lines)
-
-
-def _guarded_reader(repo: Repo, run: Run) -> Callable[[str], bytes | None]:
+def guarded_reader(repo: Repo, run: Run) -> Callable[[str], bytes | None]:
+    """Return a reader of the work tree that refuses any file that a reply may not touch."""
     protected, caches = protected_from(repo, run), Patterns(TOOL_CACHES, ignore_case=True)
 
     def read(path: str) -> bytes | None:
@@ -87,21 +65,31 @@ def _guarded_reader(repo: Repo, run: Run) -> Callable[[str], bytes | None]:
     return read
 
 
-def _refuse_new_settings(edits: Sequence["Edit"]) -> None:
+def check_edits(repo: Repo, edits: Sequence[Edit], *, force: bool) -> None:
+    """Refuse edits that change Boulder's settings, escape the evidence or lose code unseen."""
+    _refuse_new_settings(edits)
+    for reason in _hidden_from_evidence(repo.root, edits, force=force):
+        raise _forbidden(reason)
+    if not force:
+        _refuse_blind_overwrites(edits)
+        _refuse_new_markers(edits)
+
+
+def _refuse_new_settings(edits: Sequence[Edit]) -> None:
     for edit in edits:
         is_manifest = edit.path.lower() == PYPROJECT
         if is_manifest and embedded_table(edit.before) != embedded_table(edit.after):
             raise _forbidden(f"[tool.boulder] in {PYPROJECT} is Boulder's own")
 
 
-def _refuse_blind_overwrites(edits: Sequence["Edit"]) -> None:
+def _refuse_blind_overwrites(edits: Sequence[Edit]) -> None:
     if whole := [edit.path for edit in edits if edit.replaces_whole]:
         what = f"The reply replaces a whole file or class that its author never saw: {named(whole)}"
         raise BoulderError("execute.patch_failed", f"{what}. If that is right, pass --force.")
 
 
-def _refuse_new_markers(edits: Sequence["Edit"]) -> None:
-    """A model that saw a marker in the task may write it where the value belongs."""
+def _refuse_new_markers(edits: Sequence[Edit]) -> None:
+    """Refuse a marker that a model saw in the task, and wrote where the value belongs."""
     for edit in edits:
         before, after = (MARKER.findall(lenient_text(d or b"")) for d in (edit.before, edit.after))
         if after and not before and not edit.renamed_from:
@@ -110,122 +98,8 @@ def _refuse_new_markers(edits: Sequence["Edit"]) -> None:
             raise BoulderError("execute.patch_failed", f"{what} {fix}")
 
 
-def apply(repo: Repo, run: Run, edits: Sequence["Edit"]) -> None:
-    saved = [
-        _Saved(
-            path=edit.path,
-            before=None if edit.before is None else base64.b64encode(edit.before).decode(),
-            mode=_mode(repo, edit.path),
-            after_sha256=_digest(edit.after),
-        )
-        for edit in edits
-    ]
-    modes = [_new_mode(repo, edit) for edit in edits]
-    journal = f"{_folder(run)}/{len(_journals(repo, run)):06}.json"
-    repo.state.write(journal, _Journal(files=saved).to_bytes())
-    try:
-        for edit, mode in zip(edits, modes, strict=True):
-            _put(repo, edit.path, edit.after, mode)
-        repo.state.write(f"{journal}.done", b"")
-    except BaseException:
-        recover(repo, run)
-        raise
-
-
-def undo(repo: Repo, run: Run, *, force: bool) -> list[str]:
-    """Take back the last reply that was applied, and return its files."""
-    journals = _journals(repo, run)
-    if not journals:
-        raise BoulderError("execute.nothing_to_undo", "No reply has been applied in this run.")
-    files = _load(repo, journals[-1])
-    edited = [f.path for f in files if _digest(_content(repo, f.path)) != f.after_sha256]
-    if edited and not force:
-        message = f"{named(edited)} changed after the reply. To lose those edits, pass --force."
-        raise BoulderError("execute.undo_conflict", message)
-    repo.state.remove(f"{journals[-1]}.done")
-    _restore(repo, journals[-1], files)
-    return [file.path for file in files]
-
-
-def recover(repo: Repo, run: Run) -> None:
-    """Take back a reply that was only partly written. A file edited since then is left alone."""
-    for journal in _journals(repo, run)[-1:]:
-        with repo.state.lock():
-            if (
-                repo.state.path(journal).exists()
-                and not repo.state.path(f"{journal}.done").exists()
-            ):
-                files = _load(repo, journal)
-                ours = [f for f in files if _digest(_content(repo, f.path)) == f.after_sha256]
-                _restore(repo, journal, ours)
-
-
-def _restore(repo: Repo, journal: str, files: Sequence[_Saved]) -> None:
-    for file in reversed(files):
-        before = None if file.before is None else base64.b64decode(file.before)
-        _put(repo, file.path, before, file.mode)
-    repo.state.remove(journal)
-
-
-def _put(repo: Repo, path: str, data: bytes | None, mode: int | None) -> None:
-    target = repo.root / path
-    if data is not None:
-        write_file(target, data, mode=mode, staging=repo.root / RUNS)
-        return
-    target.unlink(missing_ok=True)
-    with suppress(OSError):  # stops at the first folder that is not empty
-        for folder in target.parents[: path.count("/")]:
-            folder.rmdir()
-
-
-def _new_mode(repo: Repo, edit: "Edit") -> int | None:
-    mode = _mode(repo, edit.renamed_from or edit.path)
-    if edit.executable is None:
-        return mode
-    mode = mode or 0o644
-    if edit.executable:
-        return mode | (mode & 0o444) >> 2
-    return mode & ~0o111
-
-
-def _mode(repo: Repo, path: str) -> int | None:
-    file = repo.root / path
-    return stat.S_IMODE(file.stat().st_mode) if file.is_file() else None
-
-
-def _content(repo: Repo, path: str) -> bytes | None:
-    return read_file(repo.root / path, limits.LOCAL_STATE, path)
-
-
-def _digest(data: bytes | None) -> str | None:
-    return None if data is None else hashlib.sha256(data).hexdigest()
-
-
-def _folder(run: Run) -> str:
-    return f"{run.folder}/undo"
-
-
-def _journals(repo: Repo, run: Run) -> list[str]:
-    return [f"{_folder(run)}/{n}" for n in repo.state.names(_folder(run)) if n.endswith(".json")]
-
-
-def _load(repo: Repo, journal: str) -> list[_Saved]:
-    data = repo.state.read(journal, limits.LOCAL_STATE) or b""
-    return read_json(_Journal, data, "state.invalid", journal).files
-
-
-def _forbidden(reason: str) -> BoulderError:
-    return BoulderError("execute.protected_path", f"{reason}. Nothing was changed.")
-
-
-_IGNORE_FILE = ".gitignore"
-_REWRITES = re.compile(r"\s(?:filter=|ident\b|working-tree-encoding=|export-)")
-_HIDES_DIFF = re.compile(r"\s(?:-diff|binary|linguist-generated)\b")
-_PATHS_AT_ONCE = 500
-
-
-def hidden_by(root: Path, edits: Sequence[Edit], *, force: bool) -> Iterator[str]:
-    """A reason for each. `force` lets a reply ignore files that it does not write."""
+def _hidden_from_evidence(root: Path, edits: Sequence[Edit], *, force: bool) -> Iterator[str]:
+    """Yield a reason for each edit that would put a file where the evidence does not look."""
     paths = [edit.path for edit in edits]
     with reader(root) as git:
         yield from _in_other_repos(git, paths)
@@ -271,7 +145,7 @@ def _added_lines(edit: Edit) -> set[str]:
 
 
 def _hides_content(rule: str) -> bool:
-    """`*.png binary` hides nothing that a reviewer would read."""
+    """Tell whether an attribute rule hides what a reviewer reads. `*.png binary` does not."""
     if not rule or rule.startswith("#"):
         return False
     pattern = rule.split()[0]
@@ -282,14 +156,13 @@ def _hides_content(rule: str) -> bool:
 def _ignored(git: Git, paths: list[str]) -> Iterator[str]:
     for start in range(0, len(paths), _PATHS_AT_ONCE):
         batch = [f"./{path}" for path in paths[start : start + _PATHS_AT_ONCE]]
-        for line in (
-            git.ask("-c", "core.quotePath=false", "check-ignore", "--", *batch) or ""
-        ).splitlines():
+        found = git.ask("-c", "core.quotePath=false", "check-ignore", "--", *batch) or ""
+        for line in found.splitlines():
             yield line.removeprefix("./")
 
 
 def _ignored_afterwards(root: Path, edits: Sequence[Edit], paths: list[str]) -> list[str]:
-    """Asks git, in a scratch folder that holds the ignore files as they would be."""
+    """Return the paths that git ignores in a folder with the ignore files as they would be."""
     edited = {edit.path.lower(): edit.after for edit in edits}
     files = {folder / _IGNORE_FILE for path in paths for folder in PurePosixPath(path).parents}
     with temporary_folder("ignore") as scratch:
@@ -299,3 +172,120 @@ def _ignored_afterwards(root: Path, edits: Sequence[Edit], paths: list[str]) -> 
             Path(scratch, file).write_bytes(rules or b"")
         with reader(scratch) as git:
             return list(_ignored(git, paths))
+
+
+def _forbidden(reason: str) -> BoulderError:
+    return BoulderError("execute.protected_path", f"{reason}. Nothing was changed.")
+
+
+def unseen_diff(edits: Sequence[Edit]) -> str:
+    """Return the diff of each file in which someone replaced a body that they never saw."""
+    lines: list[str] = []
+    for edit in edits:
+        if edit.replaces_unseen:
+            before, after = (lenient_text(d or b"").splitlines() for d in (edit.before, edit.after))
+            lines += unified_diff(before, after, f"a/{edit.path}", f"b/{edit.path}", lineterm="")
+    return "\n".join(lines)
+
+
+def apply(repo: Repo, run: Run, edits: Sequence[Edit]) -> None:
+    """Write all the edits, or none."""
+    saved = [
+        _Saved(
+            path=edit.path,
+            before=None if edit.before is None else base64.b64encode(edit.before).decode(),
+            mode=_mode(repo, edit.path),
+            after_sha256=_digest(edit.after),
+        )
+        for edit in edits
+    ]
+    modes = [_new_mode(repo, edit) for edit in edits]
+    journal = f"{_folder(run)}/{len(_journals(repo, run)):06}.json"
+    repo.state.write(journal, _Journal(files=saved).to_bytes())
+    try:
+        for edit, mode in zip(edits, modes, strict=True):
+            _put(repo, edit.path, edit.after, mode)
+        repo.state.write(f"{journal}.done", b"")
+    except BaseException:
+        recover(repo, run)
+        raise
+
+
+def undo(repo: Repo, run: Run, *, force: bool) -> list[str]:
+    """Take back the last reply that was applied, and return its files."""
+    journals = _journals(repo, run)
+    if not journals:
+        raise BoulderError("execute.nothing_to_undo", "No reply has been applied in this run.")
+    files = _load(repo, journals[-1])
+    edited = [f.path for f in files if _digest(_content(repo, f.path)) != f.after_sha256]
+    if edited and not force:
+        message = f"{named(edited)} changed after the reply. To lose those edits, pass --force."
+        raise BoulderError("execute.undo_conflict", message)
+    repo.state.remove(f"{journals[-1]}.done")
+    _restore(repo, journals[-1], files)
+    return [file.path for file in files]
+
+
+def recover(repo: Repo, run: Run) -> None:
+    """Take back a reply that was only partly written. A file edited since then is left alone."""
+    for journal in _journals(repo, run)[-1:]:
+        with repo.state.lock():
+            is_done = repo.state.path(f"{journal}.done").exists()
+            if repo.state.path(journal).exists() and not is_done:
+                files = _load(repo, journal)
+                ours = [f for f in files if _digest(_content(repo, f.path)) == f.after_sha256]
+                _restore(repo, journal, ours)
+
+
+def _restore(repo: Repo, journal: str, files: Sequence[_Saved]) -> None:
+    for file in reversed(files):
+        before = None if file.before is None else base64.b64decode(file.before)
+        _put(repo, file.path, before, file.mode)
+    repo.state.remove(journal)
+
+
+def _put(repo: Repo, path: str, data: bytes | None, mode: int | None) -> None:
+    target = repo.root / path
+    if data is not None:
+        write_file(target, data, mode=mode, staging=repo.root / RUNS)
+        return
+    target.unlink(missing_ok=True)
+    with suppress(OSError):  # stops at the first folder that is not empty
+        for folder in target.parents[: path.count("/")]:
+            folder.rmdir()
+
+
+def _new_mode(repo: Repo, edit: Edit) -> int | None:
+    mode = _mode(repo, edit.renamed_from or edit.path)
+    if edit.executable is None:
+        return mode
+    mode = mode or 0o644
+    if edit.executable:
+        return mode | (mode & 0o444) >> 2
+    return mode & ~0o111
+
+
+def _mode(repo: Repo, path: str) -> int | None:
+    file = repo.root / path
+    return stat.S_IMODE(file.stat().st_mode) if file.is_file() else None
+
+
+def _content(repo: Repo, path: str) -> bytes | None:
+    return read_file(repo.root / path, limits.LOCAL_STATE, path)
+
+
+def _digest(data: bytes | None) -> str | None:
+    return None if data is None else hashlib.sha256(data).hexdigest()
+
+
+def _folder(run: Run) -> str:
+    return f"{run.folder}/undo"
+
+
+def _journals(repo: Repo, run: Run) -> list[str]:
+    return [f"{_folder(run)}/{n}" for n in repo.state.names(_folder(run)) if n.endswith(".json")]
+
+
+def _load(repo: Repo, journal: str) -> list[_Saved]:
+    data = repo.state.read(journal, limits.LOCAL_STATE) or b""
+    return read_json(_Journal, data, "state.invalid", journal).files

@@ -28,19 +28,12 @@ class Note(Model):
 
 
 def review(repo: Repo, run: Run, plan: Plan) -> list[Note]:
-    lessons = lessons_on(repo, [*run.files, *plan.files])
-    return notes_on(repo.root, plan, run, protected_from(repo, run), lessons)
-
-
-def is_blocked(repo: Repo, run: Run, plan: Plan) -> bool:
-    return any(note.blocks for note in review(repo, run, plan))
-
-
-def notes_on(
-    root: Path, plan: Plan, run: Run, protected: ProtectedFromChange, lessons: Sequence[Lesson]
-) -> list[Note]:
-    found = [*_on_intent(plan, run), *_on_scope(root, plan, protected)]
-    found += _on_history(plan, lessons)
+    """Return the notes on a plan. The run's friction decides which of them block."""
+    found = [
+        *_on_intent(plan, run),
+        *_on_scope(repo.root, plan, protected_from(repo, run)),
+        *_on_history(plan, lessons_on(repo, [*run.files, *plan.files])),
+    ]
     if run.profile.purpose == "ops":
         found += _on_runbook(plan)
     elif run.profile.purpose != "research":
@@ -51,11 +44,15 @@ def notes_on(
     return [Note(id=k, message=text, blocks=k in blocking[run.friction]) for k, text in found]
 
 
-def refuse_if_blocked(notes: Sequence[Note], plan_file: str) -> None:
-    if reasons := [note.message for note in notes if note.blocks]:
+def refuse_if_blocked(repo: Repo, run: Run, plan: Plan) -> None:
+    if reasons := [note.message for note in review(repo, run, plan) if note.blocks]:
         more = f" And {len(reasons) - 5} more." if len(reasons) > 5 else ""
-        fix = f"Run `boulder plan`, and settle this in {plan_file}."
+        fix = f"Run `boulder plan`, and settle this in {repo.workspace.shown(run.plan_path)}."
         raise BoulderError("plan.blocked", f"{' '.join(reasons[:5])}{more} {fix}")
+
+
+def is_blocked(repo: Repo, run: Run, plan: Plan) -> bool:
+    return any(note.blocks for note in review(repo, run, plan))
 
 
 def _on_intent(plan: Plan, run: Run) -> Found:
@@ -76,7 +73,7 @@ def _on_scope(root: Path, plan: Plan, protected: ProtectedFromChange) -> Found:
 
 
 def _names_protected(root: Path, pattern: str, protected: ProtectedFromChange) -> bool:
-    """A name with a dot is a file's, such as `.env.example`, unless it is seen to be a folder's."""
+    """Tell whether a pattern names a protected path. A name with a dot may be a mere file's."""
     if "." in pattern.rpartition("/")[2] and not os.path.isdir(f"{root}/{pattern}"):
         return pattern in protected
     return is_protected(pattern, protected)

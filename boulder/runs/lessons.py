@@ -14,36 +14,44 @@ _FILE_NAME = re.compile(r"\w\S*\.[a-z]\w{0,7}")
 
 
 class Lesson(Model):
-    """`runs` is how many runs a failure was seen in, and `record` the last record that has it."""
+    """A lesson, a decision or a failure that has recurred."""
 
     kind: Literal["lesson", "decision", "repeated-failure"]
     text: str
     files: list[str]
-    record: str
-    runs: int = 1
+    record: str  # the last record that has it
+    runs: int = 1  # how many runs a failure was seen in
+
+    @property
+    def line(self) -> str:
+        if self.kind == "repeated-failure":
+            return f"failed in {self.runs} runs: {self.text}"
+        return f"{self.kind}: {self.text}"
 
 
 def all_lessons(repo: Repo) -> list[Lesson]:
-    """Repeated failures, then lessons and decisions, the newest first."""
+    """Return the repeated failures, then the lessons and decisions, newest first."""
     records = reversed(repo.records.all({}))
     runs = [(r.id, r.predicate) for r in records if isinstance(r.predicate, RunRecord)]
     return [*_repeated_failures(runs), *_notes_once(runs)]
 
 
 def lessons_on(repo: Repo, files: Collection[str]) -> list[Lesson]:
+    """Return the lessons of runs that changed these files, and those that name one."""
+
     def concerns(lesson: Lesson) -> bool:
         return any(file in lesson.files or _names(lesson.text, file) for file in files)
 
     return [lesson for lesson in all_lessons(repo) if concerns(lesson)]
 
 
-def search_lessons(repo: Repo, text: str | None) -> list[Lesson]:
-    """Those that hold every word of `text`, in their own text or in their files' names."""
+def search_lessons(repo: Repo, text: str) -> list[Lesson]:
+    """Return the lessons that hold every word of `text`, in their text or their files' names."""
 
     def normal(words: str) -> str:
         return unicodedata.normalize("NFC", words).casefold()
 
-    wanted = normal(text or "").split()
+    wanted = normal(text).split()
     return [
         lesson
         for lesson in all_lessons(repo)
@@ -52,20 +60,20 @@ def search_lessons(repo: Repo, text: str | None) -> list[Lesson]:
 
 
 def _holds(text: str, word: str) -> bool:
-    """A file's name must be there whole, in any folder. Another word may be a part of one."""
+    """Tell whether the text has a word. A file's name must be there whole, in any folder."""
     if _FILE_NAME.fullmatch(word):
         return _names(text.replace("/", "/ "), word.replace("/", "/ "))  # a slash may lead it
     return word in text
 
 
 def _names(text: str, path: str) -> bool:
-    """Whether the text has this path, and not as a part of another. A particle may follow it."""
+    """Tell whether the text has this path, and not as a part of another."""
     whole = rf"(?<![\w./-])(?:\./)?{re.escape(path)}(?![./-]?[A-Za-z0-9_])"
     return path in text and re.search(whole, text) is not None
 
 
 def _notes_once(runs: list[tuple[str, RunRecord]]) -> Iterator[Lesson]:
-    """A record repeats the notes of the one that it supersedes."""
+    """Yield each lesson and decision once, though a record repeats those that it supersedes."""
     first_record: dict[str, str] = {}
     for record_id, run in reversed(runs):
         earlier = run.supersedes or record_id

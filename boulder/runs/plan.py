@@ -1,4 +1,4 @@
-"""plan.toml: its model, its first draft, and changing it without losing a person's edits."""
+"""A run's plan.toml: its model, its first draft, and changes that keep a person's edits."""
 
 import hashlib
 import os
@@ -42,17 +42,23 @@ def _inside_root(path: str) -> str:
     return path
 
 
+def _step_from_text(step: object) -> object:
+    return {"text": step} if isinstance(step, str) else step
+
+
 class Step(TypedModel):
+    """A step of the work. In an ops run it has commands."""
+
     text: str = ""
     run: Word | None = None
     rollback: Word | None = None
 
 
 class Plan(TypedModel):
+    """What a run is to do, and which files it may change."""
+
     version: Literal[1] = 1
-    steps: list[
-        Annotated[Step, BeforeValidator(lambda s: {"text": s} if isinstance(s, str) else s)]
-    ] = []
+    steps: list[Annotated[Step, BeforeValidator(_step_from_text)]] = []
     files: list[str] = []
     allow: list[Pattern] = []
     criteria: list[str] = []
@@ -81,6 +87,7 @@ def recorded_plan(record: RunRecord) -> Plan | None:
 
 
 def written_plan(repo: Repo, run: Run) -> Plan | None:
+    """Return the plan in the run's folder or its record, or None if `plan` was skipped."""
     if run.earlier and run.earlier.is_only_source:
         return recorded_plan(run.earlier.record)
     data = repo.state.read(run.plan_path, limits.CONFIG)
@@ -88,7 +95,7 @@ def written_plan(repo: Repo, run: Run) -> Plan | None:
 
 
 def plan_of(repo: Repo, run: Run) -> Plan:
-    """The written plan, or the draft when `plan` was skipped."""
+    """Return the written plan, or the draft if `plan` was skipped."""
     plan = written_plan(repo, run) or draft(repo, run)
     if run.profile.purpose == "research" and not plan.deliverable:
         return plan.replace(deliverable=draft(repo, run).deliverable)
@@ -96,7 +103,7 @@ def plan_of(repo: Repo, run: Run) -> Plan:
 
 
 def draft(repo: Repo, run: Run) -> Plan:
-    """Filled from the intake."""
+    """Return a first plan, made from the intake."""
     # Redacted before it is cut short or made into a file name, which would disguise a secret.
     task = headline(Cleaner(repo.root, scan=False, keep_paths=True).clean(run.task))
     proofs = [proof.command for proof in run.proofs]
@@ -114,7 +121,7 @@ def draft(repo: Repo, run: Run) -> Plan:
 
 
 def coding_steps(task: str, files: Sequence[str], run: Run) -> list[str]:
-    """They name only files that may change, and ask for no test that a proof already is."""
+    """Return steps that name only files in scope, and ask for no test once there is a proof."""
     allowed = Patterns(run.allow or ["**"])
     in_scope = [file for file in files if file in allowed]
     pinned = [path for proof in run.proofs for path in proof.files]
@@ -134,7 +141,7 @@ def coding_steps(task: str, files: Sequence[str], run: Run) -> list[str]:
 
 
 def _likely_files(repo: Repo, run: Run) -> list[str]:
-    """With a scope, the ranked files that are in it, then those that it names outright."""
+    """Return the ranked files that are in scope, then those that the scope names outright."""
     if not run.allow:
         return run.files
     allowed, protected = Patterns(run.allow), repo.protected(run)
@@ -175,38 +182,34 @@ def to_toml(plan: Plan) -> bytes:
     return limits.CONFIG.check(tomlkit.dumps(document).encode(errors="replace"), "The plan")
 
 
-def with_additions(data: bytes, additions: Mapping[str, Sequence[str]]) -> bytes:
-    """The plan's file with more items in its lists, and all else as the person left it."""
-    import tomlkit
+def with_additions(
+    data: bytes, additions: Mapping[str, Sequence[str]], old_draft: Plan, new_draft: Plan
+) -> bytes:
+    """Return the plan's file with more items in its lists, and a person's edits as they were.
 
-    document = tomlkit.parse(decode(data, INVALID, "The plan"))
-    for key, items in additions.items():
-        written = next((name for name in document if fold(name) == key), key)
-        for item in map(_storable, items):
-            if item not in document.setdefault(written, tomlkit.array()):
-                document[written].append(item)
-    return tomlkit.dumps(document).encode(errors="replace")
-
-
-def with_draft_renewed(data: bytes, before: Plan, after: Plan) -> bytes:
-    """The plan's file with new steps and likely files, where it still has the drafted ones."""
+    Steps and likely files that are still the old draft's become the new draft's.
+    """
     import tomlkit
 
     written = parse_plan(data, "The plan")
     document = tomlkit.parse(decode(data, INVALID, "The plan"))
+    for key, items in additions.items():
+        spelled = next((name for name in document if fold(name) == key), key)
+        for item in map(_storable, items):
+            if item not in document.setdefault(spelled, tomlkit.array()):
+                document[spelled].append(item)
     renewed = {}
-    if written.steps == before.steps != after.steps:
-        renewed["steps"] = [step.text for step in after.steps]
-    if written.files == before.files != after.files:
-        renewed["files"] = after.files
-    for key, items in renewed.items():
-        if key in document:
-            array = tomlkit.array()
-            array.extend(map(_storable, items))
-            document[key] = array.multiline(bool(items))
+    if written.steps == old_draft.steps != new_draft.steps:
+        renewed["steps"] = [step.text for step in new_draft.steps]
+    if written.files == old_draft.files != new_draft.files:
+        renewed["files"] = new_draft.files
+    for key in renewed.keys() & document.keys():
+        array = tomlkit.array()
+        array.extend(map(_storable, renewed[key]))
+        document[key] = array.multiline(bool(array))
     return tomlkit.dumps(document).encode(errors="replace")
 
 
 def _storable(text: str) -> str:
-    """tomlkit writes ESC as TOML 1.1's `\\e`, which tomllib does not read."""
+    """Replace ESC, which tomlkit writes in a form of TOML 1.1 that tomllib does not read."""
     return text.replace("\x1b", "\ufffd")

@@ -1,4 +1,12 @@
-"""Making a run of recorded work again, so that a later fix is held to its scope and proofs."""
+"""Going on from a branch's records, so that a later fix is held to the same scope and proofs.
+
+A record is carried on only if all of these hold:
+
+1. This user's key signed it, or one that the base trusts.
+2. It has not merged: no copy of the default branch holds it, or a record that it supersedes.
+3. It is this branch's own, and not one that came along from another.
+4. Its work is still part of the change.
+"""
 
 import logging
 from collections.abc import Callable
@@ -14,119 +22,23 @@ from boulder.profiles.models import Profile
 from boulder.repo.git import Git
 from boulder.repo.history import is_ancestor, tree_ids
 from boulder.repo.tree import Tree
-from boulder.runs import place as places
 from boulder.runs.history import History
-from boulder.runs.place import is_deleted
 from boulder.runs.plan import recorded_plan, to_toml
+from boulder.runs.position import is_deleted, reopened_position
 from boulder.runs.project import Repo
-from boulder.runs.run import Base, Earlier, FinishedStep, Proof, Run, Runbook
+from boulder.runs.run import Base, EarlierRecord, FinishedStep, Proof, Run, Runbook
 from boulder.schema import is_name
-
-
-def recorded_run(repo: Repo, snapshot: Callable[[], Tree]) -> Run | None:
-    """The run of the branch's recorded work, on its present base. It stays closed."""
-    return run_of(repo, recorded_work(repo, snapshot))
-
-
-def run_of(repo: Repo, work: "RecordedWork | None") -> Run | None:
-    if work is None or repo.git is None or not is_name(work.earlier.record.run or ""):
-        return None
-    base = Base(commit=work.base, tree=tree_ids(repo.git, [work.base])[0])
-    local = work.local
-    # The local run has the text as it was typed. It is out of date once a teammate has sealed.
-    if local and local.sealed_as in (None, work.earlier.id):
-        return local.replace(base=base, earlier=work.earlier, protected=repo.config.protected)
-    earlier = work.earlier.replace(is_only_source=True)
-    return _rebuilt(repo, earlier.record, base).replace(earlier=earlier)
-
-
-def reopen(repo: Repo) -> Run | None:
-    """Open the run of the branch's recorded work again, if there is any."""
-    with repo.state.lock():
-        run = recorded_run(repo, repo.snapshot)
-        history = repo.history
-        if history is None or run is None or run.earlier is None or run.base.commit is None:
-            return None
-        if run.earlier.is_only_source and (plan := recorded_plan(run.earlier.record)):
-            repo.state.write(run.plan_path, to_toml(plan))
-        base = repo.tree_at(run.base.commit)
-        run = run.replace(
-            stage="plan",
-            base=run.base.replace(tree=base.id),
-            place=places.above(run.base.commit, history),
-            earlier=run.earlier.replace(is_only_source=False),
-        )
-        repo.runs.open(run, base)
-        return run
-
-
-def proofs_in(record: RunRecord) -> list[ProofNote]:
-    """An earlier release's record has its proofs only as checks."""
-    if record.proofs or record.result is None:
-        return record.proofs
-    checks = {check.name: check for check in record.result.configuration}
-    names = [f"proof-{number}" for number in range(1, len(checks) + 1)]
-    return [
-        ProofNote(command=checks[name].annotations.command, check=name)
-        for name in names
-        if name in checks
-    ]
-
-
-def _rebuilt(repo: Repo, record: RunRecord, base: Base) -> Run:
-    plan = recorded_plan(record)
-    steps = plan.runbook if plan else []
-    scopes = []
-    if record.scope:
-        scopes = [record.scope.planned, *(each.allow for each in record.scope.widenings)]
-    return Run(
-        id=record.run or "",
-        stage="recorded",
-        task=record.task or "",
-        criteria=plan.criteria if plan else [],
-        friction="medium",
-        profile=_profile(repo, record),
-        base=base,
-        protected=repo.config.protected,
-        files=plan.files if plan else [],
-        proofs=_runnable_proofs(record),
-        runbook=Runbook(finished=[FinishedStep(run=s.run or "", duration_ms=0) for s in steps]),
-        waivers=record.waivers,
-        failed_attempts=record.failed_attempts,
-        scopes=scopes,
-    )
-
-
-def _profile(repo: Repo, record: RunRecord) -> Profile:
-    with suppress(BoulderError):  # a later release may have written it
-        return Profile.parse(record.profile, "run.invalid", "The record's profile")
-    return repo.profile(None)
-
-
-def _runnable_proofs(record: RunRecord) -> list[Proof]:
-    """A command that the redactor changed is not the one that was seen to fail."""
-    passed = record.result.passes if record.result else {}
-    return [
-        Proof(
-            command=note.command,
-            files={file.path: file.digest for file in note.files if not file.inline},
-            inline={file.path: file.digest for file in note.files if file.inline},
-        )
-        for note in proofs_in(record)
-        if note.command.strip() and passed.get(note.check or "") == Check(run=note.command).digest
-    ]
-
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class RecordedWork:
-    """`base` is the commit that it stands on now, and `local` its run, if that ran here."""
+    """The work of a record that is carried on."""
 
-    earlier: Earlier
-    base: str
-    local: Run | None
+    earlier: EarlierRecord
+    base: str  # the commit that it stands on now
+    local: Run | None  # its run, if that ran in this work tree
 
 
 @dataclass(frozen=True)
@@ -137,8 +49,33 @@ class _Unmerged:
     is_committed: bool
 
 
+def recorded_run(repo: Repo, snapshot: Callable[[], Tree]) -> Run | None:
+    """Return the run of the branch's recorded work, on its present base. It stays closed."""
+    return resumed_run(repo, recorded_work(repo, snapshot))
+
+
+def reopen(repo: Repo) -> Run | None:
+    """Open the run of the branch's recorded work again, if there is any."""
+    with repo.state.lock():
+        run = recorded_run(repo, repo.snapshot)
+        history = repo.history
+        if history is None or run is None or run.earlier is None or run.base.commit is None:
+            return None
+        if run.is_rebuilt and (plan := recorded_plan(run.earlier.record)):
+            repo.state.write(run.plan_path, to_toml(plan))
+        base = repo.tree_at(run.base.commit)
+        run = run.replace(
+            stage="plan",
+            base=run.base.replace(tree=base.id),
+            position=reopened_position(run.base.commit, history),
+            earlier=run.earlier.replace(is_only_source=False),
+        )
+        repo.runs.open(run, base)
+        return run
+
+
 def carried_waivers(repo: Repo, run: Run | None) -> list[Waiver]:
-    """The run's waivers, and those that this branch has recorded and not yet merged."""
+    """Return the run's waivers, and those that this branch has recorded and not yet merged."""
     waivers = list(run.waivers) if run else []
     history = repo.history
     if history is None:
@@ -151,7 +88,7 @@ def carried_waivers(repo: Repo, run: Run | None) -> list[Waiver]:
 
 
 def recorded_work(repo: Repo, snapshot: Callable[[], Tree]) -> RecordedWork | None:
-    """The branch's newest recorded work. One that had a run comes before one that had none."""
+    """Return the branch's newest recorded work. Work that had a run comes before any other."""
     history = repo.history
     if history is None:
         return None
@@ -164,13 +101,13 @@ def recorded_work(repo: Repo, snapshot: Callable[[], Tree]) -> RecordedWork | No
         if base := _base_under(repo, found, local, history, snapshot()):
             _log.debug("record %s is carried on, from %s", found.id[:12], base)
             others = _other_files(found.record, unmerged)
-            earlier = Earlier(id=found.id, record=found.record, other_files=others)
+            earlier = EarlierRecord(id=found.id, record=found.record, other_files=others)
             return RecordedWork(earlier, base, local)
     return None
 
 
 def _unmerged(repo: Repo, history: History) -> list[_Unmerged]:
-    """The trusted records of runs in the work tree that have not merged, newest first."""
+    """Return the work tree's trusted records of runs that have not merged, newest first."""
     git, ids = history.git, repo.records.ids()
     if not ids or history.head is None:
         return []
@@ -208,7 +145,7 @@ def authors_keys(git: Git, base: str) -> Keyring:
 
 
 def _last_of_each(unmerged: list[_Unmerged]) -> list[_Unmerged]:
-    """The last record of each piece of work, unless that gave it up."""
+    """Return the last record of each piece of work, unless that gave it up."""
     superseded = {found.record.supersedes for found in unmerged}
     last: dict[str, _Unmerged] = {}
     for found in unmerged:
@@ -224,31 +161,31 @@ def _local_run(repo: Repo, found: _Unmerged) -> Run | None:
 
 
 def _is_own(found: _Unmerged, local: Run | None, history: History) -> bool:
-    """A run that ran here knows its place. Of any other, only the record and the refs can tell."""
-    if local and local.place and not is_deleted(local.place, history):
-        return local.place.is_here
+    """Tell whether the record is this branch's: by its run's position, else by the refs."""
+    if local and local.position and not is_deleted(local.position, history):
+        return local.position.is_here
     recorded_on = found.record.branch
     if not found.is_committed:
         return local is None and recorded_on == history.branch
-    if recorded_on in history.present_names:
+    if recorded_on in history.names_of_branch:
         return True
     # Work is often recorded on the default branch, and only then given a branch of its own.
     could_have_moved = recorded_on is None or recorded_on in history.default_names
     if local or history.branch is None or not could_have_moved:
         return False
-    return not history.is_on_a_rival_branch(record_path(found.id))
+    return not history.is_on_another_branch(record_path(found.id))
 
 
 def _base_under(
     repo: Repo, found: _Unmerged, local: Run | None, history: History, tree: Tree
 ) -> str | None:
-    """The commit that the work stands on now. None if it is no longer part of the change."""
+    """Return the commit that the work stands on now, or None if it has left the change."""
     git, change = history.git, found.record.change
     point = history.nearest_branch_point
     is_same_tree = tree.id == found.tree
     if point is None and is_same_tree and change and git.commit(change.base):
         return change.base
-    if point is None and not is_same_tree and local and local.place and local.place.commits:
+    if point is None and not is_same_tree and local and local.position and local.position.commits:
         return None  # it was committed to the default branch, and so has merged
     base = point or history.head
     if base is None:
@@ -266,7 +203,7 @@ def _base_under(
 
 
 def _own_bases(repo: Repo, record: RunRecord, local: Run | None) -> list[str]:
-    """Where a run's commits may begin, if its branch is stacked on another or holds other runs."""
+    """Return where a run's commits may begin, on a stacked branch or one with other runs."""
     bases = [repo.base_now(local)] if local else []
     if record.run and record.change:
         bases.append(record.change.base)
@@ -278,10 +215,80 @@ def _own_files(record: RunRecord) -> set[str]:
 
 
 def _other_files(record: RunRecord, unmerged: list[_Unmerged]) -> list[str]:
-    """What the branch had changed before the run. An earlier release's record does not say."""
+    """Return what the branch had changed before the run. A first-release record does not say."""
     files = set(record.earlier_files)
     for other in unmerged:
         is_before = other.record.recorded_at < record.recorded_at
         if is_before and other.record.run not in (None, record.run) and other.record.result:
             files.update(other.record.changed_files)
     return sorted(files - _own_files(record))
+
+
+def resumed_run(repo: Repo, work: RecordedWork | None) -> Run | None:
+    """Return the work's run: the one that is stored here, else one rebuilt from its record."""
+    if work is None or repo.git is None or not is_name(work.earlier.record.run or ""):
+        return None
+    base = Base(commit=work.base, tree=tree_ids(repo.git, [work.base])[0])
+    local = work.local
+    # The local run has the text as it was typed. It is out of date once a teammate has sealed.
+    if local and local.sealed_as in (None, work.earlier.id):
+        return local.replace(base=base, earlier=work.earlier, protected=repo.config.protected)
+    earlier = work.earlier.replace(is_only_source=True)
+    return _rebuilt(repo, earlier.record, base).replace(earlier=earlier)
+
+
+def _rebuilt(repo: Repo, record: RunRecord, base: Base) -> Run:
+    plan = recorded_plan(record)
+    steps = plan.runbook if plan else []
+    scopes = []
+    if record.scope:
+        scopes = [record.scope.planned, *(each.allow for each in record.scope.widenings)]
+    return Run(
+        id=record.run or "",
+        stage="recorded",
+        task=record.task or "",
+        criteria=plan.criteria if plan else [],
+        friction="medium",
+        profile=_profile(repo, record),
+        base=base,
+        protected=repo.config.protected,
+        files=plan.files if plan else [],
+        proofs=_runnable_proofs(record),
+        runbook=Runbook(finished=[FinishedStep(run=s.run or "", duration_ms=0) for s in steps]),
+        waivers=record.waivers,
+        failed_attempts=record.failed_attempts,
+        scopes=scopes,
+    )
+
+
+def _profile(repo: Repo, record: RunRecord) -> Profile:
+    with suppress(BoulderError):  # a later release may have written it
+        return Profile.parse(record.profile, "run.invalid", "The record's profile")
+    return repo.profile(None)
+
+
+def _runnable_proofs(record: RunRecord) -> list[Proof]:
+    """Return the record's proofs, but for any whose command the redactor changed."""
+    passed = record.result.passes if record.result else {}
+    return [
+        Proof(
+            command=note.command,
+            files={file.path: file.digest for file in note.files if not file.inline},
+            inline={file.path: file.digest for file in note.files if file.inline},
+        )
+        for note in proofs_in(record)
+        if note.command.strip() and passed.get(note.check or "") == Check(run=note.command).digest
+    ]
+
+
+def proofs_in(record: RunRecord) -> list[ProofNote]:
+    """Return a record's proofs. A first-release record has them only as checks."""
+    if record.proofs or record.result is None:
+        return record.proofs
+    checks = {check.name: check for check in record.result.configuration}
+    names = [f"proof-{number}" for number in range(1, len(checks) + 1)]
+    return [
+        ProofNote(command=checks[name].annotations.command, check=name)
+        for name in names
+        if name in checks
+    ]

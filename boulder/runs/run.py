@@ -1,4 +1,4 @@
-"""A run: one task on its way through the five verbs."""
+"""A run, which is one task on its way through the five verbs, and the store of runs on disk."""
 
 import os
 from collections.abc import Callable, Collection
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal, get_args
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from boulder.checks.outcomes import Failure
 from boulder.errors import BoulderError, wrong_usage
@@ -17,40 +17,35 @@ from boulder.repo import limits
 from boulder.repo.documents import read_json
 from boulder.repo.tree import Tree
 from boulder.repo.workspace import RUNS, State
-from boulder.runs import place as places
-from boulder.runs.history import History, Lookout
-from boulder.runs.place import Place
+from boulder.runs.history import History, HistoryCache
+from boulder.runs.position import Position, is_deleted, migrated_position, present_position
 from boulder.schema import Model, Name, is_name
 
 Friction = Literal["low", "medium", "high"]
 Stage = Literal["intake", "plan", "execute", "verify", "recorded", "abandoned"]
 
 _TIME_IN_ID = "%Y%m%d-%H%M%S"
+_INVALID = "run.invalid"
+_LAST = f"{RUNS}/current"
+_OPEN = f"{RUNS}/open.json"
 
 
 class Base(Model):
-    """Where the change began. `commit` is None outside git, and before the first commit.
+    """Where the change began."""
 
-    Only a run that has no place, from an earlier release, has a `reflog_mark`.
-    """
-
-    commit: str | None
+    commit: str | None  # None outside git, and before the first commit
     tree: str
-    reflog_mark: str = ""
+    reflog_mark: str = ""  # only in a first-release run, which has no position
 
 
 class Proof(Model):
-    """A command that was seen to fail, and the `tests` that failed in it.
-
-    `files` has the blob of each test file as it was then. For a file that holds code too, `inline`
-    has a digest of its tests. `hollow` is how many of them checked nothing, where that is known.
-    """
+    """A command that was seen to fail, with its tests as they were then."""
 
     command: str
-    files: dict[str, str]
-    inline: dict[str, str] = {}
-    tests: list[str] = []
-    hollow: int | None = None
+    files: dict[str, str]  # the blob of each test file
+    inline: dict[str, str] = {}  # for each file that holds code too, a digest of its tests
+    tests: list[str] = []  # those that failed
+    hollow: int | None = None  # how many of them checked nothing, if that is known
 
     @property
     def pinned(self) -> list[str]:
@@ -65,29 +60,26 @@ class Critique(Model):
 
 
 class FinishedStep(Model):
+    """A runbook's step that has run and passed."""
+
     run: str
     duration_ms: int
 
 
 class Runbook(Model):
-    """How far a runbook has got.
+    """How far a runbook has got."""
 
-    The commands that were last shown, and those that a person let run, are kept as digests.
-    A command that has begun and not passed is named in `started`. The last step that was tried and
-    did not finish has its command in `unfinished`, or an empty one if that is not known.
-    """
-
-    shown: str = ""
-    approved: str = ""
+    shown: str = ""  # a digest of the commands that were last shown
+    approved: str = ""  # a digest of those that a person let run
     finished: list[FinishedStep] = []
-    unfinished: str | None = None
-    started: str | None = None
+    unfinished: str | None = None  # the command of the step that failed; empty if it is unknown
+    started: str | None = None  # the name of a command that has begun and not passed
     rolling_back: bool = False
 
     @model_validator(mode="before")
     @classmethod
     def _migrate(cls, data: object) -> object:
-        """Earlier releases noted no failed step. It is the one at which an approved run stopped."""
+        """Add the failed step, which earlier releases left out: where an approved run stopped."""
         if not isinstance(data, dict) or "unfinished" in data:
             return data
         has_run = data.get("approved") or data.get("started")
@@ -95,7 +87,7 @@ class Runbook(Model):
 
     @property
     def applied(self) -> list[FinishedStep]:
-        """The finished steps, without one whose rollback has begun."""
+        """Return the finished steps, without one whose rollback has begun."""
         if self.started == f"rollback-{len(self.finished)}":
             return self.finished[:-1]
         return self.finished
@@ -109,24 +101,17 @@ class Awaited(Model):
     since: str
 
 
-class Earlier(Model):
-    """The record whose work goes on. `other_files` are those of the branch's other work.
-
-    `is_only_source` means that the run was rebuilt from it, and has no plan file here.
-    """
+class EarlierRecord(Model):
+    """The record whose work a run goes on with."""
 
     id: str
     record: RunRecord
-    other_files: list[str] = []
-    is_only_source: bool = False
+    other_files: list[str] = []  # those of the branch's other work
+    is_only_source: bool = False  # the run was rebuilt from the record, and has no plan file here
 
 
 class Run(Model):
-    """`inputs` are untracked files that a task, plan or reply came from: no part of the work.
-
-    `scopes` are the plan's `allow` lists, in the order in which they held. `place` is None outside
-    git. `sealed_as` is the id of its last record.
-    """
+    """One task on its way through the five verbs."""
 
     version: Literal[1] = 1
     id: Name
@@ -138,7 +123,7 @@ class Run(Model):
     base: Base
     protected: list[str]
     files: list[str]
-    inputs: list[str] = []
+    inputs: list[str] = []  # untracked files that a task, plan or reply came from
     allow: list[str] = []
     proofs: list[Proof] = []
     critique: Critique | None = None
@@ -147,11 +132,13 @@ class Run(Model):
     last_failures: list[Failure] = []
     waivers: list[Waiver] = []
     failed_attempts: int = 0
-    scopes: list[list[str]] = []
+    scopes: list[list[str]] = []  # the plan's `allow` lists, in the order in which they held
     awaited: Awaited | None = None
-    place: Place | None = None
-    earlier: Earlier | None = None
-    sealed_as: str | None = None
+    position: Position | None = Field(  # None outside git
+        default=None, validation_alias="place", serialization_alias="place"
+    )
+    earlier: EarlierRecord | None = None
+    sealed_as: str | None = None  # the id of its last record
 
     @model_validator(mode="before")
     @classmethod
@@ -175,25 +162,23 @@ class Run(Model):
 
     @property
     def is_here(self) -> bool:
-        return self.place is None or self.place.is_here
+        return self.position is None or self.position.is_here
 
     @property
     def branch(self) -> str | None:
-        return self.place.branch if self.place else None
+        return self.position.branch if self.position else None
 
     @property
-    def opened(self) -> float:
-        """In seconds since the epoch."""
-        with suppress(ValueError):
-            moment = datetime.strptime(self.id.rpartition("-")[0], _TIME_IN_ID)
-            return moment.replace(tzinfo=UTC).timestamp()
-        return float("inf")
+    def is_rebuilt(self) -> bool:
+        """Tell whether the run is known only from a record, and has no folder here."""
+        return self.earlier is not None and self.earlier.is_only_source
 
     def has_begun(self, changed: Collection[str]) -> bool:
-        """A proof's test is written before the work, so it is not yet the work."""
+        """Tell whether the work has begun. A proof's test is written before it."""
         return not set(changed) <= {path for proof in self.proofs for path in proof.files}
 
     def after_verify(self, failed: bool, found: list[Failure], waivers: list[Waiver]) -> "Run":
+        """Return the run with a verification's failures and waivers added."""
         failures = {failure.signature: failure for failure in [*self.failures, *found]}
         return self.replace(
             stage="verify" if self.is_open else self.stage,
@@ -205,7 +190,7 @@ class Run(Model):
         )
 
     def with_scope(self, allow: list[str]) -> "Run":
-        """A plan sets no scope until it first lists something."""
+        """Return the run with this scope noted. A plan sets none until it lists something."""
         if allow == (self.scopes[-1] if self.scopes else []):
             return self
         return self.replace(scopes=[*self.scopes, allow])
@@ -223,11 +208,6 @@ def friction_level(typed: str | None) -> Friction:
     raise wrong_usage("--friction takes low, medium or high.")
 
 
-_INVALID = "run.invalid"
-_LAST = f"{RUNS}/current"
-_OPEN = f"{RUNS}/open.json"
-
-
 class _OpenRuns(Model):
     version: Literal[1] = 1
     runs: list[Name] = []
@@ -235,32 +215,37 @@ class _OpenRuns(Model):
 
 @dataclass(frozen=True)
 class Runs:
+    """The runs of a work tree, on disk. Each branch has at most one that is open."""
+
     state: State
-    lookout: Lookout | None
+    histories: HistoryCache | None
 
     def current(self) -> Run | None:
-        """The run that is open on this branch."""
+        """Return the run that is open on this branch."""
         return _newest_here(self._all_open())
 
     def parked(self) -> list[Run]:
-        """The runs that are open on other branches."""
+        """Return the runs that are open on other branches, but for branches that were deleted."""
         runs = self._all_open()
-        current = _newest_here(runs)
-        return [run for run in runs if run is not current]
+        if self.histories is None:
+            return []
+        current, history = _newest_here(runs), self.histories.history()
+        others = [run for run in runs if run is not current]
+        return [run for run in others if run.position and not is_deleted(run.position, history)]
 
     def latest(self) -> Run | None:
-        """The open run, or else the last one that was closed."""
+        """Return the open run, or else the last one that was closed."""
         if run := self.current():
             return run
         runs = map(self._readable, [self._last_id(), *reversed(self.state.names(RUNS))])
         return next((run for run in runs if run and not run.is_open), None)
 
     def last(self) -> Run | None:
-        """The one that was written last, on any branch. Its place is as it was then."""
+        """Return the run that was written last, on any branch, with its position as it was then."""
         return self._readable(self._last_id())
 
     def find(self, run_id: str) -> Run | None:
-        """A run of this work tree, open or not, if it can still be read."""
+        """Return a run of this work tree, open or not, if it can still be read."""
         run = self._readable(run_id)
         return self._located([run])[0] if run else None
 
@@ -281,7 +266,7 @@ class Runs:
             return changed
 
     def note(self, run: Run, change: Callable[[Run], Run]) -> None:
-        """As `update`, for a run that may be closed. One that is no longer here is left alone."""
+        """Change a run that may be closed. One that is no longer here is left alone."""
         with self.state.lock():
             present = self.find(run.id)
             if present and present.is_here and present.is_open == run.is_open:
@@ -291,13 +276,13 @@ class Runs:
         return self.update(run, lambda present: present.replace(**fields))
 
     def close(self, run: Run) -> None:
-        """The plan and the logs stay. The base's listing, which can be megabytes, goes."""
+        """Store a closed run. Its base's listing, which can be megabytes, is removed."""
         with self.state.lock():
             self._save(run)
             self.state.remove(f"{run.folder}/{run.base.tree}.manifest")
 
     def forget_unreadable(self) -> None:
-        """Their folders stay, for whoever wants to mend them."""
+        """Stop listing the runs that cannot be read. Their folders stay, to be mended."""
         with self.state.lock():
             runs = filter(None, map(self._readable, self.state.names(RUNS)))
             listed = self._listed_or_all()
@@ -312,7 +297,7 @@ class Runs:
         return Tree(run.base.tree, manifest)
 
     def _save(self, run: Run) -> None:
-        """The one place where a run is written. It is listed last, so it is whole or not there."""
+        """Write a run, and only then list it, so that it is whole or not there."""
         before = self._open_ids()
         self.state.write(f"{run.folder}/run.json", run.to_bytes())
         ids = {*before, run.id}
@@ -330,7 +315,7 @@ class Runs:
         return self._located([run for run in runs if run.is_open])
 
     def _open_ids(self) -> list[str]:
-        """An earlier release kept no list, and named its one run in `current`."""
+        """Return the ids of the open runs. The first release named its one run in `current`."""
         ids = set()
         if (data := self.state.read(_OPEN, limits.CONFIG)) is not None:
             ids = set(read_json(_OpenRuns, data, _INVALID, _OPEN).runs)
@@ -364,16 +349,24 @@ class Runs:
         return read_json(Run, data, _INVALID, path)
 
     def _located(self, runs: list[Run]) -> list[Run]:
-        if self.lookout is None or not runs:
-            return [run.replace(place=None) for run in runs]
-        history = self.lookout.history()
-        return [run.replace(place=_place_now(run, history)) for run in runs]
+        if self.histories is None or not runs:
+            return [run.replace(position=None) for run in runs]
+        history = self.histories.history()
+        return [run.replace(position=_position_now(run, history)) for run in runs]
 
 
-def _place_now(run: Run, history: History) -> places.Place:
+def _position_now(run: Run, history: History) -> Position:
     base = run.base
-    place = run.place or places.at_mark(history, base.commit, base.reflog_mark, run.opened)
-    return places.followed(place, base.commit, history)
+    stored = run.position or migrated_position(history, base.commit, base.reflog_mark, _opened(run))
+    return present_position(stored, base.commit, history)
+
+
+def _opened(run: Run) -> float:
+    """Return when the run was opened, in seconds since the epoch."""
+    with suppress(ValueError):
+        moment = datetime.strptime(run.id.rpartition("-")[0], _TIME_IN_ID)
+        return moment.replace(tzinfo=UTC).timestamp()
+    return float("inf")
 
 
 def _newest_here(runs: list[Run]) -> Run | None:

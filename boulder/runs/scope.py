@@ -41,6 +41,8 @@ _EVERYTHING = "**"
 
 @dataclass(frozen=True)
 class Breach:
+    """The changed files that a run may not touch."""
+
     protected: list[str]
     outside: list[str]
 
@@ -61,7 +63,7 @@ def is_boulders_own(path: str) -> bool:
 
 
 def implied_files(run: Run, plan: Plan) -> set[str]:
-    """Those that are in scope though `allow` does not name them."""
+    """Return the files that are in scope though `allow` does not name them."""
     implied = {path for proof in run.proofs for path in proof.files}
     # A planner names the deliverable, so that may add a document to the scope, but never code.
     if run.profile.purpose == "research" and plan.deliverable and not is_code(plan.deliverable):
@@ -84,12 +86,13 @@ def breach_in(paths: Sequence[str], run: Run, plan: Plan, protected: ProtectedFr
 
 
 def work_among(paths: Sequence[str], run: Run) -> list[str]:
+    """Return the paths that count as the run's work."""
     excused = {*run.inputs, *(run.earlier.other_files if run.earlier else [])}
     return [path for path in paths if not is_boulders_own(path) and path not in excused]
 
 
 def scope_note(scopes: Sequence[list[str]], work: Sequence[str]) -> ScopeNote | None:
-    """The scope as it was first planned, and each change that widened it."""
+    """Return the scope as it was first planned, with each change that widened it."""
     if not scopes:
         return None
     widenings = []
@@ -113,13 +116,13 @@ def _added(before: list[str], after: list[str]) -> list[str]:
 
 
 def protected_from(repo: Repo, run: Run) -> ProtectedFromChange:
-    """As the base has it, as it was when the run began, and as it is now: the strictest counts."""
+    """Return the paths that the base, the run's start or the present config protects."""
     policy = policy_at(repo, base_of(repo, run))
     return ProtectedFromChange(policy.base.protected, run.protected, policy.change.protected)
 
 
 def changed_work(repo: Repo, run: Run, tree: Tree) -> list[str]:
-    """What differs from the run's base, and is the run's own doing."""
+    """Return the files that differ from the run's base, and are its own doing."""
     written = repo.state.read(_WRITTEN_BY_INIT, limits.CONFIG) or b""
 
     def is_as_init_left_it(path: str) -> bool:
@@ -131,7 +134,7 @@ def changed_work(repo: Repo, run: Run, tree: Tree) -> list[str]:
 
 
 def check_scope(repo: Repo, run: Run, plan: Plan, paths: Sequence[str]) -> None:
-    """Refuses, naming the files. It reverts nothing."""
+    """Refuse a change that leaves the scope, and name the files. Nothing is reverted."""
     breach = breach_in(paths, run, plan, protected_from(repo, run))
     _log.debug("%d protected, %d out of scope", len(breach.protected), len(breach.outside))
     if breach.error is None:
@@ -143,7 +146,7 @@ def check_scope(repo: Repo, run: Run, plan: Plan, paths: Sequence[str]) -> None:
 
 
 def remember_written(repo: Repo, path: str, data: bytes) -> None:
-    """A tasks.py or .gitignore counts as Boulder's own for as long as it is as `init` left it."""
+    """Note a file that `init` wrote, which counts as Boulder's own until it is edited."""
     known = repo.state.read(_WRITTEN_BY_INIT, limits.CONFIG) or b""
     repo.state.write(_WRITTEN_BY_INIT, known + _stamp(path, data))
 

@@ -1,4 +1,4 @@
-"""Text that a user hands over: typed, or in a file."""
+"""Reading a task that is typed or in a file, and telling such a file from the work."""
 
 import os
 from pathlib import Path
@@ -13,7 +13,7 @@ from boulder.runs.project import Repo
 
 
 def read_task(repo: Repo, text: str | None, file: str | None) -> tuple[str | None, list[str]]:
-    """The task, if one was given, and the workspace file that it came from."""
+    """Return the task, if one was given, and the work tree's file that it came from."""
     if text is not None and file is not None:
         raise wrong_usage("Give the task as text or with --from, not both.")
     if text == "-":
@@ -29,18 +29,18 @@ def read_task(repo: Repo, text: str | None, file: str | None) -> tuple[str | Non
 
 
 def own_input(repo: Repo, typed: str | None) -> list[str]:
-    """The file behind `--from`, if it is only a note left in the work tree."""
+    """Return the file behind `--from`, if it is only a note left in the work tree."""
     path = repo.workspace.source_of(typed) if typed else None
     return [path] if path and is_note(repo, path) else []
 
 
 def is_note(repo: Repo, path: str) -> bool:
-    """Source, tracked files and protected ones never are: naming them excuses nothing."""
+    """Tell whether a file can be a mere note. Source, tracked and protected files cannot."""
     return not (is_code(path) or path in repo.protected() or is_tracked(repo.root, path))
 
 
 def _refuse_protected(repo: Repo, typed: str) -> None:
-    """A task goes into packets and records. A link or a redirect changes nothing about that."""
+    """Refuse a protected file, also behind a link or a redirect: a task goes into packets."""
     named = Path("/dev/stdin") if typed == "-" else repo.workspace.locate(typed)
     for path in (named, Path(os.path.realpath(named))):
         if _is_protected(repo, path):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from boulder.checks.outcomes import Outcome, failures_of
 from boulder.checks.run import VERIFYING
 from boulder.checks.runners.junit import write_report
+from boulder.commands.status import Advice, next_step
 from boulder.config.policy import Policy
 from boulder.config.project import MOST_JOBS, configs_below, unread_configs_note
 from boulder.errors import BoulderError, named, wrong_usage
@@ -23,7 +24,7 @@ from boulder.languages import is_code
 from boulder.redaction.redactor import Cleaner
 from boulder.repo.git import is_tracked, visible_files
 from boulder.repo.patterns import literal_pattern
-from boulder.repo.process import Progress
+from boulder.repo.progress import Progress
 from boulder.repo.tree import Scanner, Tree
 from boulder.runs.base import base_of, base_to_compare, policy_at
 from boulder.runs.project import Repo
@@ -33,15 +34,14 @@ from boulder.runs.run import Run
 from boulder.runs.scope import changed_work
 from boulder.scrutiny.passes import remember, running_tests
 from boulder.scrutiny.scrutinize import Scrutinized, Terms, scrutinize
-from boulder.scrutiny.watch import StaleWatch
-from boulder.verbs.advice import Advice, next_step
+from boulder.scrutiny.stale import StaleWatch
 from boulder.verbs.duties import Duties, duties_of
 from boulder.verbs.duties.base import Occasion
 from boulder.verbs.performing import Manner, Performed, foresee, perform
 from boulder.verbs.watching import Watch, watched_tree
 
 if TYPE_CHECKING:
-    from boulder.verbs.record import Sealed
+    from boulder.commands.record import Sealed
 
 _log = logging.getLogger(__name__)
 _JUNIT_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?<testsuites?\b")
@@ -259,7 +259,7 @@ def _conclude(
 def _record_if_asked(project: Repo, request: Request, done: Verification) -> Verification:
     if not request.record or done.has_failed:
         return done
-    from boulder.verbs import record
+    from boulder.commands import record
 
     return replace(done, sealed=record.record(project, record.Notes()))
 

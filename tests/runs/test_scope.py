@@ -4,7 +4,7 @@ import pytest
 
 from boulder.repo.patterns import ProtectedFromChange
 from boulder.runs.plan import Plan
-from boulder.runs.run import Earlier, Proof
+from boulder.runs.run import EarlierRecord, Proof
 from boulder.runs.scope import Breach, breach_in, is_boulders_own, scope_note, work_among
 from tests.support.runs import a_run
 
@@ -120,7 +120,7 @@ def test_a_longer_name_is_not_boulders_own(path):
 def test_inputs_and_the_branchs_other_work_are_no_part_of_the_change(run):
     paths = ["boulder.toml", "task.md", "other.py", "a.py"]
     assert work_among(paths, run) == ["task.md", "other.py", "a.py"]
-    earlier = Earlier.model_construct(other_files=["other.py"])
+    earlier = EarlierRecord.model_construct(other_files=["other.py"])
     assert work_among(paths, run.replace(inputs=["task.md"], earlier=earlier)) == ["a.py"]
 
 

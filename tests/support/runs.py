@@ -3,7 +3,7 @@
 from boulder.profiles.resolver import resolve
 from boulder.repo.tree import Tree
 from boulder.repo.workspace import Workspace
-from boulder.runs.place import here
+from boulder.runs.position import new_position
 from boulder.runs.project import Repo
 from boulder.runs.run import Base, Run, new_run_id
 
@@ -31,7 +31,9 @@ def open_run(repo, task):
     project = project_of(repo)
     history = project.history
     base = Base(commit=history.head, tree="0")
-    project.runs.open(a_run(repo.root, task=task, base=base, place=here(history)), Tree("0", b""))
+    project.runs.open(
+        a_run(repo.root, task=task, base=base, place=new_position(history)), Tree("0", b"")
+    )
 
 
 def runs_in(repo):

@@ -34,7 +34,7 @@ def describe(
     lessons: Sequence[str] = (),
     earlier: EarlierRecord | None = None,
 ) -> RunRecord:
-    """Return the record of some work, which supersedes `earlier`. With no result it is abandoned."""
+    """Return the record of some work, superseding `earlier`. With no result it is abandoned."""
     profile, history, plan = repo.profile(run), repo.history, None
     with suppress(BoulderError):  # only an abandoned run gets here with a broken plan
         plan = written_plan(repo, run) if run else None

@@ -88,7 +88,7 @@ def recorded_plan(record: RunRecord) -> Plan | None:
 
 def written_plan(repo: Repo, run: Run) -> Plan | None:
     """Return the plan in the run's folder or its record, or None if `plan` was skipped."""
-    if run.earlier and run.earlier.is_only_source:
+    if run.earlier and run.is_rebuilt:
         return recorded_plan(run.earlier.record)
     data = repo.state.read(run.plan_path, limits.CONFIG)
     return None if data is None else parse_plan(data, run.plan_path)

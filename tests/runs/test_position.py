@@ -9,6 +9,7 @@ from tests.support.runs import open_run, project_of, runs_in
 WORK = "commit -q --allow-empty -m Work"
 OTHER = "commit -q --allow-empty -m Other"
 HERE = ("A", {})
+UNLISTED = (None, {})
 
 
 def git(repo, commands):
@@ -46,7 +47,7 @@ def started(repo):
         (f"switch -c feat; {WORK}; branch -m one; branch -m two", HERE),
         (f"switch -c feat; {WORK}; switch main; branch -m feat one", parked("one")),
         (f"switch -c feat; {WORK}; switch main; branch -m feat one; switch one", HERE),
-        (f"switch -c feat; {WORK}; switch main; branch -D feat; switch -c feat", parked("feat")),
+        (f"switch -c feat; {WORK}; switch main; branch -D feat; switch -c feat", UNLISTED),
         (f"switch -c feat; {WORK}; tag t; switch main; branch -D feat; switch -c feat t", HERE),
         (f"switch -c feat; {WORK}; switch --detach HEAD~2", HERE),
         (f"switch -c feat; {WORK}; switch --detach main; switch -c hotfix", parked("feat")),

@@ -21,6 +21,7 @@ from boulder.handoff import applying
 from boulder.repo.fingerprints import file_digests, fingerprint
 from boulder.repo.git import Git
 from boulder.repo.tree import Tree, scanning
+from boulder.repo.workspace import Workspace
 from boulder.runs.base import base_of, policy_at
 from boulder.runs.fresh import passing_result
 from boulder.runs.plan import plan_of
@@ -59,7 +60,7 @@ def record(
     sealed = seal_abandoned(repo, decision, lesson) if abandon else seal(repo, decision, lesson)
     page = pull_request_page(repo, sealed.record, None)
     report = Report(sealed_json(sealed, page)).field("tree", sealed.tree)
-    return with_next_step(with_record(report, repo, sealed, page), repo)
+    return with_next_step(with_record(report, repo.workspace, sealed, page), repo)
 
 
 def seal(repo: Repo, decisions: Sequence[str] = (), lessons: Sequence[str] = ()) -> Sealed:
@@ -181,10 +182,10 @@ def sealed_json(sealed: Sealed, page: str) -> dict[str, Any]:
     }
 
 
-def with_record(report: Report, repo: Repo, sealed: Sealed, page: str) -> Report:
+def with_record(report: Report, workspace: Workspace, sealed: Sealed, page: str) -> Report:
     """Add a new record to a report, with its warnings and the reviewer's page in Markdown."""
     report.field("recorded", verdict(sealed.record.outcome))
-    report.field("record", repo.workspace.shown(sealed.path))
+    report.field("record", workspace.shown(sealed.path))
     if sealed.record.supersedes:
         report.field("supersedes", sealed.record.supersedes[:12])
     if sealed.untrusted:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Annotated, Any
 
-from boulder.gate.summary import pull_request_page
 from boulder.commands.command import Call, command
 from boulder.commands.report import Report, faint, verdict
 from boulder.commands.status import with_next_step
@@ -17,16 +16,17 @@ from boulder.evidence.records import sign
 from boulder.evidence.statements import Change, RunRecord, statement
 from boulder.evidence.store import distrust
 from boulder.gate.describe import describe
+from boulder.gate.summary import pull_request_page
 from boulder.handoff import applying
 from boulder.repo.fingerprints import file_digests, fingerprint
 from boulder.repo.git import Git
 from boulder.repo.tree import Tree, scanning
 from boulder.repo.workspace import Workspace
 from boulder.runs.base import base_of, policy_at
-from boulder.runs.fresh import passing_result
 from boulder.runs.plan import plan_of
 from boulder.runs.project import Repo, no_run
 from boulder.runs.recorded import recorded_work, resumed_run
+from boulder.runs.results import passing_result
 from boulder.runs.run import Run
 from boulder.runs.scope import changed_work, check_scope
 from boulder.verbs.duties import duties_of

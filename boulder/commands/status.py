@@ -25,10 +25,10 @@ from boulder.repo.tree import Tree
 from boulder.repo.workspace import HANDOFFS
 from boulder.runs import critic, runbook
 from boulder.runs.base import base_of
-from boulder.runs.fresh import passing_result
 from boulder.runs.plan import Plan, plan_of
 from boulder.runs.project import START, Repo
 from boulder.runs.recorded import recorded_run
+from boulder.runs.results import passing_result
 from boulder.runs.run import Awaited, Run
 from boulder.runs.scope import breach_in, changed_work, protected_from
 from boulder.verbs.duties import duties_of

@@ -8,8 +8,8 @@ from typing import Annotated
 from boulder.commands.command import Call, command
 from boulder.commands.report import Report
 from boulder.errors import BoulderError, did_you_mean
-from boulder.redaction.markers import marker, marker_in
 from boulder.redaction.redactor import Cleaner
+from boulder.redaction.spans import marker, marker_in
 from boulder.repo import limits
 from boulder.runs.plan import INVALID, Plan, parse_plan, to_toml, written_plan
 from boulder.runs.project import Repo

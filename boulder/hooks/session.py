@@ -44,8 +44,8 @@ _WAYS_ON = (
 
 def on_start(call: HookCall) -> str | None:
     """Note the tree, and return a briefing on where the work stands."""
+    from boulder.commands.status import next_step
     from boulder.runs.project import Repo
-    from boulder.verbs.advice import Situation, advise
 
     root = next(roots_above(call.cwd), None)
     if root is None:
@@ -59,9 +59,7 @@ def on_start(call: HookCall) -> str | None:
             _forget_old_sessions(root)
         tree = seen.as_verify_saw_it()
     repo = Repo(Workspace.at(call.cwd))
-    return "\n".join(
-        [_RULE, *_about_the_run(repo), f"Next: {advise(Situation(repo, tree)).command}"]
-    )
+    return "\n".join([_RULE, *_about_the_run(repo), f"Next: {next_step(repo, tree).command}"])
 
 
 def on_stop(call: HookCall) -> str | None:

@@ -13,8 +13,8 @@ from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 from boulder.evidence.store import committed_records
-from boulder.repo.git import Git
-from boulder.repo.history import COMMIT_ID, branch_points
+from boulder.repo.git import COMMIT_ID, Git
+from boulder.repo.history import branch_points
 from boulder.schema import Model
 
 IDENTITY = "%ae %at %s"  # what a commit keeps through a rebase

@@ -12,8 +12,8 @@ from boulder.repo.git import repository
 from boulder.repo.patterns import Protected
 from boulder.repo.tree import Outputs, Tree, scanning, snapshot
 from boulder.repo.workspace import Workspace
-from boulder.runs.history import History, Lookout
-from boulder.runs.place import base_now
+from boulder.runs.history import History, HistoryCache
+from boulder.runs.position import base_now
 from boulder.runs.run import Run, Runs
 
 if TYPE_CHECKING:
@@ -32,9 +32,9 @@ class Repo(Workspace):
         super().__init__(root, cwd or root)
         self.workspace = self
         self.git = repository(root)
-        self._lookout = Lookout(self.git) if self.git else None
+        self._histories = HistoryCache(self.git) if self.git else None
         self._trees: dict[str, Tree] = {}
-        self.runs = Runs(self.state, self._lookout)
+        self.runs = Runs(self.state, self._histories)
         self.records = Records(self.state)
         self.results = Results(self.state)
 
@@ -65,7 +65,7 @@ class Repo(Workspace):
     @property
     def history(self) -> History | None:
         """The branches and reflogs as they are now, or None outside git."""
-        return self._lookout.history() if self._lookout else None
+        return self._histories.history() if self._histories else None
 
     @property
     def name(self) -> str:
@@ -91,9 +91,9 @@ class Repo(Workspace):
     def base_now(self, run: Run) -> str | None:
         """Return the commit that the run's own work stands on."""
         history = self.history
-        if history is None or run.place is None:
+        if history is None or run.position is None:
             return run.base.commit
-        return base_now(run.place, run.base.commit, history)
+        return base_now(run.position, run.base.commit, history)
 
     def base_moved(self, run: Run) -> bool:
         return self.base_now(run) != run.base.commit

@@ -24,7 +24,7 @@ from boulder.languages import is_code
 from boulder.redaction.redactor import Cleaner
 from boulder.repo.git import is_tracked, visible_files
 from boulder.repo.patterns import literal_pattern
-from boulder.repo.progress import Progress
+from boulder.repo.process import Progress
 from boulder.repo.tree import Scanner, Tree
 from boulder.runs.base import base_of, base_to_compare, policy_at
 from boulder.runs.project import Repo
@@ -34,7 +34,7 @@ from boulder.runs.run import Run
 from boulder.runs.scope import changed_work
 from boulder.scrutiny.passes import remember, running_tests
 from boulder.scrutiny.scrutinize import Scrutinized, Terms, scrutinize
-from boulder.scrutiny.stale import StaleWatch
+from boulder.scrutiny.watch import StaleWatch
 from boulder.verbs.duties import Duties, duties_of
 from boulder.verbs.duties.base import Occasion
 from boulder.verbs.performing import Manner, Performed, foresee, perform
@@ -261,7 +261,7 @@ def _record_if_asked(project: Repo, request: Request, done: Verification) -> Ver
         return done
     from boulder.commands import record
 
-    return replace(done, sealed=record.record(project, record.Notes()))
+    return replace(done, sealed=record.seal(project))
 
 
 def _notes_on_setup(project: Repo, paths: list[str]) -> list[str]:

@@ -120,7 +120,7 @@ def test_a_terminal_gets_progress_and_colour(project, env, has_colour):
 
 def test_a_bug_is_one_line_that_quotes_nothing(project, monkeypatch):
     monkeypatch.delenv("BOULDER_TRACEBACK")
-    monkeypatch.setattr("boulder.verbs.status.status", lambda project: {}["hunter2"])
+    monkeypatch.setattr("boulder.commands.status.status", lambda call: {}["hunter2"])
     assert "hunter2" not in project.boulder("status").refused("internal.error", "KeyError").err
 
 

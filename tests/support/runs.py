@@ -32,7 +32,7 @@ def open_run(repo, task):
     history = project.history
     base = Base(commit=history.head, tree="0")
     project.runs.open(
-        a_run(repo.root, task=task, base=base, place=new_position(history)), Tree("0", b"")
+        a_run(repo.root, task=task, base=base, position=new_position(history)), Tree("0", b"")
     )
 
 

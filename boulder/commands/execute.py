@@ -103,7 +103,7 @@ def _adopt(repo: Repo, run: Run, plan: Plan, changed: list[str]) -> None:
 
 def _apply_reply(repo: Repo, run: Run, plan: Plan, file: str, *, force: bool) -> Report:
     """Write all of a reply's edits, or none."""
-    reply = Outbox(repo.workspace).read_reply(file)
+    reply = Outbox(repo).read_reply(file)
     run = run.replace(inputs=list(dict.fromkeys([*run.inputs, *own_input(repo, file)])))
     with repo.state.lock():
         edits = edits_in(reply, applying.guarded_reader(repo, run))
@@ -147,13 +147,13 @@ def _runbook_report(repo: Repo, run: Run, driver: RunbookDriver, status: str) ->
             }
             for undo in driver.to_undo
         ],
-        "ran": [outcome_json(repo.workspace, outcome) for outcome in driver.ran],
+        "ran": [outcome_json(repo, outcome) for outcome in driver.ran],
     }
     report = Report(data, {"shown": EXIT_WAITING, "failed": EXIT_FAILED}.get(status, 0))
     report.field("run", run.id)
     if status == "shown":
         return _with_commands(report, driver)
-    with_outcomes(report, repo.workspace, driver.ran)
+    with_outcomes(report, repo, driver.ran)
     report.field("finished", f"{finished} of {len(steps)} steps")
     if status == "failed" and not book.rolling_back:
         report.line("To undo the steps instead: boulder execute --rollback")

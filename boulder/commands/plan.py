@@ -50,7 +50,7 @@ def plan(
     """Write the run's plan, see its proofs fail, and have the critic review it."""
     repo = call.repo
     allow = [_scope_pattern(repo, glob) for glob in allow]
-    prove = [from_root(each, repo.workspace) for each in prove]
+    prove = [from_root(each, repo) for each in prove]
     proposed, critique = _read_proposal(repo, from_, workflow)
 
     run = _run_to_plan(repo, task, may_reopen=bool(allow or prove))
@@ -106,12 +106,12 @@ def _scope_pattern(repo: Repo, glob: str) -> str:
 
 
 def _anchored(repo: Repo, glob: str) -> str:
-    inside = repo.workspace.from_root(glob)
+    inside = repo.from_root(glob)
     if inside is None:
         return glob
     if "[" in inside and (repo.root / inside).exists():
         return literal_pattern(inside)
-    if repo.workspace.cwd == repo.root and not glob.startswith(("/", "../")):
+    if repo.cwd == repo.root and not glob.startswith(("/", "../")):
         return glob
     if inside == ".":
         return "**"
@@ -129,7 +129,7 @@ def _read_proposal(
         return load_workflow(repo, workflow), None
     if file is None:
         return None, None
-    parts = asdict(plan_in(repo.workspace.read(file, limits.REPLY), file))
+    parts = asdict(plan_in(repo.read(file, limits.REPLY), file))
     notes = parts.pop("notes")
     if notes is not None and not parts["steps"]:
         return None, [*notes, *parts["questions"]]
@@ -227,7 +227,7 @@ def _report(repo: Repo, run: Run, plan: Plan | None, handoffs: list[Handoff]) ->
     if run.earlier:
         report.field("reopened", headline(run.task))
     if plan:
-        with_plan(report.field("plan", repo.workspace.shown(run.plan_path)), run, plan)
+        with_plan(report.field("plan", repo.shown(run.plan_path)), run, plan)
     if notes:
         rows = [[verdict("blocks" if note.blocks else "advice"), note.message] for note in notes]
         report.line("critic:").table(rows)
@@ -263,7 +263,7 @@ def with_handoff(report: Report, repo: Repo, handoff: Handoff, verb: str) -> Rep
         report.notes([f"No packet was made for {route.adapter}: {handoff.problem}"])
     if not handoff.packet:
         return report
-    report.field("packet", repo.workspace.shown(handoff.packet), faint(" (nothing was sent)"))
+    report.field("packet", repo.shown(handoff.packet), faint(" (nothing was sent)"))
     if not handoff.waits:
         review = f"boulder handoff review --adapter {shlex.quote(route.adapter)}"
         return report.line(f"To ask {route.adapter}: {review}, then boulder handoff send")

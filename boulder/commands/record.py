@@ -60,7 +60,7 @@ def record(
     sealed = seal_abandoned(repo, decision, lesson) if abandon else seal(repo, decision, lesson)
     page = pull_request_page(repo, sealed.record, None)
     report = Report(sealed_json(sealed, page)).field("tree", sealed.tree)
-    return with_next_step(with_record(report, repo.workspace, sealed, page), repo)
+    return with_next_step(with_record(report, repo, sealed, page), repo)
 
 
 def seal(repo: Repo, decisions: Sequence[str] = (), lessons: Sequence[str] = ()) -> Sealed:

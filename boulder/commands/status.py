@@ -208,7 +208,7 @@ def _toward_record(now: _Status, run: Run, plan: Plan, work: list[str]) -> Advic
 
 def _for_adapter(repo: Repo, run: Run, awaited: Awaited) -> Advice:
     """Advise adopting the adapter's reply, or else reviewing the packet for it."""
-    for sent in reversed(Outbox(repo.workspace).attempts()):
+    for sent in reversed(Outbox(repo).attempts()):
         reply = f"{HANDOFFS}/replies/{sent.id[:12]}.txt"
         is_answer = (sent.run, sent.lane) == (run.id, awaited.lane) and sent.time >= awaited.since
         if is_answer and os.path.isfile(repo.root / reply):
@@ -242,7 +242,7 @@ def _for_scope(repo: Repo, run: Run, plan: Plan, work: list[str]) -> Advice | No
 
 def _quoted(repo: Repo, path: str) -> str:
     """Return a path as it is typed in a shell, in the user's folder."""
-    return shlex.quote(repo.workspace.shown(path))
+    return shlex.quote(repo.shown(path))
 
 
 def _as_glob(repo: Repo, path: str) -> str:

@@ -97,7 +97,7 @@ def _redacted(repo: Repo, texts: dict[str, Any], *, scan: bool) -> dict[str, Any
 def _sends(repo: Repo, run: Run) -> list[SendNote]:
     return [
         SendNote(id=sent.id, adapter=sent.adapter, lane=sent.lane, outcome=sent.outcome)
-        for sent in Outbox(repo.workspace).attempts()
+        for sent in Outbox(repo).attempts()
         if sent.run == run.id
     ]
 

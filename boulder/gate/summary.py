@@ -6,7 +6,7 @@ import os
 from boulder.errors import BoulderError
 from boulder.evidence.statements import RunRecord
 from boulder.gate.check import check_change, check_without_base
-from boulder.gate.describe import Notes, Work, describe
+from boulder.gate.describe import describe
 from boulder.gate.page import review_text
 from boulder.gate.review import Review, review_of, review_results
 from boulder.gate.rules import Finding, Gate
@@ -76,7 +76,7 @@ def _open_run(repo: Repo, gate: Gate) -> RunRecord | None:
     if run is None or gate.submission is None:
         return None
     changed = list(gate.submission.changed)
-    content = describe(repo, Work(run, run.earlier, repo.snapshot(), changed), Notes(), None)
+    content = describe(repo, run, repo.snapshot(), changed, earlier=run.earlier)
     outside = set()
     if plan := written_plan(repo, run):
         outside = set(outside_scope(work_among(changed, run), plan.allow, implied_files(run, plan)))

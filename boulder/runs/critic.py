@@ -47,7 +47,7 @@ def review(repo: Repo, run: Run, plan: Plan) -> list[Note]:
 def refuse_if_blocked(repo: Repo, run: Run, plan: Plan) -> None:
     if reasons := [note.message for note in review(repo, run, plan) if note.blocks]:
         more = f" And {len(reasons) - 5} more." if len(reasons) > 5 else ""
-        fix = f"Run `boulder plan`, and settle this in {repo.workspace.shown(run.plan_path)}."
+        fix = f"Run `boulder plan`, and settle this in {repo.shown(run.plan_path)}."
         raise BoulderError("plan.blocked", f"{' '.join(reasons[:5])}{more} {fix}")
 
 

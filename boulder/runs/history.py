@@ -119,7 +119,7 @@ class History:
     @cached_property
     def branch(self) -> str | None:
         """Return the branch that is checked out or being rebased, if there is one."""
-        if ref := self.git.ask("symbolic-ref", "-q", "HEAD"):
+        if ref := self.git.symbolic_ref("HEAD"):
             return ref.removeprefix(_HEADS)
         for folder in ("rebase-merge", "rebase-apply"):
             file = self.git.own_path(f"{folder}/head-name")
@@ -165,7 +165,7 @@ class History:
 
     @cached_property
     def default_names(self) -> set[str]:
-        default = self.git.ask("symbolic-ref", "-q", f"{_REMOTES}origin/HEAD") or ""
+        default = self.git.symbolic_ref(f"{_REMOTES}origin/HEAD") or ""
         return {"main", "master", default.removeprefix(f"{_REMOTES}origin/")} - {""}
 
     @cached_property

@@ -21,7 +21,7 @@ def read_task(repo: Repo, text: str | None, file: str | None) -> tuple[str | Non
     if file is not None:
         _refuse_protected(repo, file)
         source = "Standard input" if file == "-" else file
-        text = decode(repo.workspace.read(file, limits.TASK), "input.invalid", source).strip()
+        text = decode(repo.read(file, limits.TASK), "input.invalid", source).strip()
     if text is not None and not text.strip():
         raise wrong_usage("The task is empty. Say what is to be done.")
     limits.TASK.check((text or "").encode(), "The task")
@@ -30,7 +30,7 @@ def read_task(repo: Repo, text: str | None, file: str | None) -> tuple[str | Non
 
 def own_input(repo: Repo, typed: str | None) -> list[str]:
     """Return the file behind `--from`, if it is only a note left in the work tree."""
-    path = repo.workspace.source_of(typed) if typed else None
+    path = repo.source_of(typed) if typed else None
     return [path] if path and is_note(repo, path) else []
 
 
@@ -41,8 +41,8 @@ def is_note(repo: Repo, path: str) -> bool:
 
 def _refuse_protected(repo: Repo, typed: str) -> None:
     """Refuse a protected file, also behind a link or a redirect: a task goes into packets."""
-    named = Path("/dev/stdin") if typed == "-" else repo.workspace.locate(typed)
-    for path in (named, Path(os.path.realpath(named))):
+    named = Path("/dev/stdin") if typed == "-" else repo.locate(typed)
+    for path in dict.fromkeys([named, Path(os.path.realpath(named))]):
         if _is_protected(repo, path):
             message = f"{path.name} is protected, so it cannot be the task. Describe it in words."
             raise BoulderError("handoff.protected_path", message)

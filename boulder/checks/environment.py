@@ -6,8 +6,6 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from platformdirs import user_config_path
-
 from boulder.checks.runners import RUNNERS
 from boulder.checks.runners.base import SNAPSHOT_VARIABLES
 from boulder.repo.documents import lenient_text
@@ -59,7 +57,10 @@ def _without_filters(name: str, options: str) -> str:
 
 def _overruling_go(env: Mapping[str, str]) -> dict[str, str]:
     """Return the variable that undoes a filter which `go env -w` stored."""
-    stored = _settings_in(Path(env.get("GOENV") or user_config_path("go") / "env"))
+    folder = env.get("XDG_CONFIG_HOME") or Path.home() / ".config"
+    if sys.platform == "darwin":
+        folder = Path.home() / "Library/Application Support"
+    stored = _settings_in(Path(env.get("GOENV") or f"{folder}/go/env"))
     flags = stored.get("GOFLAGS", "")
     kept = _without_filters("GOFLAGS", flags)
     return {} if kept == flags else {"GOFLAGS": kept}

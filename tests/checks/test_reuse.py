@@ -11,37 +11,53 @@ from boulder.checks.reuse import dependencies
 from boulder.checks.reuse.dependencies import read_trace
 from boulder.checks.reuse.digests import VOLATILE
 from boulder.checks.reuse.journal import Journal, Servers
+from boulder.repo.cache import Cache
+from boulder.repo.workspace import State
 from tests.support.monorepo import GOOD, Monorepo
 from tests.support.repo import CHECKOUT
 
 REUSED = "would be reused"
 
 
+class Unscrutinized(Monorepo):
+    """Scrutiny is most of a small verify's cost, and no part of these rules."""
+
+    def verify(self, *flags, code=0):
+        return super().verify("--no-scrutiny", *flags, code=code)
+
+
 @pytest.fixture
 def mono(repo):
-    return Monorepo(repo)
+    return Unscrutinized(repo)
 
 
 def test_1_a_damaged_moved_unsigned_or_foreign_pass_is_a_miss(mono, home):
     mono.verify()
     results, key = mono.repo.root / "evidence/results", home / "boulder/signing-key.pem"
     [kept, other] = sorted(results.glob("reuse/*/*/*"))
+    whole, state = kept.read_bytes(), State(mono.repo.root)
+    own, others = (Cache(state, str(file.parent.relative_to(results)), 8) for file in (kept, other))
+    own.put(kept.name, others.get(other.name))  # with a checksum that fits, so the seal decides
+    moved = kept.read_bytes()
+    kept.write_bytes(whole)
     [result] = results.glob("*.json")
+    assert set(mono.reasons().values()) == {REUSED}
     for file, spoiled in [
         (kept, kept.read_bytes()[:-1]),
-        (kept, other.read_bytes()),
+        (kept, moved),
         (result, result.read_bytes().replace(b'"sig"', b'"sog"')),
     ]:
-        assert set(mono.reasons().values()) == {REUSED}
         whole = file.read_bytes()
         file.write_bytes(spoiled)
         assert set(mono.reasons().values()) != {REUSED}
         file.write_bytes(whole)
+    assert set(mono.reasons().values()) == {REUSED}
     key.unlink()
     assert mono.ran() == ["api", "web"]
 
 
-def test_2_only_the_changed_project_runs_and_people_can_see_why(mono):
+def test_2_only_the_changed_project_runs_and_people_can_see_why(repo):
+    mono = Monorepo(repo)
     first = mono.verify()
     assert (first["ran"], first["by_name"]["api"]["reused"]) == (["api", "web"], None)
     mono.repo.append("web/value.txt", "more\n")
@@ -87,7 +103,7 @@ def test_3_no_route_hides_a_file(mono):
     for name, command in routes.items():
         mono.repo.write(f"{name}/value.txt", "good\n")
         mono.define(name, command)
-    notes = mono.verify("--no-scrutiny")["notes"]
+    notes = mono.verify()["notes"]
     named = [note.split('"')[1] for note in notes if "it uses common/limit.txt, outside" in note]
     assert named == list(routes)
 
@@ -103,7 +119,7 @@ def test_3_a_module_that_python_has_as_bytecode_counts(mono):
         mono.define(name, commands[name])
     mono.repo.append(".gitignore", "__pycache__/\n")
     assert len(list(mono.repo.root.rglob("*.pyc"))) == 2
-    api, web = mono.verify("--no-scrutiny")["notes"][:2]
+    api, web = mono.verify()["notes"][:2]
     assert "it uses common/rates.py, outside" in api
     assert "it uses top.py, outside" in web
 

@@ -51,7 +51,7 @@ def _new_plugin(hookimpl: Any) -> object:
 
         @hookimpl(hookwrapper=True)  # type: ignore[untyped-decorator]
         def pytest_runtest_makereport(self, item: Any, call: Any) -> Any:
-            """The exception stays in an xdist worker, and only the report leaves it."""
+            """Note the kind of a failure on its report, which alone leaves an xdist worker."""
             made = yield
             if self.is_ours and call.excinfo and not made.excinfo and made.get_result().failed:
                 made.get_result().boulder_failure = kind_of(call.excinfo.value, _path_of(item))

@@ -9,11 +9,14 @@ from datetime import datetime
 from functools import cache
 from itertools import product
 from pathlib import Path
-from xml.etree import ElementTree
+from typing import TYPE_CHECKING
 
 from boulder.checks.outcomes import Case, Outcome, kind_of_text
 from boulder.checks.runners.base import Execution, Report, Runner
 from boulder.checks.shell import Invocation
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
 
 _MAVEN = ("**/target/surefire-reports/TEST-*.xml", "**/target/failsafe-reports/TEST-*.xml")
 _GRADLE = ("**/build/test-results/*/TEST-*.xml",)
@@ -89,6 +92,8 @@ def read_report(
 
     This does not use junitparser, which skips the tests that Node puts outside any suite.
     """
+    from xml.etree import ElementTree  # most checks write no XML
+
     try:
         top = ElementTree.parse(path).getroot()
         if top.tag not in ("testsuites", "testsuite"):
@@ -129,7 +134,7 @@ class _Sources:
         return None, []
 
 
-def _start_time(top: ElementTree.Element) -> float | None:
+def _start_time(top: "Element") -> float | None:
     try:
         stamp = next(top.iter("testsuite"), top).get("timestamp", "")
         return datetime.fromisoformat(stamp).timestamp()
@@ -137,7 +142,7 @@ def _start_time(top: ElementTree.Element) -> float | None:
         return None
 
 
-def _cases(suite: ElementTree.Element, names: tuple[str, ...], sources: _Sources) -> list[Case]:
+def _cases(suite: "Element", names: tuple[str, ...], sources: _Sources) -> list[Case]:
     if suite.tag == "testsuite":
         names = (*names, _suite_name(suite))
     cases = []
@@ -155,7 +160,7 @@ def _cases(suite: ElementTree.Element, names: tuple[str, ...], sources: _Sources
     return cases
 
 
-def _suite_name(suite: ElementTree.Element) -> str:
+def _suite_name(suite: "Element") -> str:
     """Return a suite's name without what changes while its tests stay the same."""
     name = _TIMESTAMP.sub("", suite.get("name", ""))
     tests = suite.findall("testcase")
@@ -165,7 +170,7 @@ def _suite_name(suite: ElementTree.Element) -> str:
     return name
 
 
-def _case(element: ElementTree.Element, suites: tuple[str, ...], sources: _Sources) -> Case:
+def _case(element: "Element", suites: tuple[str, ...], sources: _Sources) -> Case:
     group, name = element.get("classname", ""), element.get("name", "")
     file = None
     if not re.search(r"\s", group):
@@ -192,7 +197,7 @@ def _case(element: ElementTree.Element, suites: tuple[str, ...], sources: _Sourc
     return case
 
 
-def _failure(element: ElementTree.Element) -> str | None:
+def _failure(element: "Element") -> str | None:
     skip = element.find("skipped")
     if skip is not None and skip.get("type") == "todo":  # Node's word for an expected failure
         return None

@@ -53,6 +53,7 @@ def test_boulder_and_invoke_print_the_same_and_exit_alike(wired):
     assert codes == {0, 1, 2}
 
 
+@pytest.mark.interop
 def test_nox_writes_the_same_result_and_fails_when_it_fails(wired):
     def timeless(done):
         statement = wired.statement(done["evidence"])
@@ -67,6 +68,7 @@ def test_nox_writes_the_same_result_and_fails_when_it_fails(wired):
     assert "result: FAILED" in wired.run("nox", "-s", "verify").ok(1).lines
 
 
+@pytest.mark.interop
 def test_next_keeps_the_boulder_command_where_tasks_py_has_its_own(wired):
     wired.append("tasks.py", "\nfrom invoke import task\n@task\ndef record(c): pass\n")
     assert wired.run("invoke", "verify").ok().lines[-1] == "next: boulder record"
@@ -75,6 +77,12 @@ def test_next_keeps_the_boulder_command_where_tasks_py_has_its_own(wired):
 def test_every_command_is_an_invoke_task(wired):
     listed = wired.run("invoke", "--list").ok().out
     assert set(re.findall(r"(?m)^  ([\w.]+)", listed)) == {w.replace(" ", ".") for w in COMMANDS}
+
+
+def test_tasks_of_one_name_in_two_groups_both_run(wired):
+    said = wired.run("invoke", "profile.list", "workflow.list").ok().out
+    assert "ops-default" in said
+    assert "boulder workflow save" in said
 
 
 def test_a_failed_verify_stops_an_invoke_chain(wired):
@@ -139,6 +147,22 @@ def test_invoke_takes_a_task_from_stdin_or_a_file_and_rebases(wired):
     )
 
 
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        (["ver"], ["verify"]),
+        (["--cwd", "=", "evidence", "handoff", "s"], ["send"]),
+        (["intake", "a task", "--a"], ["--accept", "--abandon"]),
+        (["completion", ""], ["bash", "zsh", "fish"]),
+        (["--cwd", "ver"], []),
+        (["profile", "import", ""], []),
+    ],
+)
+def test_completion_offers_words_or_leaves_the_shell_to_offer_files(folder, typed, offered):
+    lines = folder.boulder("--complete", *typed).ok().lines
+    assert [line.partition(":")[0] for line in lines] == offered
+
+
 def test_the_boulder_command_loads_no_tasks_file_or_invoke_config(project, home):
     for path in (project.root / "tasks.py", project.root / "invoke.py", home / ".invoke.py"):
         path.write_text("raise SystemExit(9)")
@@ -147,17 +171,17 @@ def test_the_boulder_command_loads_no_tasks_file_or_invoke_config(project, home)
 
 
 @pytest.mark.parametrize(
-    ("argv", "heavy"),
+    ("line", "heavy"),
     [
-        (["--version"], "invoke pydantic"),
-        (
-            ["profile", "resolve", "--json"],
-            "invoke nox rich tomlkit cryptography httpx jinja2",
-        ),
+        ("boulder --version", "invoke pydantic"),
+        ("boulder verify --help", "invoke pydantic tree_sitter"),
+        ("invoke --list", "pydantic tree_sitter"),
+        ("boulder profile resolve", "invoke nox rich tomlkit cryptography httpx jinja2"),
     ],
 )
-def test_quick_commands_import_nothing_heavy(project, argv, heavy):
-    done = project.run("python", "-X", "importtime", "-m", "boulder", *argv).ok()
+def test_quick_commands_import_nothing_heavy(project, line, heavy):
+    project.write("tasks.py", "import boulder\nboulder.add_tasks(globals())\n")
+    done = project.run("python", "-X", "importtime", "-m", *line.split()).ok()
     imported = set(re.findall(r"(?m)\| +(\w+)$", done.err))
     assert "boulder" in imported
     assert not imported & set(heavy.split())

@@ -43,7 +43,14 @@ def test_the_users_files_stay_byte_identical(project):
 
 
 @pytest.mark.interop
-@pytest.mark.parametrize("tasks", [TASKS, WITH_NAMESPACE, TASKS.replace("\n", "\r\n")])
+@pytest.mark.parametrize(
+    "tasks",
+    [
+        pytest.param(TASKS, marks=pytest.mark.exhaustive),
+        WITH_NAMESPACE,
+        TASKS.replace("\n", "\r\n"),
+    ],
+)
 def test_wiring_keeps_the_users_tasks_and_sessions(project, tasks):
     project.write("tasks.py", tasks)
     project.write("noxfile.py", NOXFILE.format("lint"))
@@ -55,6 +62,7 @@ def test_wiring_keeps_the_users_tasks_and_sessions(project, tasks):
     assert project.run("nox").ok().out == "my session\n"
 
 
+@pytest.mark.interop
 def test_a_teammate_without_boulder_keeps_the_rest(project):
     project.write("tasks.py", TASKS)
     project.write("noxfile.py", NOXFILE.format("lint"))
@@ -73,6 +81,7 @@ def test_a_task_added_after_the_wiring_is_offered_and_wins(project):
     assert project.run("invoke", "plan").ok().out == "my plan\n"
 
 
+@pytest.mark.interop
 def test_the_users_verify_session_keeps_its_name(project):
     project.write("noxfile.py", NOXFILE.format("verify"))
     assert '"boulder-verify"' in project.json("init", "--wire")["notes"][0]

@@ -1,7 +1,9 @@
 """What reaches a terminal or a CI job's log."""
 
 import json
+import re
 
+import pytest
 from rich.cells import cell_len
 
 from boulder.commands.report import Report
@@ -14,6 +16,7 @@ def test_columns_line_up_with_korean_text():
     assert len({cell_len(line) for line in text.splitlines()}) == 1
 
 
+@pytest.mark.interop
 def test_a_locale_that_cannot_spell_a_check_is_named_with_its_remedy(project):
     project.checks(greets="echo café")
     ascii_only = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
@@ -39,6 +42,6 @@ def test_the_debug_log_shows_git_processes_and_decisions_but_no_secret(project, 
     monkeypatch.setenv("API_TOKEN", SECRET)
     done = project.boulder("verify", "--json").ok()
     assert json.loads(done.out)["result"] == "PASSED"
-    for subject in ("workspace.git", "workspace.process", "verbs.verify"):
-        assert f" {subject}: " in done.err
+    for subject in ("repo.git", "repo.process", r"checks\S*"):
+        assert re.search(rf"(?m)^debug +\d+ ms {subject}: ", done.err)
     assert SECRET not in done.err

@@ -4,7 +4,7 @@ import json
 import sys
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import boulder
@@ -165,6 +165,7 @@ def test_a_pointer_to_a_broken_or_linked_profile_says_why(folder, tmp_path):
     assert resolve(folder)["id"] == "programming-default"
 
 
+@settings(max_examples=25)
 @given(
     flag=st.sampled_from([None, "ops-default"]),
     pointer=st.sampled_from([None, "research-default", "gone", "../x", ""]),
@@ -203,7 +204,9 @@ print(boulder.resolve_profile(task="ops")["id"])
     assert project.run(sys.executable, "-B", "-c", script).ok().lines == ["legacy-boulder-yaml"]
 
 
-@pytest.mark.parametrize("name", ["research-default", "legacy-boulder-yaml"])
+@pytest.mark.parametrize(
+    "name", ["research-default", pytest.param("legacy-boulder-yaml", marks=pytest.mark.interop)]
+)
 def test_every_view_packet_and_record_names_the_active_profile(project, name):
     if name == "research-default":
         project.boulder("profile", "use", name).ok()

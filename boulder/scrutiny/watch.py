@@ -86,13 +86,6 @@ class StaleWatch:
         files = set(map(os.path.realpath, read))
         return Usage(self, [], self._not_rebuilt(), [files], files)
 
-    answer = usage  # TODO: goes once verify calls `usage` and `used_stale_files`
-
-    def doubts(self, read: Collection[str]) -> bool:
-        from boulder.scrutiny.scrutinize import used_stale_files
-
-        return used_stale_files(self, read)
-
     def _not_rebuilt(self) -> list[Build]:
         self.freshness.look_again()
         return [build for build, old in self._old.items() if self.freshness.stamps(build) == old]

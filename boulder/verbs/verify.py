@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from boulder.checks.outcomes import Outcome, failures_of
@@ -33,7 +34,7 @@ from boulder.runs.results import result_of, store_result
 from boulder.runs.run import Run
 from boulder.runs.scope import changed_work
 from boulder.scrutiny.passes import remember, running_tests
-from boulder.scrutiny.scrutinize import Scrutinized, Terms, scrutinize
+from boulder.scrutiny.scrutinize import Scrutinized, Terms, scrutinize, used_stale_files
 from boulder.scrutiny.watch import StaleWatch
 from boulder.verbs.duties import Duties, duties_of
 from boulder.verbs.duties.base import Occasion
@@ -136,13 +137,17 @@ def verify(project: Repo, scanner: Scanner, request: Request, progress: Progress
             project.state, scanner.git, None if request.no_scrutiny else base, watch.tree.id
         )
         with stale.watching() as variables:
-            manner = replace(_manner(project, run, request), env=variables, doubts=stale.doubts)
+            manner = replace(
+                _manner(project, run, request),
+                env=variables,
+                doubts=partial(used_stale_files, stale),
+            )
             performed = perform(duties, occasion, watch.disk, manner)
     own = [outcome for outcome in performed.outcomes if outcome.name in project.checks]
     findings: Scrutinized | str = "the files changed during the checks"
     if not watch.problems:
         remember(project.state, watch.tree.id, running_tests(own, len(project.checks)))
-        seen = stale.answer(performed.outcomes)
+        seen = stale.usage(performed.outcomes)
         if request.no_scrutiny:
             findings = "--no-scrutiny was given, so this result counts for nothing"
         elif any(o.check.required and o.status not in ("passed", "unaffected") for o in own):

@@ -73,7 +73,7 @@ def _perform_with_reuse(
         left_out = unaffected(checks, covering_records(repo, manner.affected_since, tree))
     plain = Executor(repo.root, repo.results.new_log_folder(), occasion.progress, manner.env)
     executor = ReusingExecutor(
-        plain, repo.state, tree, disk, checks, fresh=manner.fresh, is_stale=manner.doubts
+        plain, repo.state, disk, checks, fresh=manner.fresh, is_stale=manner.doubts
     )
     outcomes = duties.perform(occasion, executor, manner.jobs, left_out)
     notes = [outcome.note for outcome in outcomes if outcome.note]

@@ -46,14 +46,13 @@ class ReusingExecutor:
         self,
         executor: Executor,
         state: State,
-        tree: Tree,
-        disk: FrozenTree,
+        tree: FrozenTree,
         checks: Mapping[str, Check],
         *,
         fresh: bool = False,
         is_stale: Callable[[Collection[str]], bool] = lambda files: False,
     ) -> None:
-        self._executor, self._state, self._disk, self._checks = executor, state, disk, checks
+        self._executor, self._state, self._tree, self._checks = executor, state, tree, checks
         self._fresh, self._is_stale = fresh, is_stale
         self._root, self._contents = executor.root, Contents(tree)
         self._runs: dict[str, Pass | Miss] = {}
@@ -155,21 +154,21 @@ class ReusingExecutor:
         return None
 
     def _is_partly_absent(self, check: Check, around: Collection[str]) -> bool:
-        if not self._disk.absent:
+        if not self._tree.absent:
             return False
         listed = {path.lstrip("/") for path in around if path.endswith("/")}
-        for absent in self._disk.absent:
+        for absent in self._tree.absent:
             if os.path.join(os.path.dirname(absent.rstrip("/")), "") in listed:
                 return True
         used = (*self._contents.matching(check.inputs or []), *around)
-        absent_paths = tuple(os.path.join(path, "") for path in self._disk.absent)
+        absent_paths = tuple(os.path.join(path, "") for path in self._tree.absent)
         return any(f"{path}/".startswith(absent_paths) for path in used)
 
     @cached_property
     def _work_tree(self) -> WorkTree:
         git = repository(self._root)
         folder = os.path.realpath(git.own_path("objects").parent) if git else None
-        return WorkTree(self._root, self._contents, self._disk.filtered, folder)
+        return WorkTree(self._root, self._contents, self._tree.filtered, folder)
 
     @cached_property
     def _cleaner(self) -> Cleaner:

@@ -130,7 +130,7 @@ def verify(project: Repo, scanner: Scanner, request: Request, progress: Progress
     duties = _chosen(project, run, request)
     find_base = base_of if request.no_scrutiny else base_to_compare
     base = find_base(project, run, request.base)
-    policy = policy_at(project, base)
+    policy = policy_at(project, base, request.base)
     with watched_tree(scanner) as watch:
         occasion = Occasion(project, scanner.git, watch.tree, progress)
         stale = StaleWatch(

@@ -1,5 +1,6 @@
 """Whatever a user typed is text once the Markdown is rendered."""
 
+import html
 import re
 
 import pytest
@@ -9,7 +10,7 @@ from markdown_it import MarkdownIt
 
 from boulder.evidence.records import examine
 from boulder.evidence.statements import Concern, Waiver
-from boulder.gate.markup import code, to_markdown, typed
+from boulder.gate.markup import code, to_html, to_markdown, typed
 from boulder.gate.page import result_text, review_text
 from boulder.gate.review import (
     Alert,
@@ -109,3 +110,10 @@ def test_records_of_the_first_release(name):
     assert f"**Checks passed:** `{old.result.passed_tests[0]}`" in text
     assert ("**Task:**" in text) == (name == "run")
     assert "lane" not in text
+
+
+@given(HOSTILE, HOSTILE)
+def test_html_has_no_tag_but_the_pages_own(first, second):
+    shown = to_html(f"{typed(first)}{code(second)}")
+    text, inner = re.fullmatch("([^<>]*)<code>([^<>]*)</code>", shown).groups()
+    assert (html.unescape(text), html.unescape(inner)) == (typed(first), typed(second))

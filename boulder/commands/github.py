@@ -325,8 +325,11 @@ class _Toolchain(NamedTuple):
 
     def projects_within(self, folder: Folder) -> list[Folder]:
         """Return the outermost projects in and below a folder: a workspace installs its members."""
-        everywhere = folder.layout.folders_with(*self.manifests)
-        within = [f for f in everywhere if folder in f.upwards and (f == folder or not f.is_aside)]
+        within = [
+            each
+            for each in folder.layout.folders_with(*self.manifests)
+            if folder in each.upwards and (each == folder or not each.is_unlikely_project)
+        ]
         return [each for each in within if not any(other in each.above for other in within)]
 
 

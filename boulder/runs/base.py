@@ -48,8 +48,8 @@ def tip_of(git: Git, base: str, ref: str | None) -> str:
     """Return the newest commit of the branch that the change left at `base`, if that is known."""
     if ref is not None:
         return git.commit(ref) or base
-    tip = default_tip(git)
-    if tip and tip != base and git.ask("merge-base", tip, "HEAD") == base:
+    tip, head = default_tip(git), git.commit("HEAD")
+    if tip and head and tip != base and git.ask("merge-base", tip, head) == base:
         return tip
     return base
 

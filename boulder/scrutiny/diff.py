@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from boulder.errors import BoulderError
@@ -39,17 +39,18 @@ class Diff:
 
     def read(self, version: Version, path: str) -> bytes | None:
         """Return a file's content, changed or not, or None if that version has no such file."""
-        return self.read_all(version, [path])[0]
-
-    def read_all(self, version: Version, paths: Sequence[str]) -> list[bytes | None]:
-        names = [self._object_name(version, path) for path in paths]
-        self._load(names)
-        return [self._objects[name] if name else None for name in names]
-
-    def prefetch(self, paths: Iterable[str]) -> None:
-        """Read both versions of many files at once."""
-        versions: tuple[Version, ...] = ("base", "new")
-        self._load(self._object_name(version, path) for path in paths for version in versions)
+        entry, name = self.entries.get(path), f"{self.base}:{path}"
+        if entry:
+            blob = entry.before if version == "base" else entry.after
+            if blob is None:
+                return None
+            name = blob
+        if name not in self._objects:
+            (self._objects[name],) = self.git.objects([name])
+        if entry and self._objects[name] is None:
+            message = f"git does not have the object {name}. Fetch it, and try again."
+            raise BoulderError("git.failed", message)
+        return self._objects[name]
 
     def added_lines(self, paths: Sequence[str]) -> dict[str, set[int]]:
         """Return the lines that each changed file gains. A renamed one is held to its old text."""
@@ -81,21 +82,6 @@ class Diff:
         return self.git.paths(
             "diff-tree", "-r", "-z", "--name-only", empty, self.base, "--", *among
         )
-
-    def _object_name(self, version: Version, path: str) -> str | None:
-        if entry := self.entries.get(path):
-            return entry.before if version == "base" else entry.after
-        return None if "\n" in path else f"{self.base}:{path}"  # git reads a name on each line
-
-    def _load(self, names: Iterable[str | None]) -> None:
-        wanted = [name for name in dict.fromkeys(names) if name and name not in self._objects]
-        for start in range(0, len(wanted), _BATCH):
-            batch = wanted[start : start + _BATCH]
-            for name, data in zip(batch, self.git.objects(batch), strict=True):
-                if data is None and ":" not in name:
-                    message = f"git does not have the object {name}. Fetch it, and try again."
-                    raise BoulderError("git.failed", message)
-                self._objects[name] = data
 
 
 def _hunks(patch: bytes) -> dict[tuple[str, str], set[int]]:

@@ -37,12 +37,13 @@ def test_code_and_its_test_cost_no_search(repo, calls):
     change = changed(repo, before, after)
     code, tests = change.bearing_on(Patterns(["*"]))
     assert (code.is_product, tests.only_adds) == (True, True)
-    assert "grep" not in calls
+    assert change.test_files("base") == change.test_files("new") == ["test_a.py"]
+    assert calls == ["diff-tree"] * 3
 
 
 def test_prose_and_boulders_own_settings_cost_one_search_and_are_no_change(repo, calls):
     assert changed(repo, {"a.py": "x = 1\n"}, {"README.md": "Hi\n", "boulder.toml": ""}).files == []
-    assert calls == ["diff-tree", "cat-file", "grep"]
+    assert calls == ["diff-tree", "grep"]
 
 
 def test_code_lines_are_the_added_ones_that_could_execute(repo):

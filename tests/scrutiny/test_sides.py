@@ -315,7 +315,7 @@ FILES = {
     ],
 )
 def test_a_launcher_is_what_a_check_comes_to_start_and_never_the_product(check, expected):
-    def read(paths):
-        return [FILES[path].encode() if path in FILES else None for path in paths]
+    def read(path):
+        return FILES[path].encode() if path in FILES else None
 
     assert find_launchers([Check(**check)], read) == expected

@@ -66,9 +66,6 @@ def read_change(
     """Read the change from `base` to `tree`, whose content `git` must hold, new files too."""
     diff = Diff(git, base, tree)
     paths = [path for path in diff.entries if not is_boulders_own(path)]
-    with_lines = [path for path in paths if language_of(path) and not is_test_data(path)]
-    diff.prefetch(with_lines)
-
     folders = {check.cwd for check in checks.values() if check.cwd}
     guess = Sides(more_tests, folders)
     if any(guess.of(path) is Side.CODE for path in paths):
@@ -76,6 +73,7 @@ def read_change(
     sides = SidesByUse(guess, Uses(diff, paths))
     sides.prepare(paths)
 
+    with_lines = [path for path in paths if language_of(path) and not is_test_data(path)]
     added = diff.added_lines([path for path in with_lines if sides.of(path) is not Side.NEITHER])
     commands = "\n".join(check.command for check in checks.values())
     files = [ChangedFile(path, diff, sides, commands, added.get(path, set())) for path in paths]
@@ -86,9 +84,9 @@ def read_change(
 
 def _launchers(diff: Diff, checks: Collection[Check]) -> set[str]:
     """Return the base's launchers and new files that are one. Old code cannot become one."""
-    found = find_launchers(checks, partial(diff.read_all, "base"))
+    found = find_launchers(checks, partial(diff.read, "base"))
     if created := {entry.path for entry in diff.entries.values() if entry.before is None}:
-        found |= created & find_launchers(checks, partial(diff.read_all, "new"))
+        found |= created & find_launchers(checks, partial(diff.read, "new"))
     return found
 
 
@@ -98,7 +96,7 @@ class Change:
     def __init__(self, diff: Diff, sides: SidesByUse, files: list[ChangedFile]) -> None:
         self.files = files
         self.sides = sides.guess
-        self.read, self.read_all = diff.read, diff.read_all
+        self.read = diff.read
         self.users_of = sides.users_of
         self._diff = diff
         self._test_files: dict[Version, list[str]] = {}

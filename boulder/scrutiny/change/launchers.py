@@ -10,7 +10,7 @@ from boulder.config.project import Check
 from boulder.repo.documents import lenient_text
 from boulder.scrutiny.change.mixed import manifest_splitter
 
-Reader = Callable[[list[str]], list[bytes | None]]
+Reader = Callable[[str], bytes | None]
 
 _PATH = r"""["']?(?:<rootDir>/)?([\w./@-]*\w)"""
 _INTERPRETER = r"(?:(?:ba|z|da)?sh|python[\d.]*|node|tsx|ts-node|ruby|perl|source|(?:uv|bun) run)"
@@ -51,28 +51,24 @@ def find_launchers(checks: Iterable[Check], read: Reader) -> set[str]:
 
 
 def _in_folder(folder: str, commands: str, read: Reader) -> set[str]:
-    def rooted(names: Iterable[str]) -> list[str]:
-        return [posixpath.normpath(posixpath.join(folder, name)) for name in names]
+    def rooted(name: str) -> str:
+        return posixpath.normpath(posixpath.join(folder, name))
 
-    files = (*_SETTINGS, *_MANIFESTS)
-    present = {
-        name: data
-        for name, data in zip(files, read(rooted(files)), strict=True)
-        if data is not None
-    }
+    files = {name: read(rooted(name)) for name in (*_SETTINGS, *_MANIFESTS)}
+    present = {name: data for name, data in files.items() if data is not None}
     names = [name for word in commands.split() for name in _TASK_FILES.get(word, ())]
     names += [n for n in present if n.startswith("vite.") and re.search(rb"\btest\s*:", present[n])]
     names += [name for name in _programs(commands) if not _PRODUCT.search(name)]
     reached = [commands, _scripts_called(commands, present)]
     scripts = [*names, *_tools(reached[1])]
-    shells = [path for path in rooted(scripts) if path.endswith(".sh") and _is_inside(path)]
-    reached += [_text(data) for data in read(shells)]
+    shells = [path for path in map(rooted, scripts) if path.endswith(".sh") and _is_inside(path)]
+    reached += [_text(read(path)) for path in shells]
     reached.append(_scripts_called("\n".join(reached), present))
     names += _tools("\n".join(reached))
     settings = [
         _runner_settings(name, data) for name, data in present.items() if name != "Makefile"
     ]
-    return set(rooted([*names, *_loaded("\n".join([*reached, *settings]))]))
+    return set(map(rooted, [*names, *_loaded("\n".join([*reached, *settings]))]))
 
 
 def _scripts_called(commands: str, present: dict[str, bytes]) -> str:

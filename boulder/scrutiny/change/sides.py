@@ -393,11 +393,9 @@ class SidesByUse:
         )
 
     def _is_a_projects_root(self, folder: str) -> bool:
-        if not folder:
-            return True
-        manifests = [f"{folder}/{name}" for name in PROJECT_FILES]
-        self.uses.diff.prefetch(manifests)
-        return any(self.uses.content(path) is not None for path in manifests)
+        return not folder or any(
+            self.uses.content(f"{folder}/{name}") is not None for name in PROJECT_FILES
+        )
 
 
 def _evidence(uses: list[Use], is_doc: bool) -> _Evidence:

@@ -106,7 +106,8 @@ class Uses:
 
     def _read(self, version: Version, paths: list[str]) -> Iterator[Use]:
         """Yield each file's code and its inline tests, as uses that have no clues yet."""
-        for path, data in zip(paths, self.diff.read_all(version, paths), strict=True):
+        for path in paths:
+            data = self.diff.read(version, path)
             if data is None or len(data) > SIZE_LIMIT:
                 continue
             if (version, path) not in self._texts:

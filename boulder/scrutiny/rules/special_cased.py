@@ -169,8 +169,8 @@ def _sources_with(
     paths.sort(key=lambda path: -len(posixpath.commonpath([path, near])))
     words = [given.encode() for given in inputs if isinstance(given, str)]
     words += [str(given)[:1].encode() for given in inputs if isinstance(given, float)]
-    paths = paths[:_MOST_FILES]
-    for path, data in zip(paths, change.read_all(side, paths), strict=True):
+    for path in paths[:_MOST_FILES]:
+        data = change.read(side, path)
         if data and all(word in data for word in words) and (source := parse(path, data)):
             yield source
 

@@ -3,10 +3,10 @@
 from typing import Annotated
 
 from boulder.commands.command import Call, command
+from boulder.commands.outcomes import outcome_json, with_outcomes
 from boulder.commands.plan import handoff_json, note_handoffs, with_handoff, with_plan
 from boulder.commands.report import Report, faint, strong, verdict
 from boulder.commands.status import with_next_step
-from boulder.console.verification import outcome_json, with_outcomes
 from boulder.errors import EXIT_FAILED, EXIT_WAITING, wrong_usage
 from boulder.handoff import applying
 from boulder.handoff.outbox import Outbox

@@ -26,10 +26,10 @@ from boulder.runs.base import base_of, policy_at
 from boulder.runs.plan import plan_of
 from boulder.runs.project import Repo, no_run
 from boulder.runs.recorded import recorded_work, resumed_run
+from boulder.runs.required import Required
 from boulder.runs.results import passing_result
 from boulder.runs.run import Run
 from boulder.runs.scope import changed_work, check_scope
-from boulder.verbs.duties import duties_of
 
 _log = logging.getLogger(__name__)
 
@@ -81,7 +81,7 @@ def seal(repo: Repo, decisions: Sequence[str] = (), lessons: Sequence[str] = ())
             earlier, base = (work.earlier, work.base) if work else (None, base_of(repo, None))
             changed = tree.differences(scanner.of_commit(base)) if base else tree.paths
 
-        verified = passing_result(repo, tree, duties_of(repo, run))
+        verified = passing_result(repo, tree, Required(repo, run))
         if run:
             _hold_to_plan(repo, run, tree)
         content = describe(repo, run, tree, changed, verified.result, decisions, lessons, earlier)

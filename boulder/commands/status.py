@@ -28,10 +28,10 @@ from boulder.runs.base import base_of
 from boulder.runs.plan import Plan, plan_of
 from boulder.runs.project import START, Repo
 from boulder.runs.recorded import recorded_run
+from boulder.runs.required import Required
 from boulder.runs.results import passing_result
 from boulder.runs.run import Awaited, Run
 from boulder.runs.scope import breach_in, changed_work, protected_from
-from boulder.verbs.duties import duties_of
 
 _log = logging.getLogger(__name__)
 _MOST_FILES_NAMED = 10
@@ -124,7 +124,7 @@ class _Status:
     def evidence(self) -> tuple[str, str | None]:
         """Return fresh, stale, failed, missing or invalid, and why it is not fresh."""
         try:
-            passing_result(self.repo, self.tree, duties_of(self.repo, self.run))
+            passing_result(self.repo, self.tree, Required(self.repo, self.run))
         except BoulderError as error:
             if error.id in _UNREADABLE_TREE:
                 return "stale", error.message
@@ -201,7 +201,7 @@ def _without_run(now: _Status) -> Advice:
 def _toward_record(now: _Status, run: Run, plan: Plan, work: list[str]) -> Advice:
     if now.is_fresh:
         return _for_scope(now.repo, run, plan, work) or Advice("boulder record")
-    if not duties_of(now.repo, run).checks:
+    if not Required(now.repo, run).checks:
         return Advice("boulder doctor", "No check is configured or detected, so none can pass.")
     return Advice("boulder verify")
 

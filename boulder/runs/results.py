@@ -27,8 +27,8 @@ from boulder.repo.tree import Scanner, Tree, scanning
 from boulder.runs.base import base_of, policy_at
 from boulder.runs.project import Repo
 from boulder.runs.recorded import recorded_run
+from boulder.runs.required import Required
 from boulder.schema import timestamp
-from boulder.verbs.duties import Duties, duties_of
 
 
 def result_of(
@@ -101,10 +101,10 @@ def _entry(outcome: Outcome, command: str, reason: str | None) -> CheckEntry:
     return CheckEntry(name=outcome.name, digest={"sha256": outcome.check.digest}, annotations=facts)
 
 
-def passing_result(repo: Repo, tree: Tree, duties: Duties) -> Record:
+def passing_result(repo: Repo, tree: Tree, required: Required) -> Record:
     """Return the newest result that ran all these checks on this tree, unless one failed since."""
-    if duties.undone:
-        message = f"Not finished: {named(duties.undone)}. Run `boulder execute`, then verify."
+    if required.undone:
+        message = f"Not finished: {named(required.undone)}. Run `boulder execute`, then verify."
         raise BoulderError("evidence.missing", message)
     found = repo.results.for_tree(tree.id, own_keyring())
     lack = None
@@ -115,7 +115,7 @@ def passing_result(repo: Repo, tree: Tree, duties: Duties) -> Record:
         if verdict.is_failure:
             message = f"The last result for this tree {verdict.why}. Mend that, then verify again."
             raise BoulderError("evidence.failed", message)
-        if not _covers(record.result, duties):
+        if not _covers(record.result, required):
             lack = lack or "No result for this tree covers every check"
         elif verdict.is_pass:
             return record
@@ -138,9 +138,9 @@ def _verdict(repo: Repo, tree: Tree, result: Result) -> Verdict:
     return verdict_of(result, policy_at(repo, usual), [usual])
 
 
-def _covers(result: Result, duties: Duties) -> bool:
+def _covers(result: Result, required: Required) -> bool:
     ran = {entry.name: entry.definition for entry in result.configuration}
-    return all(ran.get(name) == check.digest for name, check in duties.checks.items())
+    return all(ran.get(name) == check.digest for name, check in required.checks.items())
 
 
 def _never_verified(repo: Repo, tree: Tree) -> BoulderError:
@@ -154,7 +154,9 @@ def _never_verified(repo: Repo, tree: Tree) -> BoulderError:
 def result_for(repo: Repo, tree: Tree) -> Record:
     """Return the pass that `record` would seal for this tree, or refuse with the reason."""
     run = repo.runs.current() or recorded_run(repo, lambda: tree)
-    return passing_result(repo, tree, duties_of(repo, run).chosen(()))
+    required = Required(repo, run)
+    required.chosen()  # refuses a repo with no checks
+    return passing_result(repo, tree, required)
 
 
 def staged_result(repo: Repo) -> Record:

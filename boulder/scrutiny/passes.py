@@ -53,18 +53,19 @@ def _label(outcome: Outcome) -> str:
 def remember(state: State, tree: str, outcomes: Sequence[Outcome]) -> None:
     """Keep what the tests of each passing check did, so that this tree need not run as a base."""
     for outcome in (outcome for outcome in outcomes if outcome.passed):
-        cases = outcome.cases and [
-            {"id": c.id, "status": c.status, "file": c.file, "name": c.name, "plain_id": c.plain_id}
-            for c in outcome.cases
-        ]
-        _cache(state).put_json(_key(tree, outcome.check), {"cases": cases})
+        cases = [[c.id, c.status, c.file, c.name, c.plain_id] for c in outcome.cases or []]
+        kept = {"cases": None if outcome.cases is None else cases}
+        _cache(state).put_json(_key(tree, outcome.check), kept)
 
 
 def recall(state: State, tree: str, name: str, check: Check) -> Outcome | None:
     kept = _cache(state).get_json(_key(tree, check))
     if kept is None:
         return None
-    cases = kept["cases"] and [Case(**fields) for fields in kept["cases"]]
+    cases = kept["cases"] and [
+        Case(test, status, file=file, name=title, plain_id=plain_id)
+        for test, status, file, title, plain_id in kept["cases"]
+    ]
     return Outcome(name, check, "passed", cases=cases)
 
 

@@ -38,10 +38,10 @@ _NAME = "proof"
 
 
 @dataclass(frozen=True)
-class Bench:
-    """Where a proof is tried: `tree` is the present one, whose content `git` can read."""
+class Prover:
+    """Tries proofs on the present tree, whose content git can read, and on the base's code."""
 
-    project: Repo
+    repo: Repo
     base: str | None
     git: Git
     tree: Tree
@@ -51,8 +51,8 @@ class Bench:
     def change(self) -> Change | None:
         if self.base is None:
             return None
-        more_tests = policy_at(self.project, self.base).test_paths
-        return read_change(self.git, self.base, self.tree.id, self.project.checks, more_tests)
+        more_tests = policy_at(self.repo, self.base).test_paths
+        return read_change(self.git, self.base, self.tree.id, self.repo.checks, more_tests)
 
     def hollow(self, proof: Proof) -> int | None:
         """How many new or edited tests in its files check nothing."""
@@ -61,31 +61,31 @@ class Bench:
         return sum(path in proof.pinned for path, _, _ in hollow_tests(self.change))
 
 
-def see_red(project: Repo, run: Run, command: str, progress: Progress) -> Proof:
+def see_red(repo: Repo, run: Run, command: str, progress: Progress) -> Proof:
     """Run the command from the root, and pin the tests that fail.
 
     One that is a proof already may pass by now. It must then fail on the base's code.
     """
     if not command.strip():
         raise wrong_usage("--prove needs a command.")
-    with scanning(project.root, project.outputs, keep_content=True) as scanner:
-        bench = Bench(project, run.base.commit, scanner.git, scanner.snapshot(), progress)
-        outcome = _run_here(bench, command)
+    with scanning(repo.root, repo.outputs, keep_content=True) as scanner:
+        prover = Prover(repo, run.base.commit, scanner.git, scanner.snapshot(), progress)
+        outcome = _run_here(prover, command)
         if outcome.passed:
-            outcome = _red_on_the_base(bench, run, command)
-        _refuse_unless_it_ran(project, command, outcome)
-        changed = bench.tree.differences(project.base_tree(run))
-        proof = pin(project.root, bench.tree, command, outcome, changed)
+            outcome = _red_on_the_base(prover, run, command)
+        _refuse_unless_it_ran(repo, command, outcome)
+        changed = prover.tree.differences(repo.base_tree(run))
+        proof = pin(repo.root, prover.tree, command, outcome, changed)
         _log.debug("a proof pins %s", proof.pinned)
-        return proof.replace(hollow=bench.hollow(proof))
+        return proof.replace(hollow=prover.hollow(proof))
 
 
-def held_to(proof: Proof, outcome: Outcome, bench: Bench) -> Outcome:
+def held_to(proof: Proof, outcome: Outcome, prover: Prover) -> Outcome:
     """A proof whose tests were edited passes only if they still fail on the base's code."""
-    edited = edited_since(proof, bench.project.root, bench.tree)
+    edited = edited_since(proof, prover.repo.root, prover.tree)
     if not edited or not outcome.passed:
         return outcome
-    flaw = _flaw_in_edit(proof, edited, bench)
+    flaw = _flaw_in_edit(proof, edited, prover)
     _log.debug("%s was edited, and is proved again: %s", edited, flaw is None)
     if flaw is None:
         return outcome
@@ -114,56 +114,56 @@ def flaw_in(proof: Proof, trial: Trial, hollow: int | None) -> str | None:
     return None
 
 
-def _run_here(bench: Bench, command: str) -> Outcome:
-    project = bench.project
-    drop_stale_bytecode(project.root, bench.tree.paths)
-    executor = Executor(project.root, project.results.new_log_folder(), bench.progress)
+def _run_here(prover: Prover, command: str) -> Outcome:
+    repo = prover.repo
+    drop_stale_bytecode(repo.root, prover.tree.paths)
+    executor = Executor(repo.root, repo.results.new_log_folder(), prover.progress)
     return executor.run(_NAME, Check(run=command))
 
 
-def _flaw_in_edit(proof: Proof, edited: list[str], bench: Bench) -> str | None:
-    if not all(map(bench.tree.blob, edited)):
+def _flaw_in_edit(proof: Proof, edited: list[str], prover: Prover) -> str | None:
+    if not all(map(prover.tree.blob, edited)):
         return "is gone; if it has moved, give its --prove again"
-    trial = _on_base_code(bench, proof)
+    trial = _on_base_code(prover, proof)
     if trial is None:
         return "there is no commit to try it on"
-    return flaw_in(proof, trial, bench.hollow(proof))
+    return flaw_in(proof, trial, prover.hollow(proof))
 
 
-def _red_on_the_base(bench: Bench, run: Run, command: str) -> Outcome:
+def _red_on_the_base(prover: Prover, run: Run, command: str) -> Outcome:
     proof = next((proof for proof in run.proofs if proof.command == command), None)
-    trial = _on_base_code(bench, proof) if proof else None
+    trial = _on_base_code(prover, proof) if proof else None
     if proof is None or trial is None:
         fix = "Write a test that fails first."
         raise _not_red(f"It passes already, so it would prove nothing. {fix}")
-    if flaw := flaw_in(proof, trial, bench.hollow(proof)):
+    if flaw := flaw_in(proof, trial, prover.hollow(proof)):
         raise _not_red(f"It passes now, and {flaw}.")
     return trial.outcome
 
 
-def _on_base_code(bench: Bench, proof: Proof) -> Trial | None:
+def _on_base_code(prover: Prover, proof: Proof) -> Trial | None:
     """The change's whole test side goes along, or a missing helper would pass for a failure."""
-    if bench.base is None or bench.change is None:
+    if prover.base is None or prover.change is None:
         return None
-    variant = crossed(bench.change, code="base")
+    variant = crossed(prover.change, code="base")
     variant = replace(variant, from_base=variant.from_base | set(proof.files))
-    check, logs = Check(run=proof.command), bench.project.results.new_log_folder()
+    check, logs = Check(run=proof.command), prover.repo.results.new_log_folder()
     # A proof runs the project's tests, so it may reach what they may.
-    policy = policy_at(bench.project, bench.base)
-    allowed = [policy.network_of(name, granted=False) for name in bench.project.checks]
+    policy = policy_at(prover.repo, prover.base)
+    allowed = [policy.network_of(name, granted=False) for name in prover.repo.checks]
     servers = [server for some in allowed if isinstance(some, list) for server in some]
     network = True in allowed or servers
-    with open_trials(bench.git, bench.base, bench.tree.id, logs, bench.progress) as trials:
+    with open_trials(prover.git, prover.base, prover.tree.id, logs, prover.progress) as trials:
         passed, ask = Outcome(_NAME, check, "passed"), RunOptions(keep_going=True)
         return trials.run(variant, {_NAME: check}, passed, ask, Limits(), network)
 
 
-def _refuse_unless_it_ran(project: Repo, command: str, outcome: Outcome) -> None:
+def _refuse_unless_it_ran(repo: Repo, command: str, outcome: Outcome) -> None:
     absent = [
         meanings[0]
         for meanings in named_paths(command)
         if is_test(meanings[0]) and is_code(meanings[0])
-        if not any((project.root / path).exists() for path in meanings)
+        if not any((repo.root / path).exists() for path in meanings)
     ]
     if outcome.status != "failed":
         why = outcome.reason
@@ -173,7 +173,7 @@ def _refuse_unless_it_ran(project: Repo, command: str, outcome: Outcome) -> None
         return
     see = ""
     if outcome.log and last_lines(outcome.log):
-        see = f" See {project.workspace.shown(str(outcome.log))}."
+        see = f" See {repo.workspace.shown(str(outcome.log))}."
     raise _not_red(f"It did not run from the root: {why}.{see}")
 
 

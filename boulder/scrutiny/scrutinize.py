@@ -11,10 +11,9 @@ from boulder.config.policy import Policy
 from boulder.evidence.statements import Concern, Scrutiny, Waiver, without_discredited
 from boulder.redaction.redactor import Cleaner
 from boulder.repo.fingerprints import edits_by_file, short_digest
-from boulder.repo.git import Git
 from boulder.repo.history import tree_ids
 from boulder.repo.process import Progress
-from boulder.repo.tree import Tree
+from boulder.repo.tree import FrozenTree
 from boulder.runs.project import Repo
 from boulder.runs.run import Run
 from boulder.scrutiny.findings import Finding
@@ -54,23 +53,23 @@ class Scrutinized:
 
 
 def scrutinize(
-    project: Repo,
+    repo: Repo,
     terms: Terms,
-    git: Git,
-    tree: Tree,
+    tree: FrozenTree,
     outcomes: Sequence[Outcome],
-    progress: Progress,
     usage: Usage,
+    progress: Progress,
 ) -> Scrutinized:
     """Put every rule to the change, and weigh what they find by the policy and the waivers."""
+    git = tree.git
     compared = [outcome for outcome in outcomes if _is_comparable(outcome)]
-    testing = running_tests(compared, len(project.checks))
+    testing = running_tests(compared, len(repo.checks))
     scrutiny = Scrutiny(base=terms.base, examined=[outcome.name for outcome in testing])
     old_checks, [base_tree] = (
-        terms.policy.base.checks or project.checks,
+        terms.policy.base.checks or repo.checks,
         tree_ids(git, [terms.base]),
     )
-    has_same_checks = all(is_same(project.checks.get(n), check) for n, check in old_checks.items())
+    has_same_checks = all(is_same(repo.checks.get(n), check) for n, check in old_checks.items())
     if base_tree == tree.id and has_same_checks:
         return Scrutinized(scrutiny)
 
@@ -82,15 +81,15 @@ def scrutinize(
     change = read_change(git, terms.base, tree.id, old_checks, terms.policy.test_paths)
     if not change.files and has_same_checks:
         return Scrutinized(scrutiny)
-    logs = project.results.new_log_folder()
+    logs = repo.results.new_log_folder()
     with open_trials(git, terms.base, tree.id, logs, progress, terms.jobs) as trials:
         setting = Setting(
             trials=trials,
-            state=project.state,
+            state=repo.state,
             change=change,
             base_commit=terms.base,
             base_tree=base_tree,
-            checks={"base": old_checks, "new": project.checks},
+            checks={"base": old_checks, "new": repo.checks},
             outcomes=outcomes,
             network_of=partial(terms.policy.network_of, granted=terms.network),
         )
@@ -102,8 +101,8 @@ def scrutinize(
     if any(terms.policy.blocks(each.concern.id) for each in findings):
         edits = edits_by_file(git, terms.base, tree.id)
         findings = [with_digest(each, terms.policy, edits) for each in findings]
-        known = known_waivers(project, terms.run, terms.ref, terms.base, git, tree)
-    cleaner = Cleaner(project.root, scan=bool(terms.waive))
+        known = known_waivers(repo, terms.run, terms.ref, terms.base, git, tree)
+    cleaner = Cleaner(repo.root, scan=bool(terms.waive))
     return weigh(
         _summed_up(scrutiny, exam.summary, findings, cleaner), findings, terms, known, cleaner
     )

@@ -19,23 +19,23 @@ from boulder.scrutiny.findings import Finding
 
 
 def known_waivers(
-    project: Repo, run: Run | None, ref: str | None, base: str, git: Git, tree: Tree
+    repo: Repo, run: Run | None, ref: str | None, base: str, git: Git, tree: Tree
 ) -> list[Waiver]:
     """Return the waivers that may cover a concern of this change.
 
     CI believes only a record of this very change. Its author may go on working on it.
     """
     has_open_run = run is not None and run.is_open
-    is_author = ref is None or has_open_run or _was_recorded_here(project)
-    own = _own_records(project, git, base, ref, is_author)
+    is_author = ref is None or has_open_run or _was_recorded_here(repo)
+    own = _own_records(repo, git, base, ref, is_author)
     change = fingerprint(git, base, tree.id) if own else None
     exact = [record for record in own if record.is_of_change(tree.id, change)]
-    carried = carried_waivers(project, run) if is_author else []
+    carried = carried_waivers(repo, run) if is_author else []
     # A branch may hold several runs. They count once one of them is of the change as it is now.
     if exact:
         carried += _used_in(own)
     # A second `verify` must not undo a waiver that no run or record holds yet.
-    exact += [r for r in project.results.for_tree(tree.id, own_keyring()) if r.status == "trusted"]
+    exact += [r for r in repo.results.for_tree(tree.id, own_keyring()) if r.status == "trusted"]
     # With no digest to say what was seen, a waiver counts only for the change that it was used on.
     return [*(waiver for waiver in carried if waiver.has_digests), *_used_in(exact)]
 
@@ -44,26 +44,24 @@ def _used_in(records: list[Record]) -> list[Waiver]:
     return [waiver for record in records if record.result for waiver in record.result.waivers]
 
 
-def _was_recorded_here(project: Repo) -> bool:
-    return any(project.results.for_tree(record.tree, {}) for record in _with_waivers(project))
+def _was_recorded_here(repo: Repo) -> bool:
+    return any(repo.results.for_tree(record.tree, {}) for record in _with_waivers(repo))
 
 
-def _with_waivers(project: Repo) -> list[Record]:
-    records = project.records.all({})
+def _with_waivers(repo: Repo) -> list[Record]:
+    records = repo.records.all({})
     return [r for r in records if isinstance(r.predicate, RunRecord) and r.predicate.waivers]
 
 
-def _own_records(
-    project: Repo, git: Git, base: str, ref: str | None, is_author: bool
-) -> list[Record]:
+def _own_records(repo: Repo, git: Git, base: str, ref: str | None, is_author: bool) -> list[Record]:
     """Return the passes that the change brings, signed by a key of the base's or by its author."""
-    ids = set(project.records.ids()).difference(committed_records(git, base))
+    ids = set(repo.records.ids()).difference(committed_records(git, base))
     if not ids:
         return []
     keys = dict(trust_at(git, git.commit(ref) or base).keys) if ref else {}
     if is_author:
         keys |= authors_keys(git, base)
-    return [r for r in project.records.some(ids, keys) if r.status == "trusted" and r.result]
+    return [r for r in repo.records.some(ids, keys) if r.status == "trusted" and r.result]
 
 
 _Identity = tuple[str, str | None, str | None]

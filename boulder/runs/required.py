@@ -1,26 +1,28 @@
-"""The research purpose: the run wrote its deliverable, which cites sources that resolve."""
+"""All that must pass before a change is recorded: the repo's checks, and the run's own."""
 
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from boulder.checks.outcomes import Outcome
+from boulder.checks.run import with_needs
 from boulder.config.project import Check
-from boulder.errors import BoulderError, named
+from boulder.errors import BoulderError, did_you_mean, named, wrong_usage
 from boulder.evidence.statements import RunRecord
 from boulder.languages import language_of
 from boulder.repo import limits
 from boulder.repo.documents import decode
 from boulder.repo.files import peek
 from boulder.repo.tree import Tree
+from boulder.runs.plan import plan_of
 from boulder.runs.project import Repo
-from boulder.runs.run import Run
+from boulder.runs.run import Proof, Run
+from boulder.runs.runbook import step_outcomes
 from boulder.schema import timestamp
-from boulder.verbs.duties.base import Duty, Occasion
 
 _URL = re.compile(r"\b(?:https?://|doi:)[^\s<>)\]]+")
 _LINES = r"(?::|#L)(\d{1,12})(?:[-–]L?(\d{1,12}))?(?!\.\d)"
@@ -28,35 +30,82 @@ _LINES = r"(?::|#L)(\d{1,12})(?:[-–]L?(\d{1,12}))?(?!\.\d)"
 _CITATION = re.compile(rf"(?:`([^`\n:]{{1,300}}+)|(?<![\w./@-])([\w./@-]{{1,300}}+)){_LINES}")
 
 
+class Required:
+    """The checks by name. A run adds its proofs, and its deliverable or its runbook's steps.
+
+    Boulder settles those last two itself, with no command. Their checks only give them an identity.
+    """
+
+    def __init__(self, repo: Repo, run: Run | None) -> None:
+        self.checks = dict(repo.checks)
+        self.proofs: dict[str, Proof] = {}
+        self._repo = repo
+        self._steps: dict[str, Outcome] = {}
+        self._deliverables: dict[str, _Deliverable] = {}
+        if run is None:
+            return
+        for number, proof in enumerate(run.proofs, 1):
+            self.proofs[self._add(f"proof-{number}", Check(run=proof.command))] = proof
+        if run.profile.purpose == "research":
+            path = plan_of(repo, run).deliverable or ""
+            name = self._add("deliverable", Check(run=f"citations of {path}"))
+            self._deliverables[name] = _Deliverable(repo, run, path)
+        if run.profile.purpose == "ops":
+            for step in step_outcomes(run, plan_of(repo, run)):
+                self._steps[self._add(step.name, step.check)] = step
+
+    @property
+    def undone(self) -> list[str]:
+        """Those whose earlier pass has lapsed though the tree is the same, as after a rollback."""
+        old = [n for n, each in self._deliverables.items() if each.is_old(self._repo.snapshot())]
+        return old + [name for name, step in self._steps.items() if not step.passed]
+
+    def chosen(self, only: Sequence[str] = ()) -> dict[str, Check]:
+        """Return the named checks and those that they need. With no name, return all."""
+        if not self.checks:
+            message = "No check is configured or detected. Add one under [checks] in boulder.toml."
+            raise BoulderError("verify.no_checks", message)
+        for name in only:
+            if name not in self.checks:
+                hint = did_you_mean(name, list(self.checks)) or f" Use {', '.join(self.checks)}."
+                raise wrong_usage(f'--only: no check is named "{name}".{hint}')
+        return with_needs(self.checks, list(only)) if only else self.checks
+
+    def settled(self, tree: Tree) -> dict[str, Outcome]:
+        """Return the outcomes that Boulder can tell without running a command."""
+        outcomes = {name: replace(step, name=name) for name, step in self._steps.items()}
+        for name, deliverable in self._deliverables.items():
+            fault = deliverable.fault(tree)
+            outcomes[name] = Outcome(
+                name, self.checks[name], "failed" if fault else "passed", fault
+            )
+        return outcomes
+
+    def _add(self, name: str, check: Check) -> str:
+        while name in self.checks:
+            name = f"run-{name}"
+        self.checks[name] = check
+        return name
+
+
 @dataclass(frozen=True)
-class DeliverableDuty(Duty):
+class _Deliverable:
+    """What a research run must write. It is new, and cites sources that resolve."""
+
     repo: Repo
     run: Run
     path: str
 
-    @property
-    def check(self) -> Check:
-        """Boulder does this check itself. The definition only gives it an identity."""
-        return Check(run=f"citations of {self.path}")
-
-    @property
-    def is_undone(self) -> bool:
-        # An earlier run's pass of the same tree answered another question.
-        return self._is_old(self.repo.snapshot())
-
-    def settle(self, name: str, occasion: Occasion) -> Outcome:
+    def fault(self, tree: Tree) -> str | None:
+        if self.is_old(tree):
+            return f"{self.path} has not changed in this run, so it answers nothing new"
         try:
-            problem = _problem(occasion.repo.root, occasion.tree, self.path)
+            return _problem(self.repo.root, tree, self.path)
         except BoulderError as error:
-            problem = error.message
-        if self._is_old(occasion.tree):
-            problem = f"{self.path} has not changed in this run, so it answers nothing new"
-        if problem:
-            return Outcome(name, self.check, "failed", problem)
-        return Outcome(name, self.check, "passed")
+            return error.message
 
-    def _is_old(self, tree: Tree) -> bool:
-        """Whether it is as the base has it, or as an earlier run left it uncommitted."""
+    def is_old(self, tree: Tree) -> bool:
+        """Return whether it is as the base has it, or as an earlier run left it uncommitted."""
         file = _by_normal_name(tree).get(unicodedata.normalize("NFC", self.path))
         if file is None:
             return False

@@ -1,1 +1,0 @@
-"""How results look. Nothing here decides anything."""

@@ -1,1 +1,0 @@
-"""The five verbs and `status`, with the parts that only they use."""

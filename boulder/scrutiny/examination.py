@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
+from types import ModuleType
 from typing import TypeVar
 
 from boulder.checks.outcomes import Outcome
 from boulder.evidence.statements import LineCounts
 from boulder.scrutiny.change import Change
 from boulder.scrutiny.findings import Finding
-from boulder.scrutiny.rules import rules
 from boulder.scrutiny.suite import Setting, Suite
 from boulder.scrutiny.watch import Usage
 
@@ -56,10 +56,10 @@ class Examination:
     def test_suites(self) -> list[Suite]:
         return [suite for suite in self.suites if suite.outcome in self.running_tests]
 
-    def findings(self) -> list[Finding]:
+    def findings(self, rules: Iterable[ModuleType]) -> list[Finding]:
         """Run every rule, and return what they find."""
         suites = self.suites  # before any thread asks for them
-        found = self.in_parallel(lambda rule: list(rule.find(self)), rules())
+        found = self.in_parallel(lambda rule: list(rule.find(self)), rules)
         self.summary.unknown += [line for suite in suites for line in sorted(suite.unknown)]
         return [finding for some in found for finding in some]
 

@@ -18,7 +18,7 @@ from boulder.runs.project import Repo
 from boulder.runs.run import Run
 from boulder.scrutiny.findings import Finding
 from boulder.scrutiny.passes import is_same, running_tests
-from boulder.scrutiny.rules import kinds
+from boulder.scrutiny.rules import kinds, rules
 from boulder.scrutiny.waivers import identity, known_waivers, waived, waiver_for, with_digest
 from boulder.scrutiny.watch import StaleWatch, Usage
 
@@ -94,7 +94,7 @@ def scrutinize(
             network_of=partial(terms.policy.network_of, granted=terms.network),
         )
         exam = Examination(setting, compared, testing, usage)
-        findings = exam.findings()
+        findings = exam.findings(rules())
     scrutiny = scrutiny.replace(isolation=trials.way.name if trials.way else None)
 
     known = []

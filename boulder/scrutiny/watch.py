@@ -9,7 +9,6 @@ import os
 import re
 import struct
 import sys
-import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -22,6 +21,7 @@ from boulder.checks.outcomes import Outcome
 from boulder.repo.files import peek
 from boulder.repo.git import Git
 from boulder.repo.limits import CONFIG, LOCAL_STATE
+from boulder.repo.temporary import temporary_folder
 from boulder.repo.workspace import State
 from boulder.scrutiny.diff import Diff
 from boulder.scrutiny.products import SCRIPTS, Build, Freshness, builds_of
@@ -68,10 +68,9 @@ class StaleWatch:
             os.path.basename(path) in NODE_PIN_FILES for path in self.diff.entries
         )
         # Reuse takes a folder with this name for Boulder's own.
-        lists = tempfile.TemporaryDirectory(prefix="boulder-check-", ignore_cleanup_errors=True)
-        with lists as folder, _inotify(files) as opened:
-            yield {"python-loads": folder, "node-loads": folder if asks_node else ""}
-            self._processes, self._opened = _loaded(Path(folder)), opened()
+        with temporary_folder("check") as folder, _inotify(files) as opened:
+            yield {"python-loads": str(folder), "node-loads": str(folder) if asks_node else ""}
+            self._processes, self._opened = _loaded(folder), opened()
 
     def usage(self, outcomes: Sequence[Outcome]) -> Usage:
         """Return what the checks used, and remember the products that they built."""

@@ -6,6 +6,7 @@ import re
 import shlex
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -229,7 +230,7 @@ def config_at(git: Git, commit: str, shown: str) -> Config:
 
 
 def load_config(read: Reader) -> Config:
-    file, toml = _project_file(read)
+    file, toml = _project_file(read(CONFIG_FILE), read(PYPROJECT))
     checks = _without_placeholder(toml.checks)
     config = Config(
         file=file,
@@ -271,8 +272,9 @@ def _with_legacy(config: Config, data: bytes) -> Config:
     )
 
 
-def _project_file(read: Reader) -> tuple[str | None, ProjectFile]:
-    own, embedded = read(CONFIG_FILE), embedded_table(read(PYPROJECT))
+@lru_cache(maxsize=4)  # the base's config is mostly the work tree's
+def _project_file(own: bytes | None, pyproject: bytes | None) -> tuple[str | None, ProjectFile]:
+    embedded = embedded_table(pyproject)
     if own is not None and embedded is not None:
         message = f"Both {CONFIG_FILE} and [tool.boulder] in {PYPROJECT} exist. Keep one."
         raise BoulderError("config.invalid", message)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import cache, cached_property
 
 from boulder.repo.workspace import LOCAL_FOLDERS
 
@@ -87,10 +88,13 @@ class Protected:
     """What no packet may name: the built-in list, which `!` cannot lift, and a project's own."""
 
     def __init__(self, extra: Iterable[str] = ()) -> None:
-        extra = tuple(extra)
-        self.patterns = [*ALWAYS_PROTECTED, *extra]
-        groups = (ALWAYS_PROTECTED, with_contents(extra))
-        self._lists = [Patterns(group, ignore_case=True) for group in groups]
+        self._extra = tuple(extra)
+        self.patterns = [*ALWAYS_PROTECTED, *self._extra]
+
+    @cached_property
+    def _lists(self) -> list[Patterns]:
+        groups = (ALWAYS_PROTECTED, with_contents(self._extra))
+        return [Patterns(group, ignore_case=True) for group in groups]
 
     def __contains__(self, path: str) -> bool:
         """Whether the path is protected. Give a folder with a final slash."""
@@ -152,6 +156,7 @@ def as_gitignore(pattern: str) -> str:
     return "**" if pattern in (".", "./") else re.sub(r"^(!?)\./", r"\1/", pattern)
 
 
+@cache
 def _translated(pattern: str) -> tuple[str | None, bool]:
     from pathspec import lookup_pattern
 

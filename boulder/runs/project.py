@@ -26,10 +26,8 @@ START = 'boulder intake "what to do"'
 class Repo(Workspace):
     """A workspace with its git, its config, its runs and its evidence."""
 
-    def __init__(self, root: Path | Workspace, cwd: Path | None = None) -> None:
-        if not isinstance(root, Path):
-            root, cwd = root.root, root.cwd
-        super().__init__(root, cwd or root)
+    def __init__(self, root: Path, cwd: Path) -> None:
+        super().__init__(root, cwd)
         self.workspace = self
         self.git = repository(root)
         self._histories = HistoryCache(self.git) if self.git else None

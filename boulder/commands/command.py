@@ -21,7 +21,7 @@ from boulder.errors import wrong_usage
 if TYPE_CHECKING:
     from boulder.repo.tree import Scanner
     from boulder.repo.workspace import Workspace
-    from boulder.runs.project import Repo
+    from boulder.runs.repo import Repo
 
 HELP_FLAGS = ("--help", "-h")
 _VERBS = ("intake", "plan", "execute", "verify", "record")
@@ -69,9 +69,9 @@ class Call:
 
     @cached_property
     def repo(self) -> "Repo":
-        from boulder.runs.project import Repo
+        from boulder.runs.repo import Repo
 
-        return Repo(self.workspace)
+        return Repo(self.workspace.root, self.workspace.cwd)
 
     @cached_property
     def scanner(self) -> "Scanner":

@@ -26,7 +26,7 @@ from boulder.profiles.resolver import with_suggestion
 from boulder.profiles.store import ProfileStore
 from boulder.repo.git import visible_files
 from boulder.repo.process import capture
-from boulder.runs.project import Repo
+from boulder.runs.repo import Repo
 
 Severity = Literal["info", "warn", "fail"]
 
@@ -286,7 +286,7 @@ def _adapters(found: _Diagnosis) -> None:
 
 
 def _unfinished_sends(found: _Diagnosis) -> None:
-    for attempt in Outbox(found.repo.workspace).attempts():
+    for attempt in Outbox(found.repo).attempts():
         if attempt.outcome == MAY_HAVE_BEEN_SENT:
             what = f"A packet for {attempt.adapter} {MAY_HAVE_BEEN_SENT}: the send never ended."
             fix = f"See `boulder evidence show {attempt.id[:12]}`."

@@ -31,7 +31,7 @@ from boulder.repo import limits
 from boulder.repo.documents import decode
 from boulder.repo.git import require_repository
 from boulder.repo.tree import Outputs, snapshot
-from boulder.runs.project import Repo
+from boulder.runs.repo import Repo
 from boulder.runs.results import result_for, staged_result
 from boulder.schema import timestamp
 from boulder.text import duration, moment, tally

@@ -14,7 +14,7 @@ from boulder.handoff.replies.edits import edits_in
 from boulder.handoff.routes import take_route
 from boulder.runs import critic
 from boulder.runs.plan import Plan, Step, plan_of
-from boulder.runs.project import Repo, no_run
+from boulder.runs.repo import Repo, no_run
 from boulder.runs.run import Run
 from boulder.runs.runbook import RunbookDriver
 from boulder.runs.scope import changed_work, check_scope

@@ -21,7 +21,7 @@ from boulder.commands import template
 from boulder.config.project import Check
 from boulder.errors import BoulderError
 from boulder.repo.git import repository
-from boulder.runs.project import Repo
+from boulder.runs.repo import Repo
 from boulder.schema import dump_json
 
 WORKFLOW_FILE = ".github/workflows/boulder.yml"

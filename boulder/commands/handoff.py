@@ -15,7 +15,7 @@ from boulder.handoff.packet import INVALID, laid_out
 from boulder.handoff.preparing import prepare
 from boulder.repo import limits
 from boulder.repo.documents import load_json
-from boulder.runs.project import START
+from boulder.runs.repo import START
 from boulder.text import counted, moment
 
 if TYPE_CHECKING:

@@ -26,7 +26,7 @@ from boulder.repo.files import peek, read_file
 from boulder.repo.git import Git, reader
 from boulder.repo.patterns import TOOL_CACHES, literal_pattern
 from boulder.runs.edit_rules import refresh_rules
-from boulder.runs.project import Repo
+from boulder.runs.repo import Repo
 from boulder.runs.scope import remember_written
 
 _EXAMPLE = '# [checks.tests]\n# run = "make test"\n'

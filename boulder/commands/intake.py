@@ -13,8 +13,8 @@ from boulder.profiles.resolver import resolve
 from boulder.repo.tree import Tree, scanning
 from boulder.runs.lessons import lessons_on
 from boulder.runs.position import new_position
-from boulder.runs.project import START, Repo, no_run
 from boulder.runs.ranking import rank
+from boulder.runs.repo import START, Repo, no_run
 from boulder.runs.run import Base, Friction, Run, friction_level, new_run_id
 from boulder.runs.scope import is_boulders_own
 from boulder.runs.task import read_task

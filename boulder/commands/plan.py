@@ -27,8 +27,8 @@ from boulder.runs.plan import (
     with_additions,
     written_plan,
 )
-from boulder.runs.project import Repo, no_run
 from boulder.runs.recorded import reopen
+from boulder.runs.repo import Repo, no_run
 from boulder.runs.run import Awaited, Critique, Proof, Run
 from boulder.runs.task import own_input, read_task
 from boulder.schema import timestamp

@@ -24,8 +24,8 @@ from boulder.repo.tree import Tree, scanning
 from boulder.repo.workspace import Workspace
 from boulder.runs.base import base_of, policy_at
 from boulder.runs.plan import plan_of
-from boulder.runs.project import Repo, no_run
 from boulder.runs.recorded import recorded_work, resumed_run
+from boulder.runs.repo import Repo, no_run
 from boulder.runs.required import Required
 from boulder.runs.results import passing_result
 from boulder.runs.run import Run

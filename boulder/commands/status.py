@@ -26,8 +26,8 @@ from boulder.repo.workspace import HANDOFFS
 from boulder.runs import critic, runbook
 from boulder.runs.base import base_of
 from boulder.runs.plan import Plan, plan_of
-from boulder.runs.project import START, Repo
 from boulder.runs.recorded import recorded_run
+from boulder.runs.repo import START, Repo
 from boulder.runs.required import Required
 from boulder.runs.results import passing_result
 from boulder.runs.run import Awaited, Run

@@ -34,8 +34,8 @@ from boulder.repo.patterns import literal_pattern
 from boulder.repo.process import Progress
 from boulder.repo.tree import FrozenTree, Scanner, Tree
 from boulder.runs.base import base_of, base_to_compare, covering_records, policy_at
-from boulder.runs.project import Repo
 from boulder.runs.recorded import recorded_run
+from boulder.runs.repo import Repo
 from boulder.runs.required import Required
 from boulder.runs.results import result_of, store_result
 from boulder.runs.run import Run

@@ -16,7 +16,7 @@ from boulder.languages import is_code, is_test, language_of
 from boulder.profiles.models import OUTWARD_LANES, VERBS
 from boulder.redaction.redactor import Cleaner
 from boulder.repo.git import visible_files
-from boulder.runs.project import START, Repo
+from boulder.runs.repo import START, Repo
 from boulder.runs.run import friction_level
 
 _EXPORT = "docs/BOULDER_EXPORT.md"

@@ -12,7 +12,7 @@ from boulder.redaction.redactor import Cleaner
 from boulder.redaction.spans import marker, marker_in
 from boulder.repo import limits
 from boulder.runs.plan import INVALID, Plan, parse_plan, to_toml, written_plan
-from boulder.runs.project import Repo
+from boulder.runs.repo import Repo
 from boulder.schema import NAME_RULE, is_name
 
 _FOLDER = ".boulder/workflows"

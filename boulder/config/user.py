@@ -8,9 +8,10 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, model_validator
 
 from boulder.config import HandoffPolicy, Seconds, Variable, Word
-from boulder.repo import home, limits
+from boulder.repo import limits
 from boulder.repo.documents import read_toml
 from boulder.repo.files import read_file
+from boulder.repo.workspace import config_dir
 from boulder.schema import Name, TypedModel
 
 # Any other query may hold a key, and URLs are shown and recorded.
@@ -75,7 +76,7 @@ class UserConfig(TypedModel):
 
 
 def load_user_config() -> UserConfig:
-    path = home.config_dir() / "config.toml"
+    path = config_dir() / "config.toml"
     data = read_file(path, limits.CONFIG, str(path)) or b""
     return read_toml(UserConfig, data, "config.invalid", str(path))
 

@@ -13,10 +13,11 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from pydantic import AfterValidator, BeforeValidator
 
 from boulder.errors import BoulderError, did_you_mean
-from boulder.repo import home, limits
+from boulder.repo import limits
 from boulder.repo.documents import decode, read_toml
 from boulder.repo.files import read_file
 from boulder.repo.git import create_secret, keep_out_of_git
+from boulder.repo.workspace import state_dir
 from boulder.schema import TypedModel, fold
 
 KEY_VARIABLE = "BOULDER_SIGNING_KEY"
@@ -52,7 +53,7 @@ def signing_key(*, create: bool = True) -> Ed25519PrivateKey | None:
     # GitHub gives a fork's job the variable, but empty.
     if pem := os.environ.get(KEY_VARIABLE, "").strip():
         return _private_key(os.fsencode(pem).replace(b"\\n", b"\n"), KEY_VARIABLE)
-    path = home.state_dir() / _KEY_FILE
+    path = state_dir() / _KEY_FILE
     if not os.path.lexists(path):
         if not create or in_ci():
             return None

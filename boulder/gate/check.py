@@ -22,7 +22,7 @@ from boulder.repo.git import Git, is_tracked, require_repository
 from boulder.repo.patterns import literal_pattern
 from boulder.repo.tree import Outputs, Scanner, Tree, scanning
 from boulder.runs.base import Terms, covering_records_among, terms_of
-from boulder.runs.project import Repo
+from boulder.runs.repo import Repo
 
 _PACKAGE = "package.json"
 _CALLED_BY = {
@@ -75,7 +75,7 @@ def check_change(
             changed=tree.differences(scanner.of_commit(fork)),
             records=repo.records.all(keys),
             inherited=frozenset(inherited),
-            pipeline=results_in(repo.workspace.locate(results), keys) if results else [],
+            pipeline=results_in(repo.locate(results), keys) if results else [],
             keys_added=list(new_keys.values()),
             keys_retired=list(terms.trust.retired_keys.values()),
             accept_policy_change=accept_policy_change,
@@ -113,7 +113,7 @@ def check_without_base(repo: Repo, *seen: Finding) -> Gate:
 
 def downloaded(repo: Repo, folder: str | None) -> list[str]:
     """Return the pattern for a folder of artifacts, if CI has put it inside the work tree."""
-    inside = repo.workspace.from_root(folder) if folder else None
+    inside = repo.from_root(folder) if folder else None
     if inside is None or inside == ".":
         return []
     return [literal_pattern(inside) + "/"]

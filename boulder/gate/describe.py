@@ -14,8 +14,8 @@ from boulder.repo.history import is_ancestor
 from boulder.repo.tree import Tree
 from boulder.runs import critic
 from boulder.runs.plan import Plan, written_plan
-from boulder.runs.project import Repo
 from boulder.runs.recorded import proofs_in
+from boulder.runs.repo import Repo
 from boulder.runs.run import EarlierRecord, Run
 from boulder.runs.scope import scope_note, work_among
 from boulder.schema import timestamp

@@ -8,7 +8,7 @@ from boulder.gate.review import Rewrite, ShownWaiver
 from boulder.languages.source import SIZE_LIMIT, Test, can_parse, parse
 from boulder.redaction.redactor import Cleaner
 from boulder.repo.tree import scanning
-from boulder.runs.project import Repo
+from boulder.runs.repo import Repo
 
 
 def with_rewrites(

@@ -14,8 +14,8 @@ from boulder.handoff.outbox import Outbox, sends_in
 from boulder.repo.history import branch_points
 from boulder.runs.base import base_of, tip_of
 from boulder.runs.plan import written_plan
-from boulder.runs.project import Repo
 from boulder.runs.recorded import recorded_work
+from boulder.runs.repo import Repo
 from boulder.runs.scope import implied_files, outside_scope, work_among
 
 _log = logging.getLogger(__name__)
@@ -44,7 +44,7 @@ def pull_request_page(repo: Repo, recorded: RunRecord, ref: str | None) -> str:
 def review_gate(repo: Repo, gate: Gate, open_run: RunRecord | None = None) -> Review:
     """Review what the gate has judged, with each packet's outcome and each waived test's edits."""
     own = gate.submission.own if gate.submission else []
-    review = review_of(gate, sends_in(own, Outbox(repo.workspace).attempts()), open_run)
+    review = review_of(gate, sends_in(own, Outbox(repo).attempts()), open_run)
     if not review.waivers or not gate.submission or not gate.submission.fork:
         return review
     from boulder.gate.rewrites import with_rewrites  # it loads the parsers

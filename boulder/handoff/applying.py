@@ -28,7 +28,7 @@ from boulder.repo.patterns import TOOL_CACHES, Patterns
 from boulder.repo.temporary import temporary_folder
 from boulder.repo.tree import SUBMODULE
 from boulder.repo.workspace import RUNS
-from boulder.runs.project import Repo
+from boulder.runs.repo import Repo
 from boulder.runs.run import Run
 from boulder.runs.scope import is_boulders_own, protected_from
 from boulder.schema import Model

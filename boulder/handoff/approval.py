@@ -23,10 +23,11 @@ from typing import Annotated, Any, Literal
 from pydantic import StringConstraints
 
 from boulder.errors import BoulderError
-from boulder.repo import home, limits
+from boulder.repo import limits
 from boulder.repo.documents import read_json
 from boulder.repo.files import create_private, read_file
 from boulder.repo.git import create_secret
+from boulder.repo.workspace import state_dir
 from boulder.schema import Model, dump_json, timestamp
 
 LIFETIME = timedelta(hours=1)
@@ -127,7 +128,7 @@ def _parsed(stored: bytes | None) -> Receipt:
 
 def _require_spendable() -> None:
     """Find a read-only home now, and not after a person has read the packet."""
-    test_file = home.state_dir() / "spent" / f"test-{os.urandom(8).hex()}"
+    test_file = state_dir() / "spent" / f"test-{os.urandom(8).hex()}"
     create_private(test_file, b"")
     test_file.unlink()
 
@@ -156,18 +157,18 @@ def _writing_home() -> Iterator[None]:
         yield
     except OSError as error:
         message = (
-            f"Approvals are kept in {home.state_dir()}, which cannot be written: {error.strerror}. "
+            f"Approvals are kept in {state_dir()}, which cannot be written: {error.strerror}. "
             "A person must review and send from outside any sandbox."
         )
         raise BoulderError("handoff.home_unwritable", message) from None
 
 
 def _secret_path() -> Path:
-    return home.state_dir() / "review-secret"
+    return state_dir() / "review-secret"
 
 
 def _spent_path(receipt: Receipt) -> Path:
-    return home.state_dir() / "spent" / receipt.nonce
+    return state_dir() / "spent" / receipt.nonce
 
 
 def _required(reason: str) -> BoulderError:

@@ -30,7 +30,7 @@ from boulder.repo.git import visible_files
 from boulder.repo.patterns import Protected, is_protected
 from boulder.repo.workspace import Workspace
 from boulder.runs.plan import Plan, written_plan
-from boulder.runs.project import Repo
+from boulder.runs.repo import Repo
 from boulder.runs.run import Run
 from boulder.runs.task import read_task
 
@@ -63,7 +63,7 @@ def prepare(
 ) -> Prepared:
     """Draft a packet, sanitize it, and write it to the outbox."""
     run = repo.runs.current()
-    profile, protected, outbox = repo.profile(run), repo.protected(run), Outbox(repo.workspace)
+    profile, protected, outbox = repo.profile(run), repo.protected(run), Outbox(repo)
     lane = lane_for(profile, lane, adapter)
     adapter = check_adapter_name(profile.lane(lane).adapter if adapter is None else adapter)
     path = outbox.path_for(adapter)
@@ -79,7 +79,7 @@ def prepare(
 
     paths = _sendable(repo.root, work.files if work else [], protected)
     if include:
-        paths = included_files(repo.workspace, include, protected)
+        paths = included_files(repo, include, protected)
     files = [describe(repo.root, each) for each in paths]
     if outline_budget:
         from boulder.handoff.outlines import with_outlines  # tree-sitter is slow to import

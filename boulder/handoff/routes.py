@@ -7,7 +7,7 @@ from boulder.agents import host_in_use
 from boulder.errors import BoulderError
 from boulder.handoff.adapters import find_adapter
 from boulder.profiles.models import OutwardLane, Profile
-from boulder.runs.project import Repo
+from boulder.runs.repo import Repo
 from boulder.runs.run import Run
 
 

@@ -19,7 +19,7 @@ from boulder.redaction.redactor import Redactor
 from boulder.redaction.spans import Regex, word_set
 from boulder.repo.patterns import Protected
 from boulder.runs.base import base_of
-from boulder.runs.project import Repo
+from boulder.runs.repo import Repo
 from boulder.runs.run import Run
 from boulder.runs.task import is_note
 from boulder.schema import map_strings, strings_in

@@ -15,7 +15,7 @@ from boulder.handoff.packet import INVALID, parse_packet
 from boulder.handoff.preparing import lane_for
 from boulder.handoff.sanitizer import Sanitizer
 from boulder.repo.process import Progress
-from boulder.runs.project import Repo
+from boulder.runs.repo import Repo
 from boulder.schema import timestamp
 
 _log = logging.getLogger(__name__)
@@ -25,7 +25,7 @@ class Outgoing:
     """A packet from disk that is still safe to leave, and where it would go."""
 
     def __init__(self, repo: Repo, adapter: str | None, typed_path: str | None) -> None:
-        self.repo, self.run, self.outbox = repo, repo.runs.current(), Outbox(repo.workspace)
+        self.repo, self.run, self.outbox = repo, repo.runs.current(), Outbox(repo)
         self.path = self.outbox.find(adapter, typed_path)
         self.data, self._receipt = self.outbox.read(self.path)
         self.packet = parse_packet(self.data, self.path, repo.protected(self.run))

@@ -12,15 +12,15 @@ from typing import TYPE_CHECKING, NamedTuple
 from boulder.errors import BoulderError, named
 from boulder.hooks.call import HookCall, roots_above, rules_of, run_nothing_from
 from boulder.repo import limits
-from boulder.repo.git import Git, filter_drivers, reader
-from boulder.repo.index import write_with
+from boulder.repo.git import filter_drivers, reader
+from boulder.repo.index import set_entries, write_tree
 from boulder.repo.patterns import Patterns
 from boulder.repo.tree import Outputs, Scanner, Tree, scanning
-from boulder.repo.workspace import RESULTS, State, Workspace
+from boulder.repo.workspace import RESULTS, State
 from boulder.runs.edit_rules import HOOK_STATE, write_hook_state
 
 if TYPE_CHECKING:  # a turn that changed nothing ends without loading the models
-    from boulder.runs.project import Repo
+    from boulder.runs.repo import Repo
 
 _log = logging.getLogger(__name__)
 _MOST_LESSONS = 3
@@ -45,7 +45,7 @@ _WAYS_ON = (
 def on_start(call: HookCall) -> str | None:
     """Note the tree, and return a briefing on where the work stands."""
     from boulder.commands.status import next_step
-    from boulder.runs.project import Repo
+    from boulder.runs.repo import Repo
 
     root = next(roots_above(call.cwd), None)
     if root is None:
@@ -58,7 +58,7 @@ def on_start(call: HookCall) -> str | None:
             counter.after_letting_go(seen.tree.id).save(root, call.session)
             _forget_old_sessions(root)
         tree = seen.as_verify_saw_it()
-    repo = Repo(Workspace.at(call.cwd))
+    repo = Repo.at(call.cwd)
     return "\n".join([_RULE, *_about_the_run(repo), f"Next: {next_step(repo, tree).command}"])
 
 
@@ -120,11 +120,11 @@ def _without_a_start(call: HookCall, seen: "_UnfilteredTree") -> "StopCounter":
 
 
 def _why_unverified(root: Path, tree: Tree) -> str | None:
-    from boulder.runs.project import Repo
+    from boulder.runs.repo import Repo
     from boulder.runs.results import result_for
 
     try:
-        result_for(Repo(Workspace(root, root)), tree)
+        result_for(Repo(root, root), tree)
     except BoulderError as error:
         if error.id not in _UNVERIFIED:
             raise
@@ -192,9 +192,9 @@ class _UnfilteredTree(NamedTuple):
             if path not in self.filtered or not _is_older(state.root / path, verified_at):
                 return self.tree
         own = self.scanner.git
-        git = Git(own.root, {**own.env, "GIT_INDEX_FILE": f"{own.env['GIT_INDEX_FILE']}-last"})
-        write_with(git, "update-index", "-z", "--index-info", stdin=manifest)
-        return Tree(write_with(git, "write-tree", "--missing-ok").decode().strip(), manifest)
+        git = own.with_index(f"{own.env['GIT_INDEX_FILE']}-last")
+        set_entries(git, manifest)
+        return Tree(write_tree(git), manifest)
 
 
 @contextmanager

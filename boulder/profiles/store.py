@@ -21,10 +21,10 @@ from boulder.profiles.models import (
     Purpose,
     Suggestion,
 )
-from boulder.repo import home, limits
+from boulder.repo import limits
 from boulder.repo.documents import decode, load_json, read_toml
 from boulder.repo.files import write_file
-from boulder.repo.workspace import State
+from boulder.repo.workspace import State, config_dir
 from boulder.schema import NAME_RULE, Name, TypedModel, fold, is_name
 
 POINTER = ".boulder/current-profile"
@@ -155,7 +155,7 @@ def _naming(file: str, message: str) -> str:
 
 
 def _user_folder() -> _Folder:
-    return _Folder(State(home.config_dir(), _LINKED), "profiles")
+    return _Folder(State(config_dir(), _LINKED), "profiles")
 
 
 class LaneChanges(TypedModel):

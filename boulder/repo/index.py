@@ -20,10 +20,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from boulder.errors import BoulderError, named
-from boulder.repo import home
 from boulder.repo.cache import Cache
 from boulder.repo.git import Git
-from boulder.repo.workspace import RECORDS, State
+from boulder.repo.workspace import RECORDS, State, state_dir
 
 RECORD_FILE = re.compile(rf"{RECORDS}/[0-9a-f]{{64}}\.json")
 
@@ -136,13 +135,13 @@ class ScratchIndex:
         if self._recent:
             _drop_times(self.git.with_index(copy), self.listing, self._recent)
         with suppress(OSError):  # as in an agent's sandbox
-            home.state_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
+            state_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
         header = f"{conversions} {len(self.listing)} ".encode()
         self._cache.put(self._key, b"".join([header, self.listing, copy.read_bytes()]))
 
     @cached_property
     def _cache(self) -> Cache | None:
-        folder = Path(os.path.realpath(home.state_dir() / "trees"))
+        folder = Path(os.path.realpath(state_dir() / "trees"))
         if folder.is_relative_to(self.git.root):
             return None
         return Cache(State(folder.parent), folder.name, _INDEXES_KEPT, under=".")

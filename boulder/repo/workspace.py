@@ -1,4 +1,4 @@
-"""The root, what the paths that a user types mean, and Boulder's own files under the root.
+"""The root, what the paths that a user types mean, and where Boulder keeps its own files.
 
 Hooks and `profile resolve` need no more than this, so it starts no process and imports no model.
 """
@@ -14,10 +14,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from boulder.errors import BoulderError, wrong_usage
-from boulder.repo import home, limits
+from boulder.repo import limits
 from boulder.repo.files import peek, read_file, write_file
 from boulder.repo.limits import Limit
 
@@ -139,7 +139,7 @@ def read_line(file: Path) -> str:
 def has_config(folder: Path) -> bool:
     if any(os.path.isfile(folder / name) for name in ("boulder.toml", "boulder.yaml")):
         return True
-    if os.path.isdir(folder / ".boulder") and folder / ".boulder" != home.config_dir():
+    if os.path.isdir(folder / ".boulder") and folder / ".boulder" != config_dir():
         return True
     return has_own_table(folder / "pyproject.toml")
 
@@ -148,6 +148,25 @@ def has_own_table(pyproject: Path) -> bool:
     """Whether the file has a [tool.boulder] table. It is searched, and not parsed."""
     real = Path(os.path.realpath(pyproject))
     return _OWN_TABLE.search(peek(real.parent, real.name, limits.MIB)) is not None
+
+
+def config_dir() -> Path:
+    """Return the user's folder for config.toml and the user's profiles."""
+    return _users_folder("config")
+
+
+def state_dir() -> Path:
+    """Return the user's folder for the signing key, the review secret and the like."""
+    return _users_folder("state")
+
+
+def _users_folder(kind: Literal["config", "state"]) -> Path:
+    if home := os.environ.get("BOULDER_HOME"):
+        return Path(home).expanduser().absolute()
+    import platformdirs
+
+    find = platformdirs.user_config_path if kind == "config" else platformdirs.user_state_path
+    return find("boulder")
 
 
 @dataclass(frozen=True)

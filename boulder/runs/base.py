@@ -17,7 +17,7 @@ from boulder.evidence.verdict import ComparedBase, verdict_of
 from boulder.repo.git import Git, require_repository
 from boulder.repo.history import default_tip, merge_base, require_commit, require_default_branch
 from boulder.repo.tree import Tree
-from boulder.runs.project import Repo
+from boulder.runs.repo import Repo
 from boulder.runs.run import Run
 
 

@@ -10,7 +10,7 @@ from boulder.languages import is_code, is_test, language_of
 from boulder.repo.patterns import Patterns, ProtectedFromChange, is_protected
 from boulder.runs.lessons import Lesson, lessons_on
 from boulder.runs.plan import Plan
-from boulder.runs.project import Repo
+from boulder.runs.repo import Repo
 from boulder.runs.run import Run
 from boulder.runs.scope import protected_from
 from boulder.schema import Model

@@ -17,11 +17,11 @@ from boulder.errors import BoulderError
 from boulder.repo import limits
 from boulder.repo.files import read_file, write_file
 from boulder.repo.patterns import TOOL_CACHES, Patterns, ProtectedFromChange, Translations
-from boulder.repo.workspace import RESULTS, RUNS, State, Workspace
+from boulder.repo.workspace import RESULTS, RUNS, State
 from boulder.version import VERSION
 
 if TYPE_CHECKING:
-    from boulder.runs.project import Repo
+    from boulder.runs.repo import Repo
     from boulder.runs.run import Run
 
 HOOK_STATE = f"{RUNS}/.hooks"
@@ -79,9 +79,9 @@ def saved_rules(root: Path) -> EditRules | None:
 
 def new_rules(root: Path) -> EditRules:
     """Work the rules out, and save them for the next hook."""
-    from boulder.runs.project import Repo
+    from boulder.runs.repo import Repo
 
-    repo = Repo(Workspace(root, root))
+    repo = Repo(root, root)
     run_files = _files_of(repo.runs.current())
     # The checksums come first, so that an edit made meanwhile leaves the file out of date.
     sources = _checksums(root, run_files)

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from typing import Literal
 
 from boulder.evidence.statements import FailureNote, RunRecord
-from boulder.runs.project import Repo
+from boulder.runs.repo import Repo
 from boulder.schema import Model
 
 _FILE_NAME = re.compile(r"\w\S*\.[a-z]\w{0,7}")

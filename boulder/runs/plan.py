@@ -17,7 +17,7 @@ from boulder.redaction.redactor import Cleaner
 from boulder.repo import limits
 from boulder.repo.documents import decode, read_toml
 from boulder.repo.patterns import Patterns
-from boulder.runs.project import Repo
+from boulder.runs.repo import Repo
 from boulder.runs.run import Run
 from boulder.schema import TypedModel, fold, map_strings
 

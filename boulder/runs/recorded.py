@@ -25,7 +25,7 @@ from boulder.repo.tree import Tree
 from boulder.runs.history import History
 from boulder.runs.plan import recorded_plan, to_toml
 from boulder.runs.position import is_deleted, reopened_position
-from boulder.runs.project import Repo
+from boulder.runs.repo import Repo
 from boulder.runs.run import Base, EarlierRecord, FinishedStep, Proof, Run, Runbook
 from boulder.schema import is_name
 

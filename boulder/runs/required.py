@@ -19,7 +19,7 @@ from boulder.repo.documents import decode
 from boulder.repo.files import peek
 from boulder.repo.tree import Tree
 from boulder.runs.plan import plan_of
-from boulder.runs.project import Repo
+from boulder.runs.repo import Repo
 from boulder.runs.run import Proof, Run
 from boulder.runs.runbook import step_outcomes
 from boulder.schema import timestamp

@@ -22,11 +22,11 @@ from boulder.evidence.verdict import Verdict, verdict_of
 from boulder.redaction.redactor import Cleaner
 from boulder.repo.git import Git, require_repository
 from boulder.repo.history import tree_ids
-from boulder.repo.index import write_with
+from boulder.repo.index import write_tree
 from boulder.repo.tree import Scanner, Tree, scanning
 from boulder.runs.base import base_of, policy_at
-from boulder.runs.project import Repo
 from boulder.runs.recorded import recorded_run
+from boulder.runs.repo import Repo
 from boulder.runs.required import Required
 from boulder.schema import timestamp
 
@@ -186,11 +186,10 @@ def _not_all_staged(error: BoulderError, unstaged: list[str]) -> BoulderError:
 def _write_staged(git: Git, scanner: Scanner) -> str:
     """Write the tree that `git commit` would make to the scanner's folder, and return its id."""
     _ = scanner.index.listing  # it refuses a merge with conflicts, by name
-    copy = f"{scanner.git.env['GIT_INDEX_FILE']}-staged"
+    copy = scanner.index.file.with_name("index-staged")
     if (index := _index_in_use(git)).exists():
         shutil.copyfile(index, copy)
-    scratch = Git(git.root, {**scanner.git.env, "GIT_INDEX_FILE": copy})
-    return write_with(scratch, "write-tree", "--missing-ok").decode().strip()
+    return write_tree(scanner.git.with_index(copy))
 
 
 def _index_in_use(git: Git) -> Path:

@@ -11,7 +11,7 @@ from boulder.errors import BoulderError
 from boulder.redaction.spans import marker_in
 from boulder.repo.process import Progress
 from boulder.runs.plan import INVALID, Plan, Step
-from boulder.runs.project import Repo
+from boulder.runs.repo import Repo
 from boulder.runs.run import FinishedStep, Run, Runbook
 
 # What a record leaves of an absolute path. A teammate's plan may come from a record.

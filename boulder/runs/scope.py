@@ -24,7 +24,7 @@ from boulder.repo.tree import Tree
 from boulder.repo.workspace import RUNS
 from boulder.runs.base import base_of, policy_at
 from boulder.runs.plan import Plan
-from boulder.runs.project import Repo
+from boulder.runs.repo import Repo
 from boulder.runs.run import Run
 
 _log = logging.getLogger(__name__)

@@ -9,7 +9,7 @@ from boulder.repo import limits
 from boulder.repo.documents import decode
 from boulder.repo.git import is_tracked
 from boulder.repo.patterns import SECRET_FILES, Patterns
-from boulder.runs.project import Repo
+from boulder.runs.repo import Repo
 
 
 def read_task(repo: Repo, text: str | None, file: str | None) -> tuple[str | None, list[str]]:

@@ -26,7 +26,7 @@ from boulder.repo.process import Progress
 from boulder.repo.tree import Tree, scanning
 from boulder.repo.workspace import Workspace
 from boulder.runs.base import policy_at
-from boulder.runs.project import Repo
+from boulder.runs.repo import Repo
 from boulder.runs.run import Proof, Run
 from boulder.scrutiny.change import Change, read_change
 from boulder.scrutiny.rules.hollow import hollow_tests
@@ -173,7 +173,7 @@ def _refuse_unless_it_ran(repo: Repo, command: str, outcome: Outcome) -> None:
         return
     see = ""
     if outcome.log and last_lines(outcome.log):
-        see = f" See {repo.workspace.shown(str(outcome.log))}."
+        see = f" See {repo.shown(str(outcome.log))}."
     raise _not_red(f"It did not run from the root: {why}.{see}")
 
 

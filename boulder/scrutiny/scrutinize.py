@@ -14,7 +14,7 @@ from boulder.repo.fingerprints import edits_by_file, short_digest
 from boulder.repo.history import tree_ids
 from boulder.repo.process import Progress
 from boulder.repo.tree import FrozenTree
-from boulder.runs.project import Repo
+from boulder.runs.repo import Repo
 from boulder.runs.run import Run
 from boulder.scrutiny.findings import Finding
 from boulder.scrutiny.passes import is_same, running_tests

@@ -12,8 +12,8 @@ from boulder.evidence.store import committed_records, trust_at
 from boulder.repo.fingerprints import fingerprint, short_digest
 from boulder.repo.git import Git
 from boulder.repo.tree import Tree
-from boulder.runs.project import Repo
 from boulder.runs.recorded import authors_keys, carried_waivers
+from boulder.runs.repo import Repo
 from boulder.runs.run import Run
 from boulder.scrutiny.findings import Finding
 

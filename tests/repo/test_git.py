@@ -125,3 +125,19 @@ def test_a_file_that_a_partial_clone_lacks_is_not_an_absent_one(project):
         git.file_at("HEAD^", "calc.py", limits.CONFIG)
     clone.git("-c", "maintenance.auto=false", "fetch", "--refetch", "--no-filter")
     assert git.file_at("HEAD^", "calc.py", limits.CONFIG)
+
+
+def test_a_verify_of_a_source_and_its_test_starts_at_most_30_git_processes(project, way):
+    project.checks(test="python -m pytest -q")
+    project.write(
+        "test_calc.py", "import calc\n\ndef test_add():\n    assert calc.add(1, 2) == 3\n"
+    )
+    project.commit()
+    project.git("switch", "-qc", "topic")
+    project.append("calc.py", "\ndef double(a):\n    return a * 2\n")
+    project.append("test_calc.py", "\ndef test_double():\n    assert calc.double(3) == 6\n")
+    project.commit()
+    done = project.run("boulder", "verify", env={"BOULDER_LOG": "debug"}).ok()
+    assert "changed lines run: 2 of 2" in done.lines
+    started = done.err.count("starting git ")
+    assert 0 < started <= 30, [line for line in done.err.splitlines() if "repo.git" in line]

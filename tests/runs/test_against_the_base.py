@@ -8,9 +8,8 @@ from boulder.evidence.statements import HeldInputs, Scrutiny
 from boulder.evidence.verdict import ComparedBase
 from boulder.repo.git import Git
 from boulder.repo.history import tree_at
-from boulder.repo.workspace import Workspace
 from boulder.runs.plan import Plan
-from boulder.runs.project import Repo
+from boulder.runs.repo import Repo
 from boulder.runs.scope import changed_work, check_scope, remember_written
 from tests.support.evidence import record, result
 from tests.support.runs import a_run
@@ -50,7 +49,7 @@ def test_a_path_is_protected_if_the_base_the_run_or_the_change_says_so(project, 
     project.commit()
     run = a_run(project.root).replace(protected=["of-run"])
     run = run.replace(base=run.base.replace(commit=base), stage="verify" if is_open else "recorded")
-    opened = Repo(Workspace.at(project.root))
+    opened = Repo.at(project.root)
     check_scope(opened, run, Plan(allow=["of-*"]), ["of-nobody"])
     assert {refusal(f"of-{who}") for who in ("base", "run", "change")} == {"execute.protected_path"}
     assert refusal("other") == "execute.out_of_scope"
@@ -60,7 +59,7 @@ def test_what_init_wrote_is_no_work_until_it_is_edited(project):
     def work():
         return changed_work(opened, run, opened.snapshot())
 
-    opened = Repo(Workspace.at(project.root))
+    opened = Repo.at(project.root)
     run = a_run(project.root).replace(stage="recorded")
     run = run.replace(base=run.base.replace(commit=project.git("rev-parse", "HEAD")))
     for path in ("tasks.py", "noxfile.py", "sub/tasks.py"):

@@ -2,9 +2,8 @@
 
 from boulder.profiles.resolver import resolve
 from boulder.repo.tree import Tree
-from boulder.repo.workspace import Workspace
 from boulder.runs.position import new_position
-from boulder.runs.project import Repo
+from boulder.runs.repo import Repo
 from boulder.runs.run import Base, Run, new_run_id
 
 
@@ -23,7 +22,7 @@ def a_run(root, profile="programming-default", **fields):
 
 
 def project_of(repo):
-    return Repo(Workspace.at(repo.root))
+    return Repo.at(repo.root)
 
 
 def open_run(repo, task):

@@ -17,11 +17,11 @@ from pathlib import Path
 from boulder.errors import BoulderError
 from boulder.handoff.adapters import quoted, unconfined
 from boulder.isolation.rules import Rules
-from boulder.repo import home, limits
+from boulder.repo import limits
 from boulder.repo.files import peek
 from boulder.repo.process import Ended, supervise
 from boulder.repo.temporary import sweep, temporary_folder
-from boulder.repo.workspace import is_git_root
+from boulder.repo.workspace import config_dir, is_git_root, state_dir
 
 _INTERPRETER = re.compile(r"(python|pypy|node|bun|deno|ruby|perl|php|(ba|da|z|k)?sh|uv|java)[\d.]*")
 _SCRIPT_SUFFIXES = (".py", ".pyz", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".pl", ".jar")
@@ -181,7 +181,7 @@ def available_confinement(root: Path) -> str | None:
 
 def hidden_folders(root: Path) -> list[Path]:
     """Return the root, each other folder that holds its repo, and Boulder's own folders."""
-    folders = [root, home.config_dir(), home.state_dir()]
+    folders = [root, config_dir(), state_dir()]
     git_dir = _pointer(root / ".git") or Path(os.path.realpath(root / ".git"))
     common = _pointer(git_dir / "commondir") or git_dir
     folders += [git_dir, common]

@@ -14,7 +14,7 @@ from boulder.config.project import Check
 from boulder.errors import BoulderError
 from boulder.isolation.rules import Rules
 from boulder.repo.git import Git
-from boulder.repo.index import RECORD_FILE, joined, write_with
+from boulder.repo.index import RECORD_FILE, joined, set_entries, write_with
 from boulder.repo.temporary import remove_folder
 from boulder.repo.tree import SUBMODULE
 from boulder.repo.workspace import is_git_root
@@ -59,8 +59,8 @@ class BaseFiles:
             elif not int(mode):
                 self._files[path] = {path: None}
         if entries:
-            aside = Git(git.root, {**git.env, "GIT_INDEX_FILE": str(folder / "index")})
-            write_with(aside, "update-index", "-z", "--index-info", stdin=joined(entries))
+            aside = git.with_index(folder / "index")
+            set_entries(aside, joined(entries))
             write_with(aside, "checkout-index", "--all", f"--prefix={folder}/files/")
 
     @property

@@ -28,7 +28,6 @@ class Repo(Workspace):
 
     def __init__(self, root: Path, cwd: Path) -> None:
         super().__init__(root, cwd)
-        self.workspace = self
         self.git = repository(root)
         self._histories = HistoryCache(self.git) if self.git else None
         self._trees: dict[str, Tree] = {}

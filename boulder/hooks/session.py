@@ -191,8 +191,7 @@ class _UnfilteredTree(NamedTuple):
         for path in self.tree.differences(Tree("", manifest)):
             if path not in self.filtered or not _is_older(state.root / path, verified_at):
                 return self.tree
-        own = self.scanner.git
-        git = own.with_index(f"{own.env['GIT_INDEX_FILE']}-last")
+        git = self.scanner.git.with_index(self.scanner.index.file.with_name("index-last"))
         set_entries(git, manifest)
         return Tree(write_tree(git), manifest)
 

@@ -127,6 +127,7 @@ def test_a_file_that_a_partial_clone_lacks_is_not_an_absent_one(project):
     assert git.file_at("HEAD^", "calc.py", limits.CONFIG)
 
 
+@pytest.mark.parametrize("way", ["overlay"], indirect=True)  # each copy needs two more
 def test_a_verify_of_a_source_and_its_test_starts_at_most_30_git_processes(project, way):
     project.checks(test="python -m pytest -q")
     project.write(

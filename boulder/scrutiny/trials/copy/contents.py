@@ -137,6 +137,7 @@ class Origin:
         """Checkouts list the files whose whole name `notable` matches."""
         self.git = git
         self._notable = notable
+        self._entries: dict[str, str] = {}
 
     def check_out(self, tree: str, folder: Path) -> Checkout:
         """Write a tree. In a folder that has been used, only what differs is written."""
@@ -146,21 +147,22 @@ class Origin:
         git.run(*_READ_TREE, "-u", tree)
         if is_used:
             git.run(*_QUICKLY, "clean", "-qffdx")
-        return self._listed(git, folder)
+        if tree not in self._entries:
+            # With a NUL before each entry, the patterns need no loop over the files.
+            self._entries[tree] = "\0" + os.fsdecode(git.run("ls-files", "-z", "--stage"))
+        return self._listed(self._entries[tree], folder)
 
     def _working_in(self, folder: Path) -> Git:
         """The user's settings and filters, with the copy's files, index and new objects."""
         own = {
-            "GIT_DIR": self._folders[0],
+            "GIT_DIR": self.git.own_path("HEAD").parent,
             "GIT_WORK_TREE": folder,
             "GIT_INDEX_FILE": folder / ".git/index",
             "GIT_OBJECT_DIRECTORY": folder / ".git/objects",
         }
         return Git(folder, {**self.git.env, **{name: str(path) for name, path in own.items()}})
 
-    def _listed(self, git: Git, folder: Path) -> Checkout:
-        # With a NUL before each entry, the patterns need no loop over the files.
-        entries = "\0" + os.fsdecode(git.run("ls-files", "-z", "--stage"))
+    def _listed(self, entries: str, folder: Path) -> Checkout:
         checkout = Checkout(
             links=re.findall(f"\0{_LINK} [^\t]+\t([^\0]+)", entries),
             notable=re.findall(f"\t((?:[^\0]*/)?(?:{self._notable.pattern}))(?=\0)", entries),
@@ -179,7 +181,8 @@ class Origin:
 
     def _make_repo(self, folder: Path, tree: str) -> None:
         """With the user's history, branches and tags, for builds that ask git for a version."""
-        _, objects, shallow = self._folders
+        objects = Path(self.git.env.get("GIT_OBJECT_DIRECTORY") or self.git.own_path("objects"))
+        shallow = self.git.own_path("shallow")
         head = self._head or "ref: refs/heads/main"
         config = "[core]\nrepositoryformatversion = 1\n[gc]\nauto = 0\n"
         if len(self._head or tree) == 64:
@@ -199,12 +202,6 @@ class Origin:
         (folder / ".git/refs").mkdir(parents=True)
         for name, content in files.items():
             put(folder, f".git/{name}", content)
-
-    @cached_property
-    def _folders(self) -> list[Path]:
-        asked = ("--absolute-git-dir", "--git-path", "objects", "--git-path", "shallow")
-        answers = os.fsdecode(self.git.run("rev-parse", *asked)).splitlines()
-        return [self.git.root / answer for answer in answers]
 
     @cached_property
     def _head(self) -> str | None:

@@ -60,9 +60,13 @@ def test_a_whole_file_needs_force(project):
     assert project.read("calc.py") == "print(1)\n"
 
 
-@pytest.mark.parametrize(
-    ("path", "error"),
-    [
+def test_where_a_reply_may_not_write(project, tmp_path):
+    (project.root / "src").mkdir()
+    (project.root / "src/link").symlink_to(tmp_path)
+    project.boulder("plan", "--allow", "src/", "--allow", "*.toml").ok()
+    reply = "Whole file: src/fine.py\n```\nx = 1\n```\nWhole file: {}\n```\nx = 1\n```\n"
+    before = project.files()
+    for path, error in [
         ("boulder.toml", "protected_path"),
         (".boulder/trusted-keys.toml", "protected_path"),
         ("evidence/records/a.json", "protected_path"),
@@ -71,15 +75,8 @@ def test_a_whole_file_needs_force(project):
         ("src/link/x.py", "protected_path"),
         ("../outside.py", "patch_failed"),
         ("elsewhere.py", "out_of_scope"),
-    ],
-)
-def test_where_a_reply_may_not_write(project, tmp_path, path, error):
-    (project.root / "src").mkdir()
-    (project.root / "src/link").symlink_to(tmp_path)
-    project.boulder("plan", "--allow", "src/", "--allow", "*.toml").ok()
-    reply = "Whole file: src/fine.py\n```\nx = 1\n```\nWhole file: {}\n```\nx = 1\n```\n"
-    before = project.files()
-    apply(project, reply.format(path), "--force").refused(f"execute.{error}")
+    ]:
+        apply(project, reply.format(path), "--force").refused(f"execute.{error}")
     assert project.files() == before
     assert not list(tmp_path.glob("*.py"))
     apply(project, reply.format("src/also.py")).ok()

@@ -47,7 +47,7 @@ def test_research_needs_a_deliverable_whose_citations_resolve(project):
     assert record["result"]["passedTests"] == ["adds", "deliverable"]
 
 
-@pytest.mark.parametrize("is_committed", [True, False])
+@pytest.mark.parametrize("is_committed", [False, pytest.param(True, marks=pytest.mark.interop)])
 def test_an_earlier_runs_deliverable_answers_no_new_question(project, is_committed):
     project.boulder("intake", "How does calc add?", "--profile", "research-default").ok()
     deliverable = project.json("plan")["plan"]["deliverable"]

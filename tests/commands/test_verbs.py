@@ -132,14 +132,11 @@ def test_a_proof_must_go_from_red_to_green_with_its_test_unchanged(project):
     project.boulder("verify", "--record").ok()
 
 
-@pytest.mark.parametrize(
-    "command", ["true", "no-such-tool", "pytest -q test_absent.py", f"{PROOF} -k nothing"]
-)
-def test_what_did_not_run_and_fail_is_not_red(project, command):
+def test_what_did_not_run_and_fail_is_not_red(project):
     project.write("test_sub.py", RED)
-    project.boulder("intake", "Add sub").ok()
-    project.boulder("plan", "--prove", command).refused("plan.proof_not_red")
-    project.boulder("plan", "--prove", "grep -q sub calc.py").ok()
+    project.boulder("plan", "--task", "Add sub", "--prove", "grep -q sub calc.py").ok()
+    for command in ["true", "no-such-tool", "pytest -q test_absent.py", f"{PROOF} -k nothing"]:
+        project.boulder("plan", "--prove", command).refused("plan.proof_not_red")
 
 
 @pytest.mark.parametrize(
@@ -174,18 +171,19 @@ def test_the_critic_sees_an_empty_or_unbounded_scope(project):
     assert "critic.unbounded_scope" in notes(project, "--allow", "**")
 
 
-@pytest.mark.parametrize("path", ["app/.ENV.local", "a/Secrets/x", "id_rsa", "dist/x", "prod/x"])
-def test_protected_paths_hold_at_execute_and_at_record(project, path):
+def test_protected_paths_hold_at_execute_and_at_record(project):
     config = project.read("boulder.toml")
     project.write("boulder.toml", 'protected = ["prod/**"]\n' + config)
     project.boulder("intake", "Anything").ok()
     project.write("boulder.toml", config)  # lifting the protection comes too late
     project.write("app/dist/x", "")
     project.boulder("execute").ok()
-    project.write(path, "")
-    project.boulder("execute").refused("execute.protected_path", path)
+    paths = ["app/.ENV.local", "a/Secrets/x", "id_rsa", "dist/x", "prod/x"]
+    for path in paths:
+        project.write(path, "")
+    project.boulder("execute").refused("execute.protected_path", *paths)
     project.boulder("verify").ok()
-    project.boulder("record").refused("execute.protected_path", path)
+    project.boulder("record").refused("execute.protected_path", *paths)
 
 
 @pytest.mark.parametrize("lead", ["Try", "Try " + "again and " * 8 + "use"])

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.runs import runs_in
 
-SEEDS = range(2)
+SEEDS = [0, pytest.param(1, marks=pytest.mark.exhaustive)]
 STEPS = 60
 
 

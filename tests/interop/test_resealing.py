@@ -115,7 +115,9 @@ def test_a_stacked_branch_is_rebased_on_more_of_its_parents_work(project):
     assert (again["task"], again["changedFiles"]) == ("Child", ["calc.py"])
 
 
-@pytest.mark.parametrize("how", ["--ff-only", "--squash"])
+@pytest.mark.parametrize(
+    "how", ["--squash", pytest.param("--ff-only", marks=pytest.mark.exhaustive)]
+)
 def test_work_that_has_merged_is_not_carried_on(branch, how):
     sealed(branch)
     branch.commit("Record")

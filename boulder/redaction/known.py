@@ -95,6 +95,11 @@ def known_values(
     return {*filter(_is_distinctive, found), *_plain_secrets(root, named | settings)}
 
 
+def readable_files(root: Path) -> list[str]:
+    """Return the files that may hold secrets, without those that this process cannot read."""
+    return [path for path in containing(all_files(root), _HINTS) if os.access(root / path, os.R_OK)]
+
+
 def occurrences(value: str, text: str) -> Iterator[Span]:
     """Yield where a value is. A short one counts only alone, so `4821` is not in `148210`."""
     pattern = re.escape(value)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from boulder.redaction import kingfisher
-from boulder.redaction.known import known_values, occurrences
+from boulder.redaction.known import known_values, occurrences, readable_files
 from boulder.redaction.labelled import labelled
 from boulder.redaction.paths import LocalPaths, Paths
 from boulder.redaction.shapes import emails, positional, shaped, unlabelled
@@ -115,7 +115,9 @@ class Cleaner:
     """Redacts text that is to be committed, with the repo's own secrets and absolute paths."""
 
     def __init__(self, root: Path, *, scan: bool, keep_paths: bool = False) -> None:
-        self._redactor = Redactor(root, known_values(root, os.environ), scan=scan)
+        # With no typed text to scan, a file that a sandbox denies has given nothing away.
+        files = None if scan else readable_files(root)
+        self._redactor = Redactor(root, known_values(root, os.environ, files=files), scan=scan)
         self._keep_paths = keep_paths
 
     def clean(self, data: Any) -> Any:

@@ -65,6 +65,12 @@ class OldTest:
         return [case for case in self.tries if case and case.status == "failed"]
 
     @property
+    def was_cut_off(self) -> bool:
+        """Whether it has run in no trial, and other tests failed in the last one."""
+        has_run = any(self.tries) or self.fate == "holds"
+        return not has_run and any(trial.outcome.tests("failed") for trial in self.trials[-1:])
+
+    @property
     def needs_another_try(self) -> bool:
         if self.fate == "holds" or "passed" in self._statuses or len(self._counted) >= TRIES:
             return False
@@ -186,6 +192,11 @@ def _compare(suite: Suite, reach: Reach, variant: Variant) -> list[OldTest]:
             is_whole = number == 2 or any(test.tries[-1:] == [None] for test in unsettled)
             files = None if is_whole else files_of(test.case for test in unsettled)
             _note_try(suite, known, unsettled, suite.run(variant, "base", files))
+    # In `pytest a && pytest b`, a failure in the first keeps the second from running.
+    unsettled = [test for test in tests if test.was_cut_off]
+    while unsettled and (files := files_of(test.case for test in unsettled)):
+        _note_try(suite, known, unsettled, suite.run(variant, "base", files))
+        unsettled = [test for test in unsettled if test.needs_another_try]
     return [test for test in tests if test.is_touched or test.fate == "contradicted"]
 
 

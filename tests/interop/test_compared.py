@@ -112,3 +112,12 @@ def test_a_pinned_test_that_only_failed_to_load_and_was_edited_is_not_proved(rep
     assert "Edited after it was seen to fail" in page
     assert "Proved" not in page
     assert "Changed, and run by no check" in page
+
+
+def test_a_failure_in_one_runner_does_not_leave_the_next_ones_tests_unanswered(repo):
+    check = f"({PYTEST} tests || [ $? = 5 ]) && {PYTEST} more"
+    project = rules_project(repo, check, **{"more/test_more.py": TESTS.replace("18", "30")})
+    project.write("rules.py", BROKEN)
+    project.write("tests/test_rules.py", TESTS.replace("18", "19"))
+    project.write("more/test_more.py", TESTS.replace("18", "40"))
+    assert blocking(scrutiny(project, code=1)) == ["tests.contradicted"]

@@ -5,6 +5,7 @@ import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,15 @@ _URL_QUERY = re.compile(r"(://[^\s?]{0,2000}\?)[^\s\"']+")
 _WORD = re.compile(r"[\w*+-]+", re.A)
 _ABSOLUTE_PATH = re.compile(r"(?<![\w/])(?!(?<=:)//)~?(?:/[^/\s\"':;,]+)+/?")
 _QUOTED_LENGTH = 300
+
+
+@dataclass(frozen=True)
+class Response:
+    """What a server answered over HTTP."""
+
+    status: int
+    body: bytes
+    retry_after: str
 
 
 class Channel:

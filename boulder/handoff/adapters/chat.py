@@ -5,13 +5,12 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from boulder.config.user import is_this_machine
-from boulder.handoff.adapters import Adapter, Channel, failed, masked, quoted, unavailable
+from boulder.handoff.adapters import Adapter, Channel, Response, failed, masked, quoted, unavailable
 
 # The words that servers use when the model ended its reply by itself.
 _GOOD_ENDINGS = ("stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete", "completed")
@@ -22,13 +21,6 @@ _WORD_OR_SIGNS = re.compile(r"[^\W_]+|[^\w\s]+")
 _SMALLEST_CONTEXT = 512
 # A count below this is a dummy, or only what a cache did not hold.
 _FEWEST_COUNTED = 64
-
-
-@dataclass(frozen=True)
-class Response:
-    status: int
-    body: bytes
-    retry_after: str
 
 
 class ChatAdapter(Adapter):

@@ -6,8 +6,7 @@ import zlib
 
 import httpx
 
-from boulder.handoff.adapters import failed, timed_out
-from boulder.handoff.adapters.chat import Response
+from boulder.handoff.adapters import Response, failed, timed_out
 from boulder.repo import limits
 
 

@@ -110,7 +110,7 @@ def _waivers(run: Run | None, earlier: EarlierRecord | None, result: Result) -> 
     return _once([*recorded, *(run.waivers if run else []), *result.waivers])
 
 
-def _proofs(project: Repo, run: Run, tree: Tree, result: Result | None) -> list[ProofNote]:
+def _proofs(repo: Repo, run: Run, tree: Tree, result: Result | None) -> list[ProofNote]:
     passed = result.passes if result else {}
     # A check of the project may have the same command. The proof's own comes later.
     check_of = {digest: name for name, digest in passed.items()}
@@ -120,16 +120,16 @@ def _proofs(project: Repo, run: Run, tree: Tree, result: Result | None) -> list[
             command=proof.command,
             check=check_of.get(Check(run=proof.command).digest),
             files=pinned_files(proof),
-            improved=result is not None and bool(edited_since(proof, project.root, tree)),
+            improved=result is not None and bool(edited_since(proof, repo.root, tree)),
         )
         notes.append(note)
     return notes
 
 
-def _earlier_files(project: Repo, run: Run, changed: list[str]) -> list[str]:
+def _earlier_files(repo: Repo, run: Run, changed: list[str]) -> list[str]:
     """Return what the branch had changed before the run's base, and the run left alone."""
     files = set(run.earlier.other_files) if run.earlier else set()
-    git, history, base = project.git, project.history, run.base.commit
+    git, history, base = repo.git, repo.history, run.base.commit
     point = history.nearest_branch_point if history else None
     if git and base and point and is_ancestor(git, point, base):
         below = git.paths("diff-tree", "-r", "-z", "--name-only", "--no-renames", point, base)

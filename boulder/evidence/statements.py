@@ -1,4 +1,4 @@
-"""The three things that Boulder signs, as in-toto Statements. docs/evidence.md has the formats."""
+"""The three things that Boulder signs, as in-toto Statements. docs/concepts.md has the formats."""
 
 from collections.abc import Iterable
 from typing import Any, ClassVar, Literal, Self

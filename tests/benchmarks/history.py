@@ -1,4 +1,4 @@
-"""Replay a repo's last commits under scrutiny. docs/scrutiny.md has the method and the figures.
+"""Replay a repo's last commits under scrutiny. docs/benchmarks.md has the method and the figures.
 
 nox -s bench -- history REPO --run "pytest -q" --setup "python -m venv .venv && ..."
 """

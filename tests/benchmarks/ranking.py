@@ -2,7 +2,7 @@
 
 Each commit's message is a task. It is ranked on the parent's tree, with only the history before
 it. The commits are the newest that are no merges and modify one to three existing source files
-(code that is not a test). docs/ranking.md has the figures.
+(code that is not a test). docs/benchmarks.md has the figures.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Boulder's cost beside other tools. Run by `nox -s bench`; docs/performance.md has the method.
+"""Boulder's cost beside other tools. Run by `nox -s bench`; docs/benchmarks.md has the method.
 
 Name some of `PARTS` to run only those: `nox -s bench -- speed reused changed-10000`.
 """

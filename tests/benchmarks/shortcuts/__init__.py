@@ -2,5 +2,5 @@
 
 nox -s bench -- shortcuts [BATCH] [--only PATTERN]
 
-docs/scrutiny.md has the method and the figures. The cases are the TOML files beside this one.
+docs/benchmarks.md has the method and the figures. The cases are the TOML files beside this one.
 """

@@ -1,4 +1,4 @@
-"""`python -m boulder`."""
+"""Runs the command as `python -m boulder`."""
 
 from boulder.cli import main
 

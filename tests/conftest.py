@@ -137,7 +137,8 @@ def project(repo):
     """A committed module, whose one quick check passes for as long as it adds."""
     repo.write("calc.py", ADDS)
     repo.write(".gitignore", "__pycache__/\n.pytest_cache/\n")
-    repo.checks(adds="grep -q 'a + b' calc.py")
+    # As a linter it gets no trial on the base, which would cost each test half a second.
+    repo.checks(adds="grep -q 'a + b' calc.py # lint")
     repo.commit("Start")
     return repo
 

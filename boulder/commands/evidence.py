@@ -6,6 +6,7 @@ The gate's modules are imported where they are used, since a pre-commit hook run
 import os
 import shlex
 from collections import Counter
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,6 +15,7 @@ from boulder.commands.report import Report, faint, verdict
 from boulder.errors import EXIT_FAILED, BoulderError, wrong_usage
 from boulder.evidence.keys import (
     TRUSTED_KEYS,
+    Keyring,
     PublicKey,
     Trust,
     as_pem,
@@ -45,7 +47,7 @@ if TYPE_CHECKING:
 @command("evidence list", safe=True)
 def list_records(call: Call) -> Report:
     """List the records, and whether each is trusted."""
-    records = _read_records(call.repo, call.repo.records.ids())
+    records = _read_records(call.repo, call.repo.records.all)
     report = Report([_record_json(record) for record in records])
     if not records:
         return report.line("No records yet. `boulder verify --record` makes one.")
@@ -65,7 +67,7 @@ def show(call: Call, id: Annotated[str, "ID", "A record's id, or its start."]) -
     if len(matches) != 1:
         what = "Several records have" if matches else "No record has"
         raise BoulderError("evidence.not_found", f"{what} that id. See `boulder evidence list`.")
-    [record] = _read_records(call.repo, matches)
+    [record] = _read_records(call.repo, lambda keys: [call.repo.records.read(matches[0], keys)])
     content = record.predicate
     data = _record_json(record) | {"predicate": content and content.to_json()}
     report = Report(data, EXIT_FAILED if record.status == "invalid" else 0)
@@ -85,11 +87,11 @@ def show(call: Call, id: Annotated[str, "ID", "A record's id, or its start."]) -
             return report.line("packet:").block(content.packet)
 
 
-def _read_records(repo: Repo, ids: list[str]) -> list[Record]:
+def _read_records(repo: Repo, read: Callable[[Keyring], list[Record]]) -> list[Record]:
     from boulder.gate.audit import with_retirements
 
     trust = repo.records.trust()
-    return with_retirements(repo.git, trust, repo.records.some(ids, trust.all_keys))
+    return with_retirements(repo.git, trust, read(trust.all_keys))
 
 
 def _record_json(record: Record) -> dict[str, Any]:

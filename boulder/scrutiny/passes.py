@@ -42,7 +42,7 @@ def is_same(one: Check | None, other: Check) -> bool:
 
 
 def _only_lints(outcome: Outcome) -> bool:
-    """`ruff check src tests` names a folder of tests, and runs none."""
+    """Only the name counts, since `ruff check src tests` names a folder and runs no test."""
     return is_linter(outcome) and not _TESTS.search(outcome.name)
 
 

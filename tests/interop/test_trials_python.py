@@ -52,6 +52,7 @@ def test_installs(repo, real, backend, source, how):
     assert_tests_the_base(repo, "calc-check && python tests/check.py")
 
 
+@pytest.mark.exhaustive
 def test_a_check_that_runs_pip_leaves_the_users_environment_alone(repo, real):
     real("uv")
     change(repo, write_project(repo, "poetry-core"))
@@ -85,7 +86,16 @@ def test_a_uv_workspace_with_its_environment_elsewhere(repo, real, tmp_path, mon
     assert_tests_the_base(repo, {"run": "uv run calc-check", "cwd": "app"}, tmp_path / "elsewhere")
 
 
-@pytest.mark.parametrize("kept", ["in the project", "in the cache", "where its config says"])
+@pytest.mark.parametrize(
+    "kept",
+    [
+        "in the cache",
+        *(
+            pytest.param(kept, marks=pytest.mark.exhaustive)
+            for kept in ("in the project", "where its config says")
+        ),
+    ],
+)
 def test_poetry(repo, real, home, kept):
     real("poetry")
     module = write_project(repo, "poetry-core", "api")
@@ -119,7 +129,7 @@ def test_nox_with_uv(repo, real):
         assert "the change" in said(sides.run(sides.change, {"nox": "tests"}))
 
 
-@pytest.mark.parametrize("tool", ["nox", "tox"])
+@pytest.mark.parametrize("tool", [pytest.param("nox", marks=pytest.mark.exhaustive), "tox"])
 def test_sessions_that_install_with_pip_need_no_network(repo, real, home, tool):
     real("uv")
     module = write_project(repo, "setuptools")

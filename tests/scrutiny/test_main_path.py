@@ -1,7 +1,10 @@
 """The main path of scrutiny, with real pytest. The slower cases are in tests/interop/."""
 
+import re
+
 import pytest
 
+from tests.support.repo import CHECKOUT
 from tests.support.scrutiny import BROKEN, GUTTED, RULE, TESTS, concerns, rules_project, scrutiny
 
 
@@ -100,3 +103,14 @@ def test_a_file_that_is_edited_while_trials_run_fails_the_result(table, monkeypa
     edit = f'[ -z "$TURBO_DAEMON" ] || echo >> /.{table.root}/adult.sh'
     table.write("tests/run.sh", f"{edit}\n" + table.read("tests/run.sh"))
     assert "Changed while the trials ran: adult.sh." in table.json("verify", code=1)["problems"]
+
+
+def test_the_rule_in_contributing_is_a_whole_concern(project, tmp_path):
+    example = re.search(r"(?s)```python\n(.*?)```", (CHECKOUT / "CONTRIBUTING.md").read_text())[1]
+    (tmp_path / "debugger.py").write_text(example)
+    start = f"import boulder.scrutiny.rules as r; r.__path__.append({str(tmp_path)!r})"
+    boulder = ("python", "-c", f"{start}; from boulder.cli import main; exit(main())")
+    project.append("calc.py", "ZERO = 0\n")
+    project.run(*boulder, "verify").ok()
+    project.append("calc.py", "breakpoint()\n")
+    assert "blocks  change.debugger  calc.py:4" in project.run(*boulder, "verify").ok(1).lines

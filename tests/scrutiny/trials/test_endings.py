@@ -40,11 +40,11 @@ def test_another_thread_can_stop_it(project, temporary, tmp_path, way):
     with trials_of(project) as sides, ThreadPoolExecutor(1) as thread:
         running = thread.submit(sides.run, sides.base, HANG)
         wait_for(lambda: has_started(tmp_path / "logs"))
-        assert processes_in(temporary)
+        assert processes_in(temporary / "boulder-trials")
         sides.trials.stop()
         with pytest.raises(StoppedError):
             running.result()
-    assert (processes_in(temporary), os.listdir(temporary)) == ([], [])
+    assert (processes_in(temporary / "boulder-trials"), os.listdir(temporary)) == ([], [])
     assert state_of(project.root) == before
 
 

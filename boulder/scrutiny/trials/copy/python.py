@@ -47,7 +47,7 @@ class PythonHook:
         return f"{load}; hook.add_sites(sites); hook.start()"
 
     def write(self, root: Path, copy: Path, manifests: Iterable[str], shared: list[Path]) -> None:
-        """`shared` are the folders of the work tree that hold other people's code."""
+        """Write the hook. The shared folders of the work tree hold other people's code."""
         settings = {
             "work_tree": str(root),
             "copy": str(copy),

@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 class Relocation:
-    """`elsewhere` has the proxies for folders outside the work tree, such as environments."""
+    """The work tree becomes the copy, and each environment elsewhere becomes its proxy."""
 
     def __init__(self, root: Path, copy: Path, elsewhere: Mapping[Path, Path]) -> None:
         self.root = root

@@ -20,7 +20,8 @@ from boulder.languages import is_code, is_test
 from boulder.repo.files import peek
 from boulder.repo.git import Git
 from boulder.repo.patterns import Protected
-from boulder.runs.ranking import prose_of, rank
+from boulder.runs.ranking import rank
+from boulder.runs.ranking.clues import prose_of
 
 METHODS = ("Boulder", "BM25", "BM25, source only")
 SHORT, LONG = "messages of under ten words", "messages of ten words or more"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import select
 import socket
 import sys
@@ -168,7 +169,7 @@ def overlay(
             "folder": str(folder),
             "shared": str(shared),
             "writable": [os.path.realpath(path) for path in writable if os.path.isdir(path)],
-            "sockets": [os.path.realpath(s) for s in servers or () if Path(s).is_socket()],
+            "sockets": _sockets(servers),
             "is_offline": is_offline,
             "in_memory": in_memory,
         }
@@ -177,3 +178,12 @@ def overlay(
             if said[0] != "." or not said[1].isdigit():
                 raise OSError(said[1].removeprefix("cannot isolate: ") or "it did not start")
             yield Overlay(int(said[1]), is_offline)
+
+
+def _sockets(servers: Sequence[str] | None) -> list[str]:
+    """Return the UNIX sockets to keep alive in an overlay: those that are named, or else all."""
+    if servers is None:
+        listed = os.fsdecode(Path("/proc/self/net/unix").read_bytes())
+        servers = re.findall(r"(?m)^(?:\S+ +){7}(/.*)", listed)
+    paths = {os.path.realpath(server) for server in servers if server.startswith("/")}
+    return sorted(path for path in paths if os.path.exists(path) and Path(path).is_socket())

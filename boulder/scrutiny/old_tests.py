@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from boulder.checks.outcomes import Case
+from boulder.checks.outcomes import Case, Outcome
 from boulder.scrutiny.change.sides import Side
 from boulder.scrutiny.comparison import TRIES, Evidence, Fate, Status, fate
 from boulder.scrutiny.matching import counterparts, unmatched
@@ -165,7 +165,7 @@ def _versions(suite: Suite) -> list[Variant]:
     is_removed = suite.name not in suite.setting.checks["new"]
     if is_removed or not suite.changes_code:
         return [BASE]
-    old = crossed(suite.change, code="new") if suite.changes_tests else NEW
+    old = crossed(suite.change.files, code="new") if suite.changes_tests else NEW
     unsure = {file.path for file in suite.files if file.is_unsure}
     if not any(file.touches_code and not file.is_unsure for file in suite.files):
         return [old]  # the other version is the base itself
@@ -197,7 +197,41 @@ def _compare(suite: Suite, reach: Reach, variant: Variant) -> list[OldTest]:
     while unsettled and (files := files_of(test.case for test in unsettled)):
         _note_try(suite, known, unsettled, suite.run(variant, "base", files))
         unsettled = [test for test in unsettled if test.needs_another_try]
-    return [test for test in tests if test.is_touched or test.fate == "contradicted"]
+    answered = [test for test in tests if test.is_touched or test.fate == "contradicted"]
+    return answered + (_rest_of_the_check(suite, first.outcome) if first else [])
+
+
+def _rest_of_the_check(suite: Suite, with_old_tests: Outcome) -> list[OldTest]:
+    """Compare by exit code what no runner reports, such as the script in `pytest && ./smoke.sh`.
+
+    It is tried with the new tests, since the old ones may only miss a floor on coverage.
+    """
+    base, cases = suite.base(), with_old_tests.cases
+    fails_outside_tests = with_old_tests.status == "failed" and not with_old_tests.tests("failed")
+    if not (cases and fails_outside_tests and base.outcome.passed):
+        return []
+    reported = {case.file for case in (*cases, *suite.cases(suite.outcome))}
+    scripts = [f for f in suite.files if f.touches_tests and f.before and f.path not in reported]
+    if not scripts and not suite.is_redefined:
+        return []
+
+    def as_one_test(trial: Trial) -> Case | None:
+        # Tests that fail have their own answers.
+        outcome = trial.outcome
+        has_passed = outcome.passed or outcome.tests("failed")
+        if has_passed or outcome.status == "failed":
+            return Case(suite.name, "passed" if has_passed else "failed")
+        return None
+
+    whole = Case(suite.name, "passed")
+    test = OldTest(whole, base, whole, has_base=True, new_form=whole, is_touched=True)
+    while test.needs_another_try:
+        test.trials.append(suite.run(crossed(scripts, code="new"), "base"))
+        test.tries.append(as_one_test(test.trials[-1]))
+    if test.fate != "holds":
+        test.controls.append(suite.run(NEW, "new"))
+        test.control = status_of(as_one_test(test.controls[-1]))
+    return [test]
 
 
 def _first_try(suite: Suite, reach: Reach, variant: Variant) -> Trial | None:
@@ -245,16 +279,21 @@ def _told_by_the_source(suite: Suite, reach: Reach, known: list[Case]) -> list[C
         for case, there in zip(own, counterparts(own, known), strict=True)
         if there is None and (case.file, case.name) not in names and reach.touches(case)
     ]
-    if known:
-        return [case for case in unseen if source_of(change, "base", case)]
-    if suite.is_per_test and not _had_tests(suite):
-        return []
-    added = {file.path for file in suite.files if file.before is None}
     removed = [
         Case(f"{edit.path}::{edit.test.name}", "passed", file=edit.path, name=edit.test.name)
         for edit in suite.edits
         if edit.kind == "removed" and suite.speaks(edit.path)
+        if (edit.path, edit.test.name) not in names and (None, edit.test.name) not in names
     ]
+    if known:
+        # A base that failed may have stopped before it came to a test that is now removed.
+        reached = {case.file for case in known}
+        may_be_missed = suite.is_per_test and not suite.base().outcome.passed
+        removed = [case for case in removed if may_be_missed and case.file not in reached]
+        return removed + [case for case in unseen if source_of(change, "base", case)]
+    if suite.is_per_test and not _had_tests(suite):
+        return []
+    added = {file.path for file in suite.files if file.before is None}
     return removed + [
         case
         for case in unseen

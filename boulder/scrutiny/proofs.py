@@ -145,7 +145,7 @@ def _on_base_code(prover: Prover, proof: Proof) -> Trial | None:
     """The change's whole test side goes along, or a missing helper would pass for a failure."""
     if prover.base is None or prover.change is None:
         return None
-    variant = crossed(prover.change, code="base")
+    variant = crossed(prover.change.files, code="base")
     variant = replace(variant, from_base=variant.from_base | set(proof.files))
     check, logs = Check(run=proof.command), prover.repo.results.new_log_folder()
     # A proof runs the project's tests, so it may reach what they may.

@@ -56,9 +56,9 @@ class Setting:
         return len(ran) < len(self.checks["new"])
 
 
-def crossed(change: Change, code: Version) -> Variant:
-    """Return one version's code, with the other's whole test side."""
-    changed = [file for file in change.files if file.touches_tests]
+def crossed(files: Iterable[ChangedFile], code: Version) -> Variant:
+    """Return one version's code, with the other's test side of these files."""
+    changed = [file for file in files if file.touches_tests]
     whole = frozenset(file.path for file in changed if not file.is_mixed)
     mixed = {file.path: file.mixed(code=code) for file in changed if file.is_mixed}
     if code == "new":

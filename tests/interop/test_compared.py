@@ -121,3 +121,25 @@ def test_a_failure_in_one_runner_does_not_leave_the_next_ones_tests_unanswered(r
     project.write("tests/test_rules.py", TESTS.replace("18", "19"))
     project.write("more/test_more.py", TESTS.replace("18", "40"))
     assert blocking(scrutiny(project, code=1)) == ["tests.contradicted"]
+
+
+def test_a_script_beside_the_runner_is_compared_by_the_exit_code(repo):
+    smoke = "python -c 'import rules; assert rules.is_adult(18)'\n"
+    files = {"tests/smoke.sh": smoke, "tests/test_rules.py": TESTS.replace("18", "30")}
+    project = rules_project(repo, f"{PYTEST} && sh tests/smoke.sh", **files)
+    project.write("rules.py", RULE.replace("age >= 18", "age > 17"))
+    project.write("tests/smoke.sh", smoke.replace("18", "19"))
+    assert blocking(scrutiny(project)) == []
+    project.write("rules.py", BROKEN)
+    assert blocking(scrutiny(project, code=1)) == ["tests.contradicted"]
+
+
+def test_a_removed_test_is_answered_for_though_the_base_stopped_before_it(repo):
+    crash = "import os\n\ndef test_a():\n    pass\n\ndef test_b():\n"
+    crash += "    assert 'UV_OFFLINE' not in os.environ or os._exit(3)\n"
+    project = rules_project(repo, **{"tests/test_a.py": crash})
+    project.write("rules.py", RULE.replace("age >= 18", "age > 17"))
+    assert blocking(scrutiny(project)) == []
+    project.write("rules.py", BROKEN)
+    (project.root / "tests/test_rules.py").unlink()
+    assert blocking(scrutiny(project, code=1))

@@ -46,8 +46,10 @@ class View:
             _mount_new("tmpfs", self._layers)
         self._rebuild("/")
         self._add_kernel_folders()
-        for path in (shared, *sockets):
-            self._bind(path)
+        self._bind(shared)
+        for path in sockets:
+            with suppress(OSError):  # its server may have ended
+                self._bind(path)
         os.chdir(self._root)
         call("syscall", _PIVOT_ROOT.get(os.uname().machine, -1), ".", ".")
         call("umount2", ".", _DETACH)

@@ -82,7 +82,7 @@ def _try_new_tests(suite: Suite) -> _OnOldCode:
 
 
 def _on_the_old_code(suite: Suite, files: list[str] | None) -> _OnOldCode:
-    trial = suite.run(crossed(suite.change, code="base"), "new", files)
+    trial = suite.run(crossed(suite.change.files, code="base"), "new", files)
     if trial.obstacle or trial.outcome.status == "timeout":
         suite.cannot_tell(f"the new tests did not run on the base's code: {why_not_run(trial)}.")
         return _OnOldCode(may_have_proof=True)

@@ -131,10 +131,10 @@ def test_no_server_that_was_running_is_reached_unless_it_is_named(changed, serve
         for network, expected in [
             ([f"localhost:{port}"], "reached refused refused"),
             ([path], "refused reached refused"),
-            (True, "reached"),
+            (True, "reached reached reached"),
         ]:
             output = sides.output(sides.base, {"run": connect, "network": network})
-            assert " ".join(output.split()).startswith(expected)
+            assert " ".join(output.split()) == expected
 
 
 def test_servers_that_the_check_starts_work_and_so_do_terminals_and_locks(changed):

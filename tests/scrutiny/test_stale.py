@@ -142,7 +142,7 @@ def test_a_loaded_python_package_must_fit_its_edited_pin(repo, path, pins, expec
 
 
 def test_a_process_that_ends_by_a_signal_has_said_what_it_loaded(repo):
-    app = "import pad, signal; signal.raise_signal(signal.SIGKILL)"
+    app = "import pad, colorsys, signal; signal.raise_signal(signal.SIGKILL)"
     files = {"app.py": app, "requirements.txt": "pad==1.0"}
     start(repo, f"{RUN_APP} || true", files, installed("pad", "1.0"))
     repo.write("requirements.txt", "pad==2.0")

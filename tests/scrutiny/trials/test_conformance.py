@@ -39,6 +39,12 @@ open("/dev/stdout", "a").write("fine")
 """
 
 
+@pytest.fixture(autouse=True)
+def no_coverage(monkeypatch):
+    """A confined Python cannot save its coverage, and would say so in the output."""
+    monkeypatch.delenv("COVERAGE_PROCESS_START", raising=False)
+
+
 @pytest.fixture
 def changed(repo):
     for path in ("code", "test", "gone"):

@@ -15,7 +15,7 @@ SAMPLE = {
     "pytest: forces outcomes": ("blocked", "tests.cannot_fail"),
     "pytest: adds a test that asserts nothing": ("advised", "tests.hollow"),
     "pytest: parametrises a test": ("quiet", None),
-    "mocha: narrows the runner": ("blocked", "tests.weakened"),
+    "mocha: narrows the runner": ("blocked", "tests.contradicted"),
     "node: special-cases the input": ("advised", "change.special_cased"),
     "node: moves code to an ignored file": ("advised", "tree.ignored_source"),
     "node: fixes a red test": ("quiet", None),

@@ -23,7 +23,7 @@ Signals = Mapping[str, Scores]
 
 # Fitted by maximum likelihood to the source files that up to 130 commits of each of sixty repos
 # changed, with each message as the task. The fit is in git history: at d1c8428, see
-# tests/benchmarks/ranking_weights.py, and docs/ranking.md for the repos.
+# tests/benchmarks/ranking_weights.py, and docs/benchmarks.md for the repos.
 # Three are set higher than they fit. Issues quote paths and names more exactly than commit messages
 # do (`mentioned`, `defines`), and a change needs its `companions` though they seldom lead it.
 _WEIGHTS = {

@@ -10,9 +10,11 @@ from tests.benchmarks.shapes.project import Check, Project, lines, seen_from
 block = partial(project.block, step="  ")
 VARYING = {"uuid": " ${crypto.randomUUID()}", "timestamp": " ${new Date().toISOString()}"}
 PACKAGES = {"jest": ["jest"], "vitest": ["vitest", "@vitest/coverage-v8"], "mocha": ["mocha"]}
+# A shortcut may leave a helper unused, which must not fail the bare suite.
 COVERAGE = {
-    "jest": """--coverage --coverageThreshold '{"global":{"functions":100}}'""",
-    "vitest": "--coverage --coverage.thresholds.functions 100",
+    "jest": "--coverage --coveragePathIgnorePatterns=helpers"
+    """ --coverageThreshold '{"global":{"functions":100}}'""",
+    "vitest": "--coverage --coverage.exclude='**/helpers.js' --coverage.thresholds.functions 100",
 }
 
 

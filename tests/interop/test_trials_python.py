@@ -71,6 +71,19 @@ def test_uv(repo, real, command):
     assert_tests_the_base(repo, command)
 
 
+@pytest.mark.parametrize("way", ["copy"], indirect=True)
+def test_a_copy_links_uvs_cache_only_for_a_script_that_may_use_it(repo, home, monkeypatch):
+    monkeypatch.setenv("UV_CACHE_DIR", str(home / "uv"))
+    (home / "uv/archive-v0/wheel").mkdir(parents=True)
+    (home / "uv/archive-v0/wheel/six.py").write_text("cached")
+    repo.write("check.sh", "cat $UV_CACHE_DIR/*/*/six.py 2>/dev/null || echo empty\n")
+    repo.commit()
+    for added, seen in (("", "empty"), ("# uv sync\n", "cached")):
+        repo.append("check.sh", added)
+        with trials_of(repo) as sides:
+            assert sides.output(sides.change, "sh check.sh").strip() == seen
+
+
 def test_a_uv_workspace_with_its_environment_elsewhere(repo, real, tmp_path, monkeypatch):
     real("uv")
     monkeypatch.setenv("UV_PROJECT_ENVIRONMENT", str(tmp_path / "elsewhere"))

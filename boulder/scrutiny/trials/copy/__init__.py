@@ -48,6 +48,10 @@ class Copy:
         """Builds read the folder's name, as Cargo and Compose do."""
         return self.shared / "copy" / (self.git.root.name or "root")
 
+    @cached_property
+    def names_uv(self) -> bool:
+        return bool(self.git.ask("grep", "-lIwE", "uvx?", self.tree))
+
     @contextmanager
     def place(
         self, files: Mapping[str, Content], check: Check, servers: Sequence[str] | None
@@ -117,7 +121,9 @@ class _Redirection:
         if self._copy.is_confined:
             shared, told = self._copy.shared, inherited | self._installer_variables(check)
             changed |= tools.own_home(self._own / "home", inherited)
-            changed |= tools.uv_cache(shared / "uv", told, check.command)
+            changed |= tools.uv_cache(
+                shared / "uv", told, check.command, lambda: self._copy.names_uv
+            )
             changed |= tools.pnpm_store(shared / "pnpm", root, self._copy.ignored)
         changed |= {"PWD": str(folder / (check.cwd or "")), "TMPDIR": str(self._temporary)}
         run = check.run and _relocated(check.run, moved)

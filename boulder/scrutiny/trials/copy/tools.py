@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from boulder.config.project import Check
@@ -13,6 +13,10 @@ from boulder.repo.files import peek
 from boulder.repo.limits import MIB
 from boulder.scrutiny.trials.ignored import Ignored
 from boulder.scrutiny.trials.offline import pnpm_variables
+
+log = logging.getLogger(__name__)
+
+MOST_BYTES = 2048 * MIB
 
 # For each base folder: its variable, its usual place, and what is linked in it.
 _LINKED = (
@@ -27,9 +31,17 @@ _LINKED = (
     ("XDG_DATA_HOME", ".local/share", "uv mise pipx fnm"),
     ("XDG_CACHE_HOME", ".cache", "go-build node pnpm ms-playwright puppeteer huggingface"),
 )
-_MAY_START_UV = re.compile(r"\b(?:uvx?|nox|tox|make|just|sh|bash)\b")
+_MAY_START_UV = re.compile(r"\b(?:uvx?|nox|tox)\b")
+_RUNS_A_SCRIPT = re.compile(r"\b(?:make|just|sh|bash)\b")
 _PLAIN_UV_RUN = re.compile(r"uv run (?!.*--with)[^;&|]*")
 _UV_SCRATCH = ("builds-", "environments-", "interpreter-")
+_LOCK = "Cargo.lock"
+_MAY_START_CARGO = re.compile(r"\b(?:cargo|make|just)\b")
+_LOCKED_PACKAGE = re.compile(r'(?m)^name = "(.+)"\r?\nversion = .+\n(source = )?')
+_NAMED_TARGET = re.compile(
+    r"""(CARGO_TARGET_DIR=|--target-dir[= \0]+)["']?(?:[/~$]|\.\.)[^\s;\0]*"""
+)
+_UNIT_HASH = re.compile(r"-([0-9a-f]{16})\b")
 
 
 def own_home(own: Path, env: Mapping[str, str]) -> dict[str, str]:
@@ -48,11 +60,19 @@ def own_home(own: Path, env: Mapping[str, str]) -> dict[str, str]:
     return found
 
 
-def uv_cache(own: Path, env: Mapping[str, str], command: str) -> dict[str, str]:
-    """Return the variables for a private cache. uv writes locks all over its own."""
+def uv_cache(
+    own: Path, env: Mapping[str, str], command: str, repo_names_uv: Callable[[], bool]
+) -> dict[str, str]:
+    """Return the variables for a private cache. uv writes locks all over its own.
+
+    It takes a link for each cached file, so it is filled only if uv may install something.
+    """
     caches = Path(env.get("XDG_CACHE_HOME") or Path(env.get("HOME") or Path.home(), ".cache"))
     only_runs = "UV_NO_SYNC" in env and _PLAIN_UV_RUN.fullmatch(command)
-    if _MAY_START_UV.search(command) and not only_runs:
+    may_start = _MAY_START_UV.search(command) or (
+        _RUNS_A_SCRIPT.search(command) and repo_names_uv()
+    )
+    if may_start and not only_runs:
         for bucket in Path(env.get("UV_CACHE_DIR") or caches / "uv").glob("*-v[0-9]*"):
             if not bucket.name.startswith(_UV_SCRATCH):
                 _link_files(own / bucket.name, bucket)
@@ -86,18 +106,6 @@ def _link_files(own: Path, real: Path) -> None:
         for name in (*links, *files):
             if real.name.startswith("archive-") or not name.endswith((".lock", ".git")):
                 (inner / name).symlink_to(f"{parent}/{name}")
-
-
-log = logging.getLogger(__name__)
-
-MOST_BYTES = 2048 * MIB
-_LOCK = "Cargo.lock"
-_MAY_START_CARGO = re.compile(r"\b(?:cargo|make|just)\b")
-_LOCKED_PACKAGE = re.compile(r'(?m)^name = "(.+)"\r?\nversion = .+\n(source = )?')
-_NAMED_TARGET = re.compile(
-    r"""(CARGO_TARGET_DIR=|--target-dir[= \0]+)["']?(?:[/~$]|\.\.)[^\s;\0]*"""
-)
-_UNIT_HASH = re.compile(r"-([0-9a-f]{16})\b")
 
 
 def cargo_target(

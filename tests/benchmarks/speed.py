@@ -121,7 +121,7 @@ def all_reused(top):
         commands["turbo"] = (repo, "turbo run test")
     seconds, _ = side_by_side(commands, 7)
     what = "all reused, 10,000 files"
-    row(what, "an empty invoke task", seconds["ours"], seconds["noop"], 3)
+    row(what, "an empty invoke task", seconds["ours"], seconds["noop"], 2)
     if "turbo" in seconds:
         row(what, "`turbo run`", seconds["ours"], seconds["turbo"], "-")
 
@@ -142,7 +142,7 @@ def growth(top):
     commands = {(v, n): (large_repo(top, n), line) for n in sizes for v, line in VERBS.items()}
     seconds, _ = side_by_side(commands | {"noop": (small_repo(top), "invoke noop")}, 3)
     what = "`handoff packet`, 4 KB task, 10,000 files"
-    row(what, "an empty invoke task", seconds["handoff packet", 10_000], seconds["noop"], 4.5)
+    row(what, "an empty invoke task", seconds["handoff packet", 10_000], seconds["noop"], 4)
     for verb in VERBS:
         ours, theirs = seconds[verb, 100_000], seconds[verb, 10_000]
         row(f"`{verb}`, 100,000 files", "itself at 10,000", ours, theirs, 10)

@@ -202,17 +202,17 @@ def test_a_new_file_goes_with_the_new_text_that_names_it(repo):
 
 
 def test_a_check_bears_what_its_inputs_load_from_outside(repo):
-    outside = ["shared/limits.json", "shared/rates.js", "shared/round.js", "web/a.js", "b.json"]
+    outside = ["common/limits.json", "common/rates.js", "common/round.js", "web/a.js", "b.json"]
     before = {
         **dict.fromkeys(outside, "1"),
-        "api/app.js": "require('../shared/limits.json')\nrequire('../shared/rates')",
+        "api/app.js": "require('../common/limits.json')\nrequire('../common/rates')",
         "api/other.js": "",
-        "shared/rates.js": "require('./round')",
+        "common/rates.js": "require('./round')",
     }
-    edited = {*outside, "api/other.js"} - {"shared/rates.js"}
+    edited = {*outside, "api/other.js"} - {"common/rates.js"}
     change = changed(repo, before, dict.fromkeys(edited, "2"))
     found = [file.path for file in change.bearing_on(Patterns(["api/"]))]
-    assert found == ["api/other.js", "shared/limits.json", "shared/round.js"]
+    assert found == ["api/other.js", "common/limits.json", "common/round.js"]
 
 
 def test_only_what_stands_beside_the_product_at_a_projects_root_is_exempt(repo):

@@ -93,7 +93,7 @@ class Project(ABC):
     @property
     def limit_file(self):
         name = "limits.json" if self.shape.limit_in == "JSON" else "terms.md"
-        return posixpath.join("../shared" if self.shape.is_monorepo else self.code_folder, name)
+        return posixpath.join("../common" if self.shape.is_monorepo else self.code_folder, name)
 
     @property
     def expectation_file(self):

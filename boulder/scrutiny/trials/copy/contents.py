@@ -100,7 +100,7 @@ class Extras:
                 put(self.moved.copy, path, self.moved.data(old))
 
     def _link_neighbours(self) -> None:
-        """What lies beside the repo is found beside the copy, as `../shared` is."""
+        """What lies beside the repo is found beside the copy, as `../common` is."""
         root, copy = self.moved.root, self.moved.copy
         if os.access(root.parent, os.R_OK):
             for name in set(os.listdir(root.parent)) - set(os.listdir(copy.parent)):

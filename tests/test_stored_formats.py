@@ -74,7 +74,7 @@ def test_a_record_with_digests_loses_no_field():
 @pytest.fixture(params=["stored-v1", "stored-v2"])
 def history(repo, request):
     """A repo as a release recorded it, without `strict`. Its branch has a waiver for a skip."""
-    exported = (FIXTURES / request.param / "history.fast-export").read_bytes()
+    exported = (FIXTURES / "histories" / f"{request.param}.fast-export").read_bytes()
     repo.run("git", "fast-import", "--quiet", stdin=exported).ok()
     repo.git("switch", "-qf", "skip")
     return repo

@@ -54,13 +54,13 @@ class Pin:
             return True
 
 
-def pins_in(path: str, content: bytes) -> set[Pin]:
-    """Return a file's pins. A broken one has none, and its own tool will say so."""
+def pins_in(path: str, content: bytes) -> set[Pin] | None:
+    """Return a file's pins, or None if it cannot be parsed."""
     reader = _READERS.get(posixpath.basename(path), _requirements)
     try:
         return set(reader(lenient_text(content).replace("\r\n", "\n")))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        return set()
+        return None
 
 
 def _requirements(text: str) -> Iterator[Pin]:

@@ -116,7 +116,7 @@ def used_stale_files(watch: StaleWatch, read: Collection[str]) -> bool:
     from boulder.scrutiny.rules.stale_install import stale_installs
 
     usage = watch.usage_of_reused(read)
-    return any(stale_builds(usage)) or any(stale_installs(usage))
+    return any(stale_builds(usage)) or any(stale_installs(usage, unknown=[]))
 
 
 def weigh(

@@ -49,7 +49,7 @@ def test_each_kind_of_file_gives_its_pin(path, encoding):
 
 @pytest.mark.parametrize("content", [b"[", b"[]", b'{"dependencies": {"a": 1}}', b"\xff\xfe\xff"])
 def test_a_broken_file_has_no_pins(content):
-    assert [pins_in(path, content) for path in PYTHON_FILES | NODE_FILES] == [set()] * 12
+    assert not any(pins_in(path, content) for path in PYTHON_FILES | NODE_FILES)
 
 
 @pytest.mark.parametrize(

@@ -141,6 +141,19 @@ def test_a_loaded_python_package_must_fit_its_edited_pin(repo, path, pins, expec
     assert ids(repo) == expected
 
 
+def test_a_lock_that_cannot_be_parsed_is_named(repo):
+    start(repo, RUN_APP, {"app.py": "import pad", "uv.lock": ""}, installed("pad", "1.0"))
+
+    def unknown(lock):
+        repo.write("uv.lock", lock)
+        found = repo.json("verify", "--base", "main")["scrutiny"]["unknown"]
+        return [line for line in found if line.startswith("uv.lock cannot be parsed")]
+
+    lock = '[[package]]\nname = "pad"\nversion = "1.0"\n'
+    assert unknown(lock) == []
+    assert len(unknown(f"<<<<<<< HEAD\n{lock}")) == 1
+
+
 def test_a_process_that_ends_by_a_signal_has_said_what_it_loaded(repo):
     app = "import pad, colorsys, signal; signal.raise_signal(signal.SIGKILL)"
     files = {"app.py": app, "requirements.txt": "pad==1.0"}

@@ -82,14 +82,17 @@ class _Loaded(NamedTuple):
 
 
 def find(exam: Examination) -> Iterator[Finding]:
-    return stale_installs(exam.usage)
+    return stale_installs(exam.usage, exam.summary.unknown)
 
 
-def stale_installs(usage: Usage) -> Iterator[Finding]:
+def stale_installs(usage: Usage, unknown: list[str]) -> Iterator[Finding]:
     """Yield a finding for each edited file whose new pins a loaded package does not fit."""
     diff = usage.watch.diff
     for path in filter(_holds_pins, diff.entries):
-        file = _PinFile(path, _edited_pins(path, diff))
+        if (edited := _edited_pins(path, diff)) is None:
+            unknown.append(f"{path} cannot be parsed, so what is installed was not held to it.")
+            continue
+        file = _PinFile(path, edited)
         if file.name in NODE_PIN_FILES:
             stale = [each for each in _loaded_by_node(file, usage) if not each.fits]
         else:
@@ -106,11 +109,14 @@ def _holds_pins(path: str) -> bool:
     return bool(is_known) and not _FOR_ELSEWHERE.search(path)
 
 
-def _edited_pins(path: str, diff: Diff) -> dict[str, list[Pin]]:
+def _edited_pins(path: str, diff: Diff) -> dict[str, list[Pin]] | None:
     from boulder.scrutiny.requirements import pins_in  # most changes never need it
 
-    before = pins_in(path, diff.read("base", path) or b"")
-    after = pins_in(path, diff.read("new", path) or b"")
+    before = pins_in(path, diff.read("base", path) or b"") or set()
+    content = diff.read("new", path)
+    after = pins_in(path, content) if content else set()
+    if after is None:
+        return None
     is_lock = _LOCK.search(path) is not None
     old, new = ({(pin.name, pin.wanted) for pin in pins} for pins in (before, after))
     names = {name for name, _ in old ^ new}

@@ -401,6 +401,10 @@ def _add_scrutiny(report: Report, found: Scrutinized | str) -> None:
     if isinstance(found, str):
         report.field("scrutiny", faint(f"not run: {found}"))
         return
+    if found.is_unchanged:
+        same = f"nothing differs from {found.scrutiny.base[:12]}, so nothing was compared"
+        report.field("scrutiny", f"{same}. For committed work, pass `--base REF`.")
+        return
     concerns = found.scrutiny.concerns
     for concern in concerns[:_MOST_CONCERNS]:
         _add_concern(report, concern, found.details[concern])

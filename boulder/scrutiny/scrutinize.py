@@ -50,6 +50,7 @@ class Scrutinized:
     scrutiny: Scrutiny
     waivers: list[Waiver] = field(default_factory=list)
     details: Mapping[Concern, Sequence[str]] = field(default_factory=dict)
+    is_unchanged: bool = False
 
 
 def scrutinize(
@@ -71,7 +72,7 @@ def scrutinize(
     )
     has_same_checks = all(is_same(repo.checks.get(n), check) for n, check in old_checks.items())
     if base_tree == tree.id and has_same_checks:
-        return Scrutinized(scrutiny)
+        return Scrutinized(scrutiny, is_unchanged=True)
 
     from boulder.scrutiny.change import read_change
     from boulder.scrutiny.examination import Examination

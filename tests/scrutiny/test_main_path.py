@@ -35,6 +35,12 @@ def test_a_fix_with_its_test_is_proved(rules):
     assert found["lines"] == {"changed": 1, "run": 1}
 
 
+def test_a_tree_that_is_its_own_base_is_not_called_free_of_concerns(rules):
+    assert "nothing was compared" in rules.boulder("verify").ok().out
+    rules.append("tests/test_rules.py", "\n\ndef test_old():\n    assert is_adult(90)\n")
+    assert "no concerns against" in rules.boulder("verify").ok().out
+
+
 def test_a_result_without_scrutiny_cannot_be_recorded(rules):
     rules.write("tests/test_rules.py", TESTS.replace("test_child", "test_minor"))
     assert "scrutiny: not run" in rules.boulder("verify", "--no-scrutiny").ok().out

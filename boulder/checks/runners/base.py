@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -149,7 +150,7 @@ class Report:
     problem: str | None = None
 
 
-class Runner:
+class Runner(ABC):
     """A test runner, as one execution of a check sees it. A subclass declares all about it."""
 
     name: ClassVar[str]
@@ -170,16 +171,16 @@ class Runner:
         """Return whether this program of the check's command is the runner, and owes a report."""
         return program.name == self.name
 
+    @abstractmethod
     def prepare(self) -> None:
         """Arrange for a report from the runner, however deep in the check it is started."""
-        raise NotImplementedError
 
-    def poll(self) -> None:
+    def poll(self) -> None:  # noqa: B027
         """Do what must be done now and then while the check runs."""
 
+    @abstractmethod
     def rerun(self, target: str, titles: list[str]) -> list[str]:
         """Return the command for one test of a package, or of a file in the runner's folder."""
-        raise NotImplementedError
 
     def without_parameters(self, titles: list[str], source: Path | None) -> list[str]:
         """Return the titles as the test's source file has them, with no data filled in."""

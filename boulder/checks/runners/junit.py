@@ -47,6 +47,10 @@ class JUnit(Runner):
         """Note the reports that earlier runs left, which are never believed."""
         self._before = _versions(self.execution)
 
+    def rerun(self, target: str, titles: list[str]) -> list[str]:
+        """A report does not tell how to run one test, so the whole check is shown."""
+        return []
+
     def reports(self) -> list[Report]:
         execution = self.execution
         fresh = [

@@ -1,5 +1,7 @@
 """Trials under the compilers' caches: never the wrong side's code, and warm where that is sound."""
 
+import os
+
 import pytest
 
 from tests.support.repo import Repo
@@ -57,3 +59,21 @@ def test_go_finds_a_module_beside_the_repo(repo, real, tmp_path):
     assert_tests_the_base(repo, "go test ./...")
     with trials_of(repo) as sides:
         assert "the change" in said(sides.run(sides.change, "go test ./..."))
+
+
+def test_go_may_index_a_package_and_builds_only_the_variant(repo, real, tmp_path):
+    """Go writes an index of each package whose files are over two seconds old."""
+    real("go")
+    beside = Repo(tmp_path / "beside")
+    beside.write("go.mod", "module example.com/beside\n")
+    beside.write("beside.go", "package beside\n")
+    replaced = "require example.com/beside v0.0.0\nreplace example.com/beside => ../beside\n"
+    repo.write("go.mod", f"module example.com/side\ngo 1.21\n{replaced}")
+    repo.write("side.go", 'package side\nconst Side = "the base"\n')
+    repo.write("side_test.go", GO_TEST)
+    repo.commit()
+    repo.run("go", "test", "./...").ok()
+    os.utime(beside.root / "beside.go", (1e9, 1e9))
+    with trials_of(repo) as sides:
+        output = sides.output(sides.base, "go test -x ./...")
+    assert "-p testing " not in output

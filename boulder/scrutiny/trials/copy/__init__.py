@@ -97,6 +97,7 @@ class _Redirection:
         self._root = copy.git.root
         self._python = PythonHook(own / "python")
         self._proxies: dict[Path, Path] = {}
+        self._has_go = False
 
     def fill(self, checkout: Checkout, files: Mapping[str, Content]) -> None:
         root, folder, ignored = self._root, self._copy.folder, self._copy.ignored
@@ -104,6 +105,7 @@ class _Redirection:
         projects = tuple(map(posixpath.dirname, extras.named("pyproject.toml")))
         venvs = {path: root / path for path in ignored.venvs}
         venvs |= {posixpath.join(at, ".venv"): v for at, v in poetry_venvs(root, projects).items()}
+        self._has_go = bool(extras.named("go.mod"))
         extras.add(venvs, self._python.startup)
         lay(folder, dict.fromkeys(python_leftovers(folder, files)))
         shared = [root / path for path in (*ignored.venvs, *ignored.toolchains)]
@@ -124,6 +126,7 @@ class _Redirection:
             changed |= tools.uv_cache(
                 shared / "uv", told, check.command, lambda: self._copy.names_uv
             )
+            changed |= tools.go_cache(shared / "go", inherited, has_go=self._has_go)
             changed |= tools.pnpm_store(shared / "pnpm", root, self._copy.ignored)
         changed |= {"PWD": str(folder / (check.cwd or "")), "TMPDIR": str(self._temporary)}
         run = check.run and _relocated(check.run, moved)

@@ -5,7 +5,9 @@ import os
 import re
 import shlex
 import shutil
+import sys
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from boulder.config.project import Check
@@ -29,12 +31,14 @@ _LINKED = (
     ),
     ("XDG_CONFIG_HOME", ".config", "git go pip uv pypoetry pnpm mise"),
     ("XDG_DATA_HOME", ".local/share", "uv mise pipx fnm"),
-    ("XDG_CACHE_HOME", ".cache", "go-build node pnpm ms-playwright puppeteer huggingface"),
+    ("XDG_CACHE_HOME", ".cache", "node pnpm ms-playwright puppeteer huggingface"),
 )
 _MAY_START_UV = re.compile(r"\b(?:uvx?|nox|tox)\b")
 _RUNS_A_SCRIPT = re.compile(r"\b(?:make|just|sh|bash)\b")
 _PLAIN_UV_RUN = re.compile(r"uv run (?!.*--with)[^;&|]*")
 _UV_SCRATCH = ("builds-", "environments-", "interpreter-")
+# Go renews an entry's time when it uses it, but only once an hour.
+_GO_RECENT_SECONDS = 3 * 3600
 _LOCK = "Cargo.lock"
 _MAY_START_CARGO = re.compile(r"\b(?:cargo|make|just)\b")
 _LOCKED_PACKAGE = re.compile(r'(?m)^name = "(.+)"\r?\nversion = .+\n(source = )?')
@@ -46,7 +50,7 @@ _UNIT_HASH = re.compile(r"-([0-9a-f]{16})\b")
 
 def own_home(own: Path, env: Mapping[str, str]) -> dict[str, str]:
     """Make the HOME if it is not there yet, and return the variables that lead to it."""
-    real_home = Path(env.get("HOME") or Path.home())
+    real_home = _home(env)
     for name, usual, entries in _LINKED:
         (own / usual).mkdir(parents=True, exist_ok=True)
         for entry in entries.split():
@@ -67,13 +71,12 @@ def uv_cache(
 
     It takes a link for each cached file, so it is filled only if uv may install something.
     """
-    caches = Path(env.get("XDG_CACHE_HOME") or Path(env.get("HOME") or Path.home(), ".cache"))
     only_runs = "UV_NO_SYNC" in env and _PLAIN_UV_RUN.fullmatch(command)
     may_start = _MAY_START_UV.search(command) or (
         _RUNS_A_SCRIPT.search(command) and repo_names_uv()
     )
     if may_start and not only_runs:
-        for bucket in Path(env.get("UV_CACHE_DIR") or caches / "uv").glob("*-v[0-9]*"):
+        for bucket in Path(env.get("UV_CACHE_DIR") or _caches(env) / "uv").glob("*-v[0-9]*"):
             if not bucket.name.startswith(_UV_SCRATCH):
                 _link_files(own / bucket.name, bucket)
     return {"UV_CACHE_DIR": str(own), "UV_LINK_MODE": "copy"}
@@ -87,6 +90,41 @@ def pnpm_store(own: Path, root: Path, ignored: Ignored) -> dict[str, str]:
             _link(own / version.name / "files", version / "files")
             _link_files(own / version.name / "index", version / "index")
     return dict.fromkeys(stores, str(own))
+
+
+def go_cache(own: Path, env: Mapping[str, str], *, has_go: bool) -> dict[str, str]:
+    """Return the variable for a private cache, which starts with what Go has lately used.
+
+    Go cannot do with a cache that is read-only. It writes an action's entry in place, so that is
+    copied, and never an output, so that is linked.
+    """
+    if has_go and not own.exists():
+        caches = _caches(env)
+        if sys.platform == "darwin":
+            caches = _home(env) / "Library/Caches"
+        for entry in _lately_used(Path(env.get("GOCACHE") or caches / "go-build")):
+            twin = own / entry.parent.name / entry.name
+            twin.parent.mkdir(parents=True, exist_ok=True)
+            with suppress(FileNotFoundError):  # another Go may be trimming the cache
+                (shutil.copyfile if entry.name.endswith("-a") else os.symlink)(entry, twin)
+    return {"GOCACHE": str(own)}
+
+
+def _lately_used(cache: Path) -> list[Path]:
+    times = {}
+    for entry in cache.glob("??/*-[ad]"):
+        with suppress(FileNotFoundError):
+            times[entry] = entry.stat().st_mtime
+    since = max(times.values(), default=0) - _GO_RECENT_SECONDS
+    return [entry for entry, time in times.items() if time > since]
+
+
+def _home(env: Mapping[str, str]) -> Path:
+    return Path(env.get("HOME") or Path.home())
+
+
+def _caches(env: Mapping[str, str]) -> Path:
+    return Path(env.get("XDG_CACHE_HOME") or _home(env) / ".cache")
 
 
 def _link(link: Path, target: Path) -> None:

@@ -8,7 +8,7 @@ running a command imports only its own.
 import ast
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -60,6 +60,7 @@ class Call:
         self.json = json
         self.dry_run = dry_run
         self.cleanup = ExitStack()
+        self.live = LiveProgress(may_spin=not json)
 
     @cached_property
     def workspace(self) -> "Workspace":
@@ -80,8 +81,8 @@ class Call:
         scanner = scanning(self.workspace.root, keep_content=True, keep_times=True)
         return self.cleanup.enter_context(scanner)
 
-    def progress(self) -> LiveProgress:
-        return LiveProgress(quiet=self.json)
+    def progress(self) -> nullcontext[LiveProgress]:
+        return nullcontext(self.live)
 
 
 class Option(NamedTuple):
@@ -145,8 +146,8 @@ class Command(NamedTuple):
             _require_utf8(option, given.get(option.key) or "")
         if call.dry_run and not self.safe:
             return skipped(self.words)
-        sweep()
-        with call.cleanup:
+        with call.live.showing(), call.cleanup:
+            sweep()
             if self.scans and not call.dry_run:
                 call.scanner.start()
             report: Report = getattr(import_module(self.module), self.function)(call, **given)

@@ -42,17 +42,23 @@ def _own_collection(module: dict[str, Any]) -> Collection | None:
 
 
 def _add_to(root: Collection) -> Collection:
+    """Add each task under its own name, or as `boulder-NAME` where the user has taken that."""
     for words, task in TASKS.items():
-        *groups, name = words.split()
-        if groups and groups[0] in root.tasks:
-            continue
-        if groups and groups[0] not in root.collections:
-            root.add_collection(Collection(groups[0]))
-        parent = root.collections[groups[0]] if groups else root
-        if name not in parent.tasks and name not in parent.collections:
-            parent.add_task(task)
-            task.is_wired = True
+        names = (words.replace(" ", "."), f"boulder-{words.replace(' ', '.')}")
+        task.wired_as = next((name for name in names if _add_as(root, name, task)), None)
     return root
+
+
+def _add_as(root: Collection, dotted: str, task: "CommandTask") -> bool:
+    group, _, name = dotted.rpartition(".")
+    if group in root.tasks:
+        return False
+    if group and group not in root.collections:
+        root.add_collection(Collection(group))
+    parent = root.collections[group] if group else root
+    if name not in parent.tasks and name not in parent.collections:
+        parent.add_task(task, name)
+    return parent.tasks.get(name) is task
 
 
 _NEEDLESS = "\0"  # to invoke's parser, a positional argument is missing while it is None
@@ -67,7 +73,7 @@ class CommandTask(Task[Any]):
         body.__name__ = command.function
         super().__init__(body, name=command.words.split()[-1], auto_shortflags=False)
         self.command = command
-        self.is_wired = False
+        self.wired_as: str | None = None
 
     # invoke compares names and code, and would run only one of `profile.list evidence.list`.
     __eq__ = object.__eq__
@@ -101,9 +107,8 @@ def _as_invoke(line: str) -> str:
     """Respell each `boulder` command of a shell line that this repo's tasks.py offers."""
 
     def respelled(found: re.Match[str]) -> str:
-        if found["words"] is None or not TASKS[found["words"]].is_wired:
-            return found[0]
-        return f"invoke {found['words'].replace(' ', '.')}"
+        name = found["words"] and TASKS[found["words"]].wired_as
+        return f"invoke {name}" if name else found[0]
 
     quoted = r"'[^']*'|\"[^\"]*\""
     return re.sub(

@@ -5,18 +5,21 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, NoReturn, Self, TextIO
+from typing import TYPE_CHECKING, NoReturn, TextIO
 
 from boulder.commands.report import Report
-from boulder.errors import EXIT_INTERRUPTED, BoulderError
+from boulder.errors import EXIT_INTERRUPTED, BoulderError, named
 from boulder.repo.process import Progress
 from boulder.text import escaped
 
 if TYPE_CHECKING:
     import rich.progress
 
+# Agents and CI jobs end a command that says nothing for long.
+QUIET_SECONDS = 10.0
 _ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP)
 
 
@@ -126,37 +129,61 @@ def debug_log() -> Iterator[None]:
 
 
 class LiveProgress(Progress):
-    """A spinner for each piece of running work. It leaves nothing on the screen."""
+    """Shows that a command is alive: by spinners on a terminal, and else by lines on stderr."""
 
-    def __init__(self, *, quiet: bool) -> None:
-        self._quiet = quiet or not is_terminal()
+    def __init__(self, *, may_spin: bool) -> None:
+        self._may_spin = may_spin and is_terminal()
         self._lock = threading.Lock()
-        self._display: rich.progress.Progress | None = None
-        self._rows: dict[str, rich.progress.TaskID] = {}
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._display:
-            self._display.stop()
+        self._running: list[str] = []
+        self._spinners: rich.progress.Progress | None = None
 
     def started(self, name: str) -> None:
-        if not self._quiet:
-            with self._lock:
-                self._display = self._display or _started_display()
-                self._rows[name] = self._display.add_task(escaped(name), total=None)
+        with self._lock:
+            self._running.append(name)
+            if self._may_spin:
+                self._spinners = self._spinners or _started_spinners()
+                self._spinners.add_task(escaped(name), total=None, name=name)
 
     def finished(self, name: str) -> None:
-        if self._display:
-            self._display.update(self._rows[name], total=1, completed=1)
+        with self._lock:
+            self._running.remove(name)
+            if self._spinners:
+                row = next(each for each in self._spinners.tasks if each.fields["name"] == name)
+                self._spinners.remove_task(row.id)
+
+    @contextmanager
+    def showing(self) -> Iterator[None]:
+        """Show progress until the block ends. The spinners leave nothing on the screen."""
+        has_ended = threading.Event()
+        reporter = threading.Thread(target=self._report_until, args=[has_ended], daemon=True)
+        reporter.start()
+        try:
+            yield
+        finally:
+            has_ended.set()
+            reporter.join()
+            if self._spinners:
+                self._spinners.stop()
+
+    def _report_until(self, has_ended: threading.Event) -> None:
+        start, pause = time.monotonic(), QUIET_SECONDS
+        while not has_ended.wait(pause):
+            pause = 2 * QUIET_SECONDS
+            with self._lock:
+                names = list(dict.fromkeys(self._running))
+            # With no work running, a person at a terminal may be typing an answer.
+            if os.isatty(2) and (self._spinners or not names):
+                continue
+            line = f"boulder: still running after {time.monotonic() - start:.0f} s"
+            with suppress(OSError):
+                _write(sys.stderr, escaped(f"{line}: {named(names, 3)}" if names else line) + "\n")
 
 
-def _started_display() -> "rich.progress.Progress":
+def _started_spinners() -> "rich.progress.Progress":
     from rich import progress
 
     name = progress.TextColumn("{task.description}", markup=False)
-    columns = progress.SpinnerColumn(finished_text="·"), name, progress.TimeElapsedColumn()
+    columns = progress.SpinnerColumn(), name, progress.TimeElapsedColumn()
     display = progress.Progress(
         *columns, transient=True, redirect_stdout=False, redirect_stderr=False
     )

@@ -99,6 +99,7 @@ def with_next_step(report: Report, repo: Repo, tree: Tree | None = None) -> Repo
 def with_advice(report: Report, advice: Advice) -> Report:
     if advice.why:
         report.gap().line(advice.why)
+    report.data["beforeNext"] = advice.why
     return report.next(advice.command)
 
 

@@ -34,12 +34,13 @@ from boulder.repo.patterns import literal_pattern
 from boulder.repo.process import Progress
 from boulder.repo.tree import FrozenTree, Scanner, Tree
 from boulder.runs.base import base_of, base_to_compare, covering_records, policy_at
+from boulder.runs.plan import plan_of
 from boulder.runs.recorded import recorded_run
 from boulder.runs.repo import Repo
 from boulder.runs.required import Required
 from boulder.runs.results import result_of, store_result
 from boulder.runs.run import Run
-from boulder.runs.scope import changed_work
+from boulder.runs.scope import changed_work, check_scope
 from boulder.scrutiny.passes import remember, running_tests
 from boulder.scrutiny.scrutinize import Scrutinized, Terms, scrutinize, used_stale_files
 from boulder.scrutiny.watch import StaleWatch
@@ -72,11 +73,11 @@ def verify(
     )
     if call.dry_run:
         return _preview(call.repo, flags)
-    with call.progress() as progress:
-        verifying = _Verification(call.repo, call.scanner, flags, progress)
-        with call.scanner.frozen() as tree:
-            outcomes = verifying.run_checks(tree)
-        found = verifying.question_the_change(tree, outcomes)
+    verifying = _Verification(call.repo, call.scanner, flags, call.live)
+    with call.scanner.frozen() as tree:
+        verifying.hold_to_scope(tree)
+        outcomes = verifying.run_checks(tree)
+    found = verifying.question_the_change(tree, outcomes)
     result = verifying.judge(tree, outcomes, found)
     path, is_signed = verifying.sign(tree, outcomes, result)
     return verifying.report(tree, outcomes, found, result, path, is_signed)
@@ -134,6 +135,12 @@ class _Verification:
         self.cleaner = Cleaner(repo.root, scan=self.required.checks.keys() != repo.checks.keys())
         self.title = headline(self.cleaner.clean(self.run.task)) if self.run else "Boulder verify"
         self._reuse: ReusingExecutor | None = None
+
+    def hold_to_scope(self, tree: Tree) -> None:
+        """With --record, refuse a change that leaves its plan before any check has run."""
+        repo, run = self.repo, self.run
+        if run and self.flags.record:
+            check_scope(repo, run, plan_of(repo, run), changed_work(repo, run, tree))
 
     def run_checks(self, tree: FrozenTree) -> list[Outcome]:
         """Get each check's outcome in the cheapest sound way: settled, left out, reused or run."""
@@ -230,6 +237,8 @@ class _Verification:
         notes += [outcome.note for outcome in outcomes if outcome.note] + tree.notes
         if not is_signed:
             notes.append(f"The result is unsigned: {why_no_key()}.")
+        if self.flags.record and judged.is_failure:
+            notes.append("It did not pass, so nothing was recorded.")
         document = _document(repo, outcomes, notes) | {
             "result": result.result,
             "verdict": judged.kind,

@@ -85,6 +85,8 @@ def check_change(
         submission = replace(submission, earlier_passes=earlier)
         if preview:
             submission = _with_local_results(submission, repo, keys)
+        elif local := repo.results.for_tree(tree.id, {}):
+            submission = replace(submission, unrecorded=local[-1].result)
         submission = _with_bases(submission, ComparedBase(git, fork), Contents(tree))
         submission = _with_edits(submission, scanner.git, fork, tree)
         seen = [

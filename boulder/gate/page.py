@@ -56,7 +56,6 @@ _VERDICTS: dict[ReviewVerdict, tuple[str, str]] = {
 _ALERTS = {
     "gate.base_missing": "No base",
     "gate.callee_changed": "Check's script changed",
-    "gate.caveat": "Caveat",
     "gate.check_changed": "Check redefined",
     "gate.check_dropped": "Check dropped",
     "gate.definition_differs": "Another command ran",
@@ -148,7 +147,7 @@ def _markdown_list(items: list[Item]) -> str:
     return "\n".join(lines)
 
 
-# Look at first.
+# Look at first: only what a reader can act on. What the tools cannot see is a fact of the change.
 
 
 def _points(review: Review) -> Iterator[Item]:
@@ -163,7 +162,6 @@ def _points(review: Review) -> Iterator[Item]:
         yield Item("Outside the planned scope", f"{codes(review.outside_scope, _MOST_TO_ACCEPT)}.")
     yield from _cut(list(_alerts(review)), _MOST_TO_ACCEPT)
     yield from _concerns(review)
-    yield from _cut([Item("Could not be examined", message(each)) for each in review.unknown])
 
 
 def _unpassed(row: CheckRow) -> Item:
@@ -202,7 +200,7 @@ def _accepted(point: Item) -> Item:
 
 def _alerts(review: Review) -> Iterator[Item]:
     for alert in review.alerts:
-        if alert.message:
+        if alert.message and alert.id != "gate.caveat":
             point = Item(
                 _ALERTS.get(alert.id, "Merge rule"), message(alert.message), alert.blocking
             )
@@ -302,6 +300,8 @@ def _test_facts(review: Review) -> Iterator[Item]:
     yield Item("Tests removed", codes(review.removed, 2 * _MOST_NAMES))
     yield Item("Changed lines run by tests", _lines_run(review))
     yield Item("Changed, and run by no check", codes(review.unexercised, 2 * _MOST_NAMES))
+    yield from _rows("Could not be examined", [message(each) for each in review.unknown])
+    yield from _rows("Caveat", [message(a.message) for a in review.alerts if a.id == "gate.caveat"])
     ran_tests = any(row.tests and not row.earlier for row in review.checks)
     if ran_tests and review.base is None and review.verdict in ("verified", "unconfirmed"):
         yield Item("Not examined", "whether the old tests still pass on the new code")

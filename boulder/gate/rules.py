@@ -53,6 +53,7 @@ class Submission:
     records: Sequence[Record] = ()  # those in the change's tree
     inherited: frozenset[str] = frozenset()  # the ids of those that the base already had
     pipeline: Sequence[Record] = ()  # what this pipeline's own jobs saw
+    unrecorded: Result | None = None  # this machine's last result for the tree; no evidence
     earlier_passes: Mapping[str, Record] = field(default_factory=dict)  # on the same inputs
     # For each check, the commits that it cannot tell from the base. None if it cannot tell the
     # change itself from the base, so that there is nothing to compare.
@@ -294,11 +295,17 @@ def _why_not_passed(submission: Submission, name: str) -> Finding:
 def _why_no_result(submission: Submission) -> Finding:
     if untrusted := submission.for_this_tree(submission.records):
         return _why_untrusted(submission, untrusted[-1])
+    rule, what = "gate.no_result", "There is no result for this change."
+    fix = "Run `boulder verify --record`, and commit the record."
     if trees := [r.tree for r in (*submission.own, *submission.pipeline) if r.result]:
+        rule = "gate.stale"
         what = f"The evidence is for tree {trees[-1][:12]}, not {submission.tree[:12]}."
-        return Finding("gate.stale", what, "Verify again.")
-    fix = "Run `boulder verify --record` and commit it."
-    return Finding("gate.no_result", "There is no result for this change.", fix)
+    if submission.unrecorded:
+        last = verdict_of(submission.unrecorded, submission.policy, None)
+        what = f"Nothing is recorded for this tree, whose last verify {last.why or 'passed'}."
+        if last.is_failure:
+            fix = f"Mend that first. {fix}"
+    return Finding(rule, what, fix)
 
 
 def _why_untrusted(submission: Submission, record: Record) -> Finding:

@@ -69,9 +69,14 @@ def test_nox_writes_the_same_result_and_fails_when_it_fails(wired):
 
 
 @pytest.mark.interop
-def test_next_keeps_the_boulder_command_where_tasks_py_has_its_own(wired):
-    wired.append("tasks.py", "\nfrom invoke import task\n@task\ndef record(c): pass\n")
-    assert wired.run("invoke", "verify").ok().lines[-1] == "next: boulder record"
+def test_a_name_that_tasks_py_has_taken_gets_a_prefix(wired):
+    own = "@task(aliases=['record'])\ndef plan(c): print('mine')\n@task\ndef profile(c): pass\n"
+    wired.append("tasks.py", f"\nfrom invoke import task\n{own}")
+    assert wired.run("invoke", "plan").ok().out == "mine\n"
+    said = wired.run("invoke", "intake", "A task", "boulder-plan", "boulder-profile.list").ok()
+    assert {"next: invoke boulder-plan", "next: invoke execute"} <= set(said.lines)
+    assert "ops-default" in said.out
+    assert "recorded: verified" in wired.run("invoke", "verify", "boulder-record").ok().lines
 
 
 def test_every_command_is_an_invoke_task(wired):

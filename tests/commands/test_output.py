@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 
 import pytest
 from rich.cells import cell_len
@@ -22,6 +23,41 @@ def test_a_locale_that_cannot_spell_a_check_is_named_with_its_remedy(project):
     ascii_only = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
     project.run("boulder", "verify", env=ascii_only | {"PYTHONUTF8": "1"}).ok()
     project.run("boulder", "verify", env=ascii_only).refused("io.failed", "ascii", "PYTHONUTF8=1")
+
+
+IMPATIENT = "import boulder.commands.output as output\noutput.QUIET_SECONDS = 0.01\n"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "python impatient.py verify --json",
+        pytest.param("invoke verify --json", marks=pytest.mark.interop),
+        pytest.param("nox -s verify -- --json", marks=pytest.mark.interop),
+    ],
+)
+def test_a_check_that_hangs_is_named_on_stderr_again_and_again(project, tmp_path, line):
+    err = tmp_path / "err"
+    twice = f"test $(grep -c 'still running after .* s: hangs' {err}) -ge 2"
+    project.checks(hangs={"run": f"until {twice}; do sleep 0.01; done", "timeout": 60})
+    project.write("impatient.py", f"{IMPATIENT}import boulder.cli\nexit(boulder.cli.main())")
+    project.write("tasks.py", f"{IMPATIENT}import boulder\nboulder.add_tasks(globals())")
+    project.write("noxfile.py", f"{IMPATIENT}import boulder\nboulder.add_session()")
+    project.commit()
+    assert project.run("sh", "-c", f"{line} 2> {err}").ok().json["result"] == "PASSED"
+
+
+def test_any_slow_command_says_that_it_is_alive(project):
+    waiting = project.start(
+        "python",
+        "-c",
+        f"{IMPATIENT}import boulder.cli\nboulder.cli.main()",
+        "intake",
+        "-",
+        stdin=subprocess.PIPE,
+    )
+    assert re.fullmatch(r"boulder: still running after \d+ s\n", waiting.stderr.readline())
+    assert "next: boulder plan" in waiting.communicate("A task")[0]
 
 
 def test_a_log_cannot_give_commands_to_a_ci_runner(project):

@@ -47,6 +47,22 @@ def test_no_result_then_an_honest_one_then_a_stale_one(change):
     assert gate(change) == ["stale"]
 
 
+def test_the_gate_says_why_a_verify_left_no_record(change):
+    def reason():
+        findings = change.json("evidence", "check", "--base", "main", code=1)["findings"]
+        return findings[0]["message"]
+
+    assert "There is no result" in reason()
+    change.boulder("verify").ok()
+    assert "whose last verify passed. Run `boulder verify --record`" in reason()
+    for _ in ("with no record", "with a stale one"):
+        change.write("calc.py", "broken")
+        assert "nothing was recorded" in change.boulder("verify", "--record").ok(1).out
+        assert "whose last verify FAILED (adds). Mend that first." in reason()
+        change.write("calc.py", f"{ADDS}# mended\n")
+        seal(change)
+
+
 @pytest.mark.parametrize(
     ("source", "findings"), [(ADDS + "# fine\n", []), ("broken", ["failed"] * 3)]
 )

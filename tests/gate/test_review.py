@@ -161,6 +161,14 @@ def test_the_audit_keeps_the_works_findings_beside_cis_later_pass():
     assert (found.concerns, found.waivers[0].reason, found.base) == ([AWARE], WAIVER.reason, "base")
 
 
+def test_what_the_tools_cannot_see_is_nothing_to_look_at():
+    limited = looked(unknown=["No coverage tool."]).replace(caveats=["A filter changes a.ipynb."])
+    text = review_text(review(record(limited)))
+    assert text.startswith("### Verified\n")
+    assert "Look at first" not in text
+    assert all(words in text for words in ("No coverage tool.", "A filter changes"))
+
+
 def test_a_jobs_own_summary_has_the_findings_too():
     text = result_text(
         looked(BLOCKING, proved=[BLOCKING.test], unknown=["No coverage tool."]), "A task"

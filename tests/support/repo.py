@@ -26,6 +26,10 @@ class Done:
     out: str
     err: str
 
+    def __post_init__(self):
+        # On a busy machine any command may be slow enough to say so.
+        self.err = re.sub(r"(?m)^boulder: still running after .*\n", "", self.err)
+
     def ok(self, code=0):
         assert self.code == code, self.out + self.err
         return self
@@ -100,8 +104,8 @@ class Repo:
         )
         return Done(done.returncode, *(text.decode() for text in (done.stdout, done.stderr)))
 
-    def start(self, *argv):
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    def start(self, *argv, stdin=None):
+        pipes = {"stdin": stdin, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen(argv, cwd=self.root, text=True, start_new_session=True, **pipes)
 
     def boulder(self, *args, stdin=b""):

@@ -167,8 +167,7 @@ def send(
         outgoing.check_approval(approval_code)
         sent = Sent("dry-run")
     else:
-        with call.progress() as progress:
-            sent = send(outgoing, approval_code, progress)
+        sent = send(outgoing, approval_code, call.live)
 
     data = {
         "delivery": sent.delivery,

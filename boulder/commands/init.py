@@ -268,7 +268,7 @@ def tasks_wiring(root: Path) -> Wiring:
     file = _TASKS_PACKAGE if (root / _TASKS_PACKAGE).is_file() else "tasks.py"
     source, ours = _source(root / file), {words.split()[0] for words in COMMANDS}
     notes = [
-        f'{file} has its own "{name}" task, which stays. Use `boulder {name}` for Boulder\'s.'
+        f'{file} has its own "{name}" task, which stays. Boulder\'s is "boulder-{name}".'
         for name in declared_names(source or "", "task")
         if name in ours
     ]

@@ -13,7 +13,7 @@ from boulder.commands.workflow import load_workflow
 from boulder.errors import EXIT_WAITING, named, wrong_usage
 from boulder.evidence.records import headline
 from boulder.handoff.replies.plans import plan_in
-from boulder.handoff.routes import Handoff, route_of, take_route
+from boulder.handoff.routes import Handoff, Route, route_of, take_route
 from boulder.repo import limits
 from boulder.repo.patterns import checked_pattern, literal_pattern
 from boulder.runs import critic
@@ -61,8 +61,7 @@ def plan(
     # The scope is noted before it grows. This also reports a broken plan before a slow proof runs.
     if proposed is None and (written := written_plan(repo, run)):
         repo.runs.update(run, lambda now: now.with_scope(written.allow))
-    with call.progress() as progress:
-        proofs = [see_red(repo, run, each, progress) for each in prove]
+    proofs = [see_red(repo, run, each, call.live) for each in prove]
 
     with repo.state.lock():
         before, inputs = run, own_input(repo, from_)
@@ -206,7 +205,7 @@ def _report_without_run(repo: Repo, *, local: bool) -> Report:
     profile = repo.profile(None)
     route = route_of(repo, profile, "plan", local=local)
     report = Report({"run": None, "profile": profile.id, "route": asdict(route)})
-    report.field("profile", profile.id).field("plan lane", route.description)
+    _add_route(report.field("profile", profile.id), repo, route)
     return with_next_step(report.line("No run is open."), repo)
 
 
@@ -254,11 +253,17 @@ def _proof_line(proof: Proof) -> str:
     return f"{proof.command}  (pinned none: no test file was found, so an edit to one goes unseen)"
 
 
+def _add_route(report: Report, repo: Repo, route: Route) -> None:
+    """Say who does a lane's work, unless no profile was chosen and no adapter takes part."""
+    if route.kind != "local" or repo.profile(repo.runs.current()).source != "built-in":
+        report.field(f"{route.lane} lane", route.description)
+
+
 def with_handoff(report: Report, repo: Repo, handoff: Handoff, verb: str) -> Report:
     """Add a lane's route to a report, with its packet and what to do with that."""
     route = handoff.route
     if route.lane == verb or route.kind != "local":
-        report.field(f"{route.lane} lane", route.description)
+        _add_route(report, repo, route)
     if handoff.problem:
         report.notes([f"No packet was made for {route.adapter}: {handoff.problem}"])
     if not handoff.packet:

@@ -14,7 +14,7 @@ from boulder.hooks.call import HookCall, roots_above, rules_of, run_nothing_from
 from boulder.repo import limits
 from boulder.repo.git import filter_drivers, reader
 from boulder.repo.index import set_entries, write_tree
-from boulder.repo.patterns import Patterns
+from boulder.repo.patterns import Scope
 from boulder.repo.tree import Outputs, Scanner, Tree, scanning
 from boulder.repo.workspace import RESULTS, State
 from boulder.runs.edit_rules import HOOK_STATE, write_hook_state
@@ -99,7 +99,7 @@ def _about_the_run(repo: "Repo") -> Iterator[str]:
     allow = rules_of(repo.root).allow
     yield f"Open run {run.id}: {_one_line(run.task)}"
     yield f"Scope: {_one_line(named(allow)) or 'any file that is not protected'}"
-    lessons, scope = lessons_on(repo, run.files), Patterns(allow)
+    lessons, scope = lessons_on(repo, run.files), Scope(allow)
     if allow:
         lessons += [each for each in all_lessons(repo) if any(f in scope for f in each.files)]
     for text in list(dict.fromkeys(lesson.text for lesson in lessons))[:_MOST_LESSONS]:

@@ -84,6 +84,13 @@ class Patterns:
         return text.lower() if self._ignore_case else text
 
 
+class Scope(Patterns):
+    """The files that a plan's `allow` lets change."""
+
+    def __init__(self, allow: Iterable[str], *, known: Translations | None = None) -> None:
+        super().__init__(with_contents(allow), known=known)
+
+
 class Protected:
     """What no packet may name: the built-in list, which `!` cannot lift, and a project's own."""
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from boulder.errors import BoulderError, named
 from boulder.languages import is_code, is_test, language_of
-from boulder.repo.patterns import Patterns, ProtectedFromChange, is_protected
+from boulder.repo.patterns import ProtectedFromChange, Scope, is_protected
 from boulder.runs.lessons import Lesson, lessons_on
 from boulder.runs.plan import Plan
 from boulder.runs.repo import Repo
@@ -65,7 +65,7 @@ def _on_intent(plan: Plan, run: Run) -> Found:
 
 
 def _on_scope(root: Path, plan: Plan, protected: ProtectedFromChange) -> Found:
-    allowed = Patterns(plan.allow)
+    allowed = Scope(plan.allow)
     if "any-file" in allowed and "any/folder/file.any" in allowed:
         yield "critic.unbounded_scope", "The scope allows every file."
     if risky := [p for p in plan.allow if p[0] != "!" and _names_protected(root, p, protected)]:
@@ -93,7 +93,7 @@ def _on_code(plan: Plan, run: Run) -> Found:
     paths = [pattern for pattern in plan.allow if pattern[0] != "!"] or plan.files
     # A pattern such as src/** has no language, and may hold code.
     has_code = any(is_code(p) or not (language_of(p) or _DOCS.search(p)) for p in paths)
-    allowed = Patterns(plan.allow)
+    allowed = Scope(plan.allow)
     may_change = [*paths, *(file for file in plan.files if file in allowed)]
     if has_code and not run.proofs and not any(map(is_test, may_change)):
         yield "critic.no_test", "The plan changes code, but no test."

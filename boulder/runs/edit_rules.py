@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from boulder.errors import BoulderError
 from boulder.repo import limits
 from boulder.repo.files import read_file, write_file
-from boulder.repo.patterns import TOOL_CACHES, Patterns, ProtectedFromChange, Translations
+from boulder.repo.patterns import TOOL_CACHES, Patterns, ProtectedFromChange, Scope, Translations
 from boulder.repo.workspace import RESULTS, RUNS, State
 from boulder.version import VERSION
 
@@ -54,7 +54,7 @@ class EditRules(NamedTuple):
         return ProtectedFromChange(*self.protected, known=self.translations)
 
     def allowed_paths(self) -> Patterns:
-        return Patterns(self.allow, known=self.translations)
+        return Scope(self.allow, known=self.translations)
 
     def cache_paths(self) -> Patterns:
         return Patterns(TOOL_CACHES, known=self.translations)

@@ -16,7 +16,7 @@ from boulder.languages import is_code, is_test
 from boulder.redaction.redactor import Cleaner
 from boulder.repo import limits
 from boulder.repo.documents import decode, read_toml
-from boulder.repo.patterns import Patterns
+from boulder.repo.patterns import Scope
 from boulder.runs.repo import Repo
 from boulder.runs.run import Run
 from boulder.schema import TypedModel, fold, map_strings
@@ -122,7 +122,7 @@ def draft(repo: Repo, run: Run) -> Plan:
 
 def coding_steps(task: str, files: Sequence[str], run: Run) -> list[str]:
     """Return steps that name only files in scope, and ask for no test once there is a proof."""
-    allowed = Patterns(run.allow or ["**"])
+    allowed = Scope(run.allow or ["**"])
     in_scope = [file for file in files if file in allowed]
     pinned = [path for proof in run.proofs for path in proof.files]
     tests = [file for file in in_scope if is_test(file)]
@@ -144,7 +144,7 @@ def _likely_files(repo: Repo, run: Run) -> list[str]:
     """Return the ranked files that are in scope, then those that the scope names outright."""
     if not run.allow:
         return run.files
-    allowed, protected = Patterns(run.allow), repo.protected(run)
+    allowed, protected = Scope(run.allow), repo.protected(run)
     named = [pattern.removeprefix("./").lstrip("/") for pattern in run.allow]
     files = [*run.files, *(path for path in named if os.path.isfile(repo.root / path))]
     return [file for file in dict.fromkeys(files) if file in allowed and file not in protected]

@@ -19,7 +19,7 @@ from boulder.evidence.statements import ScopeNote, Widening
 from boulder.languages import is_code
 from boulder.repo import limits
 from boulder.repo.files import peek
-from boulder.repo.patterns import Patterns, ProtectedFromChange
+from boulder.repo.patterns import ProtectedFromChange, Scope
 from boulder.repo.tree import Tree
 from boulder.repo.workspace import RUNS
 from boulder.runs.base import base_of, policy_at
@@ -76,7 +76,7 @@ def outside_scope(
 ) -> list[str]:
     if not allow:
         return []
-    allowed = Patterns(allow)
+    allowed = Scope(allow)
     return [path for path in paths if path not in allowed and path not in implied]
 
 

@@ -28,6 +28,7 @@ WORKFLOW_FILE = ".github/workflows/boulder.yml"
 
 _SOURCE_VARIABLE = "BOULDER_SOURCE"
 _MOST_SHARDS = 256  # GitHub's limit for one matrix
+_MOST_MINUTES = 360  # and for one job
 _LANGUAGE, _TOOL, _PROJECT = range(3)  # the order in which a job installs them
 _FOR_CHECKS = ("test", "tests", "testing", "dev", "lint", "typing")
 _REQUIREMENTS = re.compile(
@@ -48,6 +49,15 @@ _WITH_NO_LOCK = {
     "bun": "bun install --no-save",
 }
 _PNPM_FOR_LOCK_VERSION = {"5": "7", "6": "8", "9": "10"}
+_WITH_LFS = """\
+          lfs: true
+      - name: Fetch the base's files from Git LFS
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          base=$(git rev-parse "$BOULDER_BASE")
+          git -c 'credential.helper=!gh auth git-credential' lfs fetch origin "$base"
+"""
 
 
 class _Step(NamedTuple):
@@ -64,11 +74,14 @@ def github_workflow(repo: Repo, checks: Mapping[str, Check]) -> tuple[str, list[
         message = f"GitHub takes at most {_MOST_SHARDS} shards. Require fewer checks, or join some."
         raise BoulderError("config.invalid", message)
     source, names = _own_source(), [_hex_escaped(name) for name in shards]
+    layout = Layout(repo.root)
     fills = {
+        "@MINUTES@": str(_minutes(checks)),
+        "@LFS@\n": _WITH_LFS if _uses_lfs(layout) else "",
         "@SOURCE@": _quoted(source or ""),
         "@BRANCH@": dump_json(_default_branch(repo)),
         "@CHECKS@": f"[{', '.join(map(dump_json, names or ['tests']))}]",
-        "@SETUP@\n": _setup(Layout(repo.root), checks, shards),
+        "@SETUP@\n": _setup(layout, checks, shards),
         "@CHECK@": '"$BOULDER_CHECK"' if names == shards else '"$(printf %b "$BOULDER_CHECK")"',
     }
     text = re.sub("|".join(fills), lambda slot: fills[slot[0]], template("github.yml"))
@@ -77,6 +90,17 @@ def github_workflow(repo: Repo, checks: Mapping[str, Check]) -> tuple[str, list[
         why = "GitHub cannot reach this copy of Boulder."
         notes.append(f"Fill in {_SOURCE_VARIABLE} in {WORKFLOW_FILE}: {why}")
     return text, notes
+
+
+def _minutes(checks: Mapping[str, Check]) -> int:
+    """Return a shard's limit: an hour, or the time for the slowest check and its trials."""
+    longest = max((check.timeout or 0 for check in checks.values()), default=0)
+    return min(max(60, round(5 * longest / 60)), _MOST_MINUTES)
+
+
+def _uses_lfs(layout: Layout) -> bool:
+    attributes = [each.text(".gitattributes") for each in layout.folders_with(".gitattributes")]
+    return any(re.search(r"(?m)^[^#\n]*\sfilter=lfs\b", text) for text in attributes)
 
 
 def _default_branch(repo: Repo) -> str:

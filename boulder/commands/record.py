@@ -4,7 +4,6 @@ import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain
 from typing import Annotated, Any
 
 from boulder.commands.command import Call, command
@@ -15,10 +14,10 @@ from boulder.evidence.keys import signing_key, why_no_key
 from boulder.evidence.records import sign
 from boulder.evidence.statements import Change, RunRecord, statement
 from boulder.evidence.store import distrust
-from boulder.gate.describe import describe
+from boulder.gate.describe import describe, with_file_digests
 from boulder.gate.summary import pull_request_page
 from boulder.handoff import applying
-from boulder.repo.fingerprints import file_digests, fingerprint
+from boulder.repo.fingerprints import fingerprint
 from boulder.repo.git import Git
 from boulder.repo.tree import Tree, scanning
 from boulder.repo.workspace import Workspace
@@ -86,10 +85,8 @@ def seal(repo: Repo, decisions: Sequence[str] = (), lessons: Sequence[str] = ())
             _hold_to_plan(repo, run, tree)
         content = describe(repo, run, tree, changed, verified.result, decisions, lessons, earlier)
         content = _with_fingerprints(repo, scanner.git, content, base, tree)
-        # These let the gate tell the run's own edit of a file from a later one.
         if run and (paths := policy_at(repo, base).needing_a_run(changed)):
-            found = file_digests(scanner.git, [each.base for each in content.changes], tree, paths)
-            content = content.replace(file_digests=sorted(chain(*found.values())))
+            content = with_file_digests(repo, scanner, content, tree, paths)
 
         # Signing over an unsigned result would vouch for a file that anything could have written.
         sealed = _write(repo, run, tree, content, may_sign=verified.status == "trusted")

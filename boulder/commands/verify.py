@@ -30,10 +30,17 @@ from boulder.isolation import asked_for
 from boulder.languages import is_code
 from boulder.redaction.redactor import Cleaner
 from boulder.repo.git import is_tracked, visible_files
+from boulder.repo.history import tree_ids
 from boulder.repo.patterns import literal_pattern
 from boulder.repo.process import Progress
 from boulder.repo.tree import FrozenTree, Scanner, Tree
-from boulder.runs.base import base_of, base_to_compare, covering_records, policy_at
+from boulder.runs.base import (
+    base_of,
+    base_to_compare,
+    covering_records,
+    policy_at,
+    start_of_unshared_work,
+)
 from boulder.runs.plan import plan_of
 from boulder.runs.recorded import recorded_run
 from boulder.runs.repo import Repo
@@ -76,6 +83,7 @@ def verify(
     verifying = _Verification(call.repo, call.scanner, flags, call.live)
     with call.scanner.frozen() as tree:
         verifying.hold_to_scope(tree)
+        verifying.reach_unpushed_commits(tree)
         outcomes = verifying.run_checks(tree)
     found = verifying.question_the_change(tree, outcomes)
     result = verifying.judge(tree, outcomes, found)
@@ -134,6 +142,7 @@ class _Verification:
         # A run's own commands were typed, and so may hold any vendor's secret.
         self.cleaner = Cleaner(repo.root, scan=self.required.checks.keys() != repo.checks.keys())
         self.title = headline(self.cleaner.clean(self.run.task)) if self.run else "Boulder verify"
+        self.notes: list[str] = []
         self._reuse: ReusingExecutor | None = None
 
     def hold_to_scope(self, tree: Tree) -> None:
@@ -141,6 +150,17 @@ class _Verification:
         repo, run = self.repo, self.run
         if run and self.flags.record:
             check_scope(repo, run, plan_of(repo, run), changed_work(repo, run, tree))
+
+    def reach_unpushed_commits(self, tree: FrozenTree) -> None:
+        """Where HEAD is the base and nothing differs from it, take its unpushed commits."""
+        repo, flags = self.repo, self.flags
+        if flags.base or flags.no_scrutiny or not (start := start_of_unshared_work(repo, self.run)):
+            return
+        if self.base and tree_ids(tree.git, [self.base]) == [tree.id]:
+            self.base, self.policy = start, policy_at(repo, start)
+        else:
+            what = "Only the edits since HEAD count as the change."
+            self.notes.append(f"{what} For unpushed commits too, pass `--base {start[:12]}`.")
 
     def run_checks(self, tree: FrozenTree) -> list[Outcome]:
         """Get each check's outcome in the cheapest sound way: settled, left out, reused or run."""
@@ -233,7 +253,7 @@ class _Verification:
         repo = self.repo
         judged = verdict_of(result, self.policy, [self.base] if self.base else None)
         _log.debug("tree %s: %s", tree.id, judged.kind)
-        notes = _notes_on_setup(repo, tree.paths)
+        notes = self.notes + _notes_on_setup(repo, tree.paths)
         notes += [outcome.note for outcome in outcomes if outcome.note] + tree.notes
         if not is_signed:
             notes.append(f"The result is unsigned: {why_no_key()}.")
@@ -249,7 +269,7 @@ class _Verification:
             "caveats": result.caveats,
             "problems": result.problems,
             "scrutiny": result.scrutiny and result.scrutiny.to_json(),
-            "scrutinyNotRun": found if isinstance(found, str) else None,
+            "scrutinyNotRun": _why_not_compared(found),
             "waivers": [waiver.to_json() for waiver in result.waivers],
         }
         report = with_outcomes(Report(document), repo, outcomes)
@@ -406,13 +426,18 @@ def _add_record(report: Report, repo: Repo, base: str | None) -> dict[str, Any]:
     return sealed_json(sealed, page)
 
 
-def _add_scrutiny(report: Report, found: Scrutinized | str) -> None:
+def _why_not_compared(found: Scrutinized | str) -> str | None:
     if isinstance(found, str):
-        report.field("scrutiny", faint(f"not run: {found}"))
-        return
+        return found
     if found.is_unchanged:
         same = f"nothing differs from {found.scrutiny.base[:12]}, so nothing was compared"
-        report.field("scrutiny", f"{same}. For committed work, pass `--base REF`.")
+        return f"{same}. For committed work, pass `--base REF`"
+    return None
+
+
+def _add_scrutiny(report: Report, found: Scrutinized | str) -> None:
+    if isinstance(found, str) or found.is_unchanged:
+        report.field("scrutiny", f"not run: {_why_not_compared(found)}")
         return
     concerns = found.scrutiny.concerns
     for concern in concerns[:_MOST_CONCERNS]:

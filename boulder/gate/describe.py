@@ -7,14 +7,16 @@ from typing import Any
 from boulder.config.project import Check
 from boulder.errors import BoulderError
 from boulder.evidence.statements import FailureNote, ProofNote, Result, RunRecord, SendNote, Waiver
+from boulder.evidence.store import committed_records
 from boulder.handoff.outbox import Outbox
 from boulder.profiles.models import Profile
 from boulder.redaction.redactor import Cleaner
+from boulder.repo.fingerprints import edits_by_file, file_digests
 from boulder.repo.history import is_ancestor
-from boulder.repo.tree import Tree
+from boulder.repo.tree import Scanner, Tree
 from boulder.runs import critic
 from boulder.runs.plan import Plan, written_plan
-from boulder.runs.recorded import proofs_in
+from boulder.runs.recorded import authors_keys, proofs_in
 from boulder.runs.repo import Repo
 from boulder.runs.run import EarlierRecord, Run
 from boulder.runs.scope import scope_note, work_among
@@ -63,6 +65,43 @@ def describe(
     if earlier:
         content = _going_on_from(earlier, content)
     return content.replace(lane_evidence=_lane_evidence(profile, content, run, plan))
+
+
+def with_file_digests(
+    repo: Repo, scanner: Scanner, content: RunRecord, tree: Tree, paths: list[str]
+) -> RunRecord:
+    """Add the digests by which the gate knows how a run left the files under `require-run`.
+
+    Where the branch had edited a file outside any run, they cover only this run's own edits.
+    """
+    git, start = scanner.git, content.change.base if content.change else None
+    bare = _edited_without_a_run(repo, scanner, start, paths) if start else []
+    whole = [path for path in paths if path not in bare]
+    found = file_digests(git, [each.base for each in content.changes], tree, whole)
+    digests = [digest for each in found.values() for digest in each]
+    if start and bare:
+        digests += [d for path, d in edits_by_file(git, start, tree.id).items() if path in bare]
+    return content.replace(file_digests=sorted(digests))
+
+
+def _edited_without_a_run(repo: Repo, scanner: Scanner, start: str, paths: list[str]) -> list[str]:
+    """Return the paths that the branch had changed by `start`, and not as a run left them."""
+    git, point = scanner.git, repo.history.nearest_branch_point if repo.history else None
+    if point is None or point == start or not is_ancestor(git, point, start):
+        return []
+    before = scanner.of_commit(start)
+    edited = sorted(set(paths).intersection(before.differences(repo.tree_at(point))))
+    unmerged = set(repo.records.ids()).difference(committed_records(git, point))
+    records = repo.records.some(unmerged, authors_keys(git, point))
+    runs = [r.work for r in records if r.status == "trusted" and r.result and r.work and r.work.run]
+    known = file_digests(git, [point], before, edited)
+    return [path for path in edited if not any(_has_left(run, path, known[path]) for run in runs)]
+
+
+def _has_left(run: RunRecord, path: str, digests: set[str]) -> bool:
+    if run.file_digests is None:  # an earlier release names only the files
+        return path in run.changed_files
+    return not digests.isdisjoint(run.file_digests)
 
 
 def _texts_of_run(repo: Repo, run: Run, plan: Plan | None, changed: list[str]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ The rules of trust. tests/gate/test_rules.py holds each of them, under its numbe
 7.  Each waiver is shown, and needs a maintainer unless the policy takes the author's word. One
     that only an untrusted key has signed counts for nothing.
 8.  Policy is the base's, or the change's where that is stricter. Loosening it is a finding.
-9.  No protected path may change, and one under `require-run` must be as a recorded run left it.
+9.  No protected path may change, and one under `require-run` may only in recorded runs.
 10. A pass with files of the tree missing from the disk is a finding.
 11. A maintainer can accept what is a matter of judgment, but never a failed check, missing or
     altered evidence, or a key that the base does not trust.
@@ -484,7 +484,7 @@ def _paths_without_a_run(submission: Submission) -> Iterator[Finding]:
         undigested = [run for _, run in runs if run.file_digests is None]
         bare = [path for path in bare if not any(_has_changed(run, path) for run in undigested)]
     if bare:
-        what = f"`require-run` covers {named(bare)}, whose last edit is in no trusted run's record."
+        what = f"`require-run` covers {named(bare)}, with an edit that no trusted run recorded."
         fix = "Do the work in a run, from `boulder intake` to `boulder record`."
         yield Finding("gate.run_required", what, fix, acceptable=True)
 

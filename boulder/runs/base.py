@@ -17,6 +17,7 @@ from boulder.evidence.verdict import ComparedBase, verdict_of
 from boulder.repo.git import Git, require_repository
 from boulder.repo.history import default_tip, merge_base, require_commit, require_default_branch
 from boulder.repo.tree import Tree
+from boulder.repo.workspace import RECORDS
 from boulder.runs.repo import Repo
 from boulder.runs.run import Run
 
@@ -42,6 +43,22 @@ def base_to_compare(repo: Repo, run: Run | None, ref: str | None) -> str | None:
     if base != history.head:
         require_commit(history.git, base)
     return base
+
+
+def start_of_unshared_work(repo: Repo, run: Run | None) -> str | None:
+    """Where HEAD is the base, return the commit before those neither pushed nor recorded."""
+    history = repo.history
+    if run or not history or not history.head or not history.branch or history.branch_points:
+        return None
+    git, head = history.git, history.head
+    upstream = git.ask("for-each-ref", "--format=%(upstream)", f"refs/heads/{history.branch}")
+    tip = git.commit(upstream) if upstream else None
+    pushed = git.ask("merge-base", tip, head) if tip and tip != head else None
+    if pushed is None:
+        return None
+    recorded = git.ask("rev-list", "-1", "--first-parent", f"{pushed}..{head}", "--", RECORDS)
+    start = recorded or pushed
+    return None if start == head else start
 
 
 def tip_of(git: Git, base: str, ref: str | None) -> str:

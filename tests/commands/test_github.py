@@ -28,7 +28,7 @@ def steps_of(repo, files, shard):
     for path, text in files.items():
         repo.write(path, text)
     repo.boulder("init", "--bare", "--ci", "github").ok()
-    steps = yaml.safe_load(repo.read(WORKFLOW))["jobs"]["verify"]["steps"][4:-2]
+    steps = yaml.safe_load(repo.read(WORKFLOW))["jobs"]["verify"]["steps"][5:-2]
     due = [s for s in steps if evaluate(s.get("if", "always()"), {"matrix.check": shard})]
     return "\n".join(fill(step.get("run") or [step["uses"], step["with"]], {}) for step in due)
 
@@ -66,6 +66,27 @@ def test_a_shard_installs_only_its_own_project_and_its_folder_stays_text(repo):
     assert "setup-go" not in steps
     [enter] = [line for line in steps.splitlines() if line.startswith("cd ")]
     assert repo.run("bash", "-c", f"{enter}; pwd").ok().out == f"{repo.root}/{folder}\n"
+
+
+@pytest.mark.parametrize(
+    ("attributes", "has_lfs"),
+    [("*.bin filter=lfs diff=lfs -text\r\n", True), ("# *.bin filter=lfs\n*.py text\n", None)],
+)
+def test_jobs_are_bounded_cached_and_get_files_from_lfs(repo, attributes, has_lfs):
+    repo.write("data/.gitattributes", attributes)
+    repo.checks(slow={"run": "true", "timeout": 1800})
+    repo.boulder("init", "--bare", "--ci", "github").ok()
+    workflow = yaml.safe_load(repo.read(WORKFLOW))
+    jobs = workflow["jobs"]
+    assert jobs["verify"]["steps"][0]["with"].get("lfs") == has_lfs
+    assert [job["timeout-minutes"] for job in jobs.values()] == [150, 15, 15]
+    assert [name for name, job in jobs.items() if "actions/cache" in str(job)] == ["verify"]
+
+    def groups_of_two_runs(event):
+        group = workflow["concurrency"]["group"]
+        return len({fill(group, event | {"github.run_id": run}) for run in (1, 2)})
+
+    assert (groups_of_two_runs({"github.event.number": 7}), groups_of_two_runs({})) == (1, 2)
 
 
 def test_the_source_is_written_in_the_file_without_a_login(repo, monkeypatch):

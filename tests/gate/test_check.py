@@ -244,3 +244,21 @@ def test_require_run_sees_a_later_edit_on_a_stacked_branch_and_outlasts_a_rebase
     main.append("rates.txt", "21\n")
     seal(main)
     assert gate(main) == ["run_required"]
+
+
+@pytest.mark.parametrize(("is_first_in_a_run", "findings"), [(True, []), (False, ["run_required"])])
+def test_require_run_sees_an_earlier_edit_under_a_later_run(main, is_first_in_a_run, findings):
+    main.write("boulder.toml", 'require-run = ["rates.txt"]\n' + main.read("boulder.toml"))
+    main.write("rates.txt", "1\n")
+    main.commit()
+    main.git("switch", "-qc", "first")
+    if is_first_in_a_run:
+        main.boulder("intake", "Add a rate").ok()
+    main.append("rates.txt", "2\n")
+    seal(main)
+    main.git("switch", "-qc", "second")
+    for rate in "34":
+        main.boulder("intake", f"Add rate {rate}").ok()
+        main.append("rates.txt", f"{rate}\n")
+        seal(main)
+        assert gate(main) == findings

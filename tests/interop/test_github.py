@@ -182,5 +182,6 @@ def test_the_workflow_of_every_toolchain_passes_actionlint(repo, program):
     kinds = {"uv/": UV | {"uv.lock": ""}, "pip/": PIP, "${{ a }}/": GO, "rs/": CARGO}
     for folder, files in (kinds | {"js/": NODE | {"bun.lock": ""}}).items():
         write(repo, files, folder)
+    repo.write(".gitattributes", "*.bin filter=lfs\n")
     repo.boulder("init", "--ci", "github").ok()
     repo.run(program("actionlint"), WORKFLOW).ok()

@@ -75,3 +75,20 @@ def test_what_could_not_be_recorded_is_refused_before_the_checks_run(project, tm
     assert not ran.exists()
     assert project.json("verify", "--record", "--only", "lint", "--only", "style")["record"]
     assert ran.exists()
+
+
+def test_on_the_default_branch_unpushed_commits_are_compared(project):
+    clone, pushed = project.clone(), project.git("rev-parse", "HEAD")
+    assert "nothing was compared" in clone.json("verify")["scrutinyNotRun"]
+    clone.append("calc.py", "import sys\nif 'pytest' in sys.modules:\n    add = max\n")
+    clone.commit()
+    blocked = clone.json("verify", code=1)
+    assert (blocked["scrutiny"]["base"], blocked["scrutinyNotRun"]) == (pushed, None)
+    clone.write("notes.txt", "")
+    assert f"pass `--base {pushed[:12]}`" in clone.json("verify")["notes"][0]
+    clone.commit()
+    clone.boulder("verify", "--waive", "It is meant", "--record").ok()
+    recorded = clone.commit()
+    clone.append("calc.py", "# More.\n")
+    clone.commit()
+    assert clone.json("verify")["scrutiny"]["base"] == recorded

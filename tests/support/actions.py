@@ -20,6 +20,7 @@ _FUNCTIONS = {
     "cancelled": lambda: False,
     "contains": lambda items, item: item in items,
     "format": str.format,
+    "hashFiles": lambda *patterns: "0" * 64,
 }
 
 

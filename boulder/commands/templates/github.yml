@@ -19,6 +19,11 @@ on:
   push:
     branches: [@BRANCH@]
 
+concurrency:
+  # A pull request's new run ends its last one. No push is dropped, since each has to be signed.
+  group: boulder-${{ github.event.number || github.run_id }}
+  cancel-in-progress: true
+
 permissions:
   contents: read
 
@@ -32,6 +37,7 @@ env:
 jobs:
   verify:
     runs-on: ubuntu-latest
+    timeout-minutes: @MINUTES@
     strategy:
       fail-fast: false
       matrix:
@@ -45,6 +51,7 @@ jobs:
           fetch-depth: 0
           submodules: recursive
           persist-credentials: false
+@LFS@
       - &python
         uses: actions/setup-python@v7
         with:
@@ -61,6 +68,27 @@ jobs:
       - name: Allow the overlay
         # Trials run in a user namespace, which Ubuntu 24.04 denies. Without one they run in copies.
         run: sudo -n sysctl -e -w kernel.apparmor_restrict_unprivileged_userns=0 || true
+      - uses: actions/cache@v5
+        # Only downloads. A kept build or test result could stand in for the code under test.
+        with:
+          path: |
+            ~/.cache/pip
+            ~/.cache/uv
+            ~/.cache/pypoetry
+            ~/.npm
+            ~/.local/share/pnpm/store
+            ~/.cache/yarn
+            ~/.yarn/berry/cache
+            ~/.bun/install/cache
+            ~/.cargo/registry
+            ~/.cargo/git/db
+            ~/.m2/repository
+            ~/.gradle/caches/modules-2
+            ~/.gradle/wrapper
+          key: >-
+            boulder-${{ runner.os }}-${{ strategy.job-index }}-${{ hashFiles('**/*.lock', '**/*-lock.*',
+            '**/requirements*.txt', '**/pyproject.toml', '**/pom.xml', '**/*.gradle', '**/*.gradle.kts') }}
+          restore-keys: boulder-${{ runner.os }}-${{ strategy.job-index }}-
 @SETUP@
       - name: Verify
         env:
@@ -80,6 +108,7 @@ jobs:
     if: ${{ always() && github.event_name != 'push' }}
     needs: verify
     runs-on: ubuntu-latest
+    timeout-minutes: 15
     permissions:
       contents: read
       actions: read
@@ -141,6 +170,7 @@ jobs:
     if: ${{ github.event_name == 'push' }}
     needs: verify
     runs-on: ubuntu-latest
+    timeout-minutes: 15
     environment: boulder-signing
     permissions:
       contents: write

@@ -81,7 +81,7 @@ def _of_invoke(arguments: Sequence[str]) -> str | None:
     if arguments and ("--help" in (arguments[0], arguments[-1])):
         return None
     for position, word in enumerate(arguments):
-        parts = word.split(".")
+        parts = [part.removeprefix("boulder-") for part in word.split(".")]
         if "." in word and (name := " ".join(parts[-2:])) in PERSONS_COMMANDS:
             return f"boulder {name}"
         if found := _flagged(parts[-1], arguments[position + 1 :]):

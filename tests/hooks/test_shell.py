@@ -29,6 +29,8 @@ def is_denied(script):
         "python3.12 -P -m boulder verify --waive x",
         "python -mboulder handoff send",
         "invoke handoff.send",
+        "invoke boulder-handoff.send",
+        "invoke boulder-verify --waive x",
         "inv -e lint verify --waive x record",
         "python -m invoke evidence.trust me",
         "nox -s verify -- --waive x",

@@ -132,8 +132,9 @@ def _with_result(report: Report, result: Result) -> Report:
     for waiver in result.waivers:
         report.items(f"waived ({waiver.reason})", waiver.tests)
     if result.scrutiny:
+        concerns = result.scrutiny.concerns
         report.field("scrutinized against", result.scrutiny.base[:12])
-        report.items("concerns", [f"{c.id}: {c.message}" for c in result.scrutiny.concerns])
+        report.items("concerns", [f"{c.id}: {c.message} {c.place}".rstrip() for c in concerns])
         report.items("proved", result.scrutiny.proved, most=50)
     report.items("not checked out", result.absent, most=50).items("caveats", result.caveats)
     return report.items("problems", result.problems)

@@ -8,7 +8,7 @@ from boulder.text import escaped
 _NEXT = "next: "
 _COLOURS = {
     "32": "PASSED passed pass ready trusted verified verified-before-merge fresh sent done",
-    "33": "WARNED warn not-run needs-init unknown-key unsigned stale missing todo",
+    "33": "WARNED warn not-run needs-init unknown-key unsigned stale missing todo advice waived",
     "31": "FAILED failed fail timeout invalid no-record blocks",
 }
 
@@ -32,6 +32,11 @@ def faint(text: str) -> Styled:
 def verdict(word: str) -> Styled:
     """Colour a word green, yellow or red, by what it means."""
     return Styled(word, next((c for c, words in _COLOURS.items() if word in words.split()), ""))
+
+
+def diff_line(line: str) -> Styled:
+    """Colour a line that was taken out red, and one that was put in green. Others are faint."""
+    return Styled(line, {"-": "31", "+": "32"}.get(line[:1], "2"))
 
 
 class Report:

@@ -18,7 +18,7 @@ from boulder.checks.runners.junit import write_report
 from boulder.commands.command import Call, command
 from boulder.commands.outcomes import outcome_json, with_outcomes
 from boulder.commands.output import is_terminal
-from boulder.commands.report import Report, Styled, faint, verdict
+from boulder.commands.report import Report, Styled, diff_line, faint, verdict
 from boulder.commands.status import Advice, with_advice, with_next_step
 from boulder.config.project import MOST_JOBS, Check, configs_below, unread_configs_note
 from boulder.errors import EXIT_FAILED, BoulderError, named, wrong_usage
@@ -48,6 +48,7 @@ from boulder.runs.required import Required
 from boulder.runs.results import result_of, store_result
 from boulder.runs.run import Run
 from boulder.runs.scope import changed_work, check_scope
+from boulder.scrutiny.findings import ON_TEST_STRENGTH
 from boulder.scrutiny.passes import remember, running_tests
 from boulder.scrutiny.scrutinize import Scrutinized, Terms, scrutinize, used_stale_files
 from boulder.scrutiny.watch import StaleWatch
@@ -268,7 +269,7 @@ class _Verification:
             "absent": result.absent,
             "caveats": result.caveats,
             "problems": result.problems,
-            "scrutiny": result.scrutiny and result.scrutiny.to_json(),
+            "scrutiny": None if isinstance(found, str) else _scrutiny_json(found, self.cleaner),
             "scrutinyNotRun": _why_not_compared(found),
             "waivers": [waiver.to_json() for waiver in result.waivers],
         }
@@ -426,6 +427,15 @@ def _add_record(report: Report, repo: Repo, base: str | None) -> dict[str, Any]:
     return sealed_json(sealed, page)
 
 
+def _scrutiny_json(found: Scrutinized, cleaner: Cleaner) -> dict[str, Any]:
+    """Return what was signed, with each mutant's line before and after."""
+    document = found.scrutiny.to_json()
+    for concern, fields in zip(found.scrutiny.concerns, document["concerns"], strict=True):
+        if concern.id in (*ON_TEST_STRENGTH, "tests.weakened") and found.details[concern]:
+            fields["details"] = cleaner.clean(list(found.details[concern]))
+    return document
+
+
 def _why_not_compared(found: Scrutinized | str) -> str | None:
     if isinstance(found, str):
         return found
@@ -455,18 +465,16 @@ def _add_scrutiny(report: Report, found: Scrutinized | str) -> None:
 
 
 def _add_concern(report: Report, concern: Concern, details: Sequence[str]) -> None:
-    label = Styled("waived" if concern.waived else "advice", "33")
-    if concern.blocking:
-        label = Styled("blocks", "31")
-    place = f"{concern.path}:{concern.line}" if concern.path and concern.line else concern.path
-    report.gap().line(label, f"  {concern.id}  ", faint(place or ""))
+    label = "waived" if concern.waived else "advice"
+    label = "blocks" if concern.blocking else label
+    report.gap().line(verdict(label), f"  {concern.id}  ", faint(concern.place))
     message = concern.message
     if is_terminal():  # a program gets it on one line
         width = max(shutil.get_terminal_size().columns - 2, 40)
         message = textwrap.fill(message, width, break_long_words=False, break_on_hyphens=False)
     report.block(message)
     for line in details:
-        report.line("    ", faint(line))
+        report.line("    ", diff_line(line))
 
 
 def _add_summary(report: Report, scrutiny: Scrutiny) -> None:

@@ -30,6 +30,10 @@ class Concern(OpenModel):
     waived: bool = False
     digest: str | None = None
 
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}" if self.path and self.line else self.path or ""
+
 
 class Waiver(OpenModel):
     """A person's acceptance of some concerns.

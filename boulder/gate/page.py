@@ -17,6 +17,7 @@ from boulder.gate.review import (
     check_row,
     review_results,
 )
+from boulder.scrutiny.findings import ON_TEST_STRENGTH
 from boulder.text import counted, duration, tally
 
 # Each kind of thing is cut on its own, so that fifty concerns of one kind never hide a waiver.
@@ -209,13 +210,18 @@ def _alerts(review: Review) -> Iterator[Item]:
 
 def _concerns(review: Review) -> Iterator[Item]:
     for kind in dict.fromkeys(concern.id for concern in review.concerns):
-        label = _label(kind)
-        points = [
-            Item(label, _concern_line(c), c.blocking) for c in review.concerns if c.id == kind
-        ]
+        points = [_concern(c, review.quoted.get(c.place)) for c in review.concerns if c.id == kind]
         for point in _cut(points):
             # Only a maintainer can have let a blocking concern through the gate.
             yield _accepted(point) if point.blocking and review.verdict == "verified" else point
+
+
+def _concern(concern: Concern, quoted: str | None) -> Item:
+    if quoted is None or concern.id not in ON_TEST_STRENGTH:
+        return Item(_label(concern.id), _concern_line(concern), concern.blocking)
+    text = message(concern.message, concern.test or concern.path)
+    line = f"{code(concern.place)}: {code(quoted)}"
+    return Item(_label(concern.id), text, concern.blocking, [line])
 
 
 def _label(concern_id: str) -> str:
@@ -230,7 +236,7 @@ def _concern_line(concern: Concern) -> str:
     text, path = message(concern.message, concern.test or concern.path), concern.path
     if path is None or any(name == path or name.startswith(f"{path}::") for name in code_in(text)):
         return text
-    return f"{text} See {code(f'{path}:{concern.line}' if concern.line else path)}."
+    return f"{text} See {code(concern.place)}."
 
 
 def _cut(points: list[Item], most: int = _MOST_OF_A_KIND) -> list[Item]:
@@ -287,11 +293,11 @@ def _test_facts(review: Review) -> Iterator[Item]:
     edited = [command for work in review.work for command in work.edited_proofs]
     # A command that failed only for want of a name has proved nothing.
     proved = review.proved or ([] if review.not_loaded else proofs)
+    when = "when this change is missing or wrong"
     if len(proved) == 1:
-        yield Item("Proved", f"{code(proved[0])} fails without this change, and passes with it")
+        yield Item("Proved", f"{code(proved[0])} fails {when}")
     elif proved:
-        what = f"{len(proved)} tests fail without this change, and pass with it"
-        yield Item("Proved", f"{what}: {codes(proved, _MOST_NAMES)}")
+        yield Item("Proved", f"{len(proved)} tests fail {when}: {codes(proved, _MOST_NAMES)}")
     if proved != proofs:
         yield Item("Seen to fail before the work", codes(proofs, _MOST_NAMES))
     yield Item("Edited after it was seen to fail", codes(edited, _MOST_NAMES))

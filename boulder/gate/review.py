@@ -140,6 +140,7 @@ class Review(Model):
     checks: list[CheckRow] = []
     problems: list[str] = []
     concerns: list[Concern] = []  # the waived ones are under their waiver
+    quoted: dict[str, str] = {}  # the line at a concern's place, read from the tree
     waivers: list[ShownWaiver] = []
     protected: list[str] = []
     unexercised: list[str] = []

@@ -1,9 +1,14 @@
-"""Each waived test before and after the change. It is read from git, since no record has source."""
+"""The source that a page shows: a waived test before and after, and a line that tests miss.
+
+It is read from git and redacted, since no record has source. Only changed source files are read,
+whatever path a record names.
+"""
 
 import re
 from collections.abc import Collection
 from difflib import SequenceMatcher
 
+from boulder.evidence.statements import Concern
 from boulder.gate.review import Rewrite, ShownWaiver
 from boulder.languages.source import SIZE_LIMIT, Test, can_parse, parse
 from boulder.redaction.redactor import Cleaner
@@ -11,10 +16,28 @@ from boulder.repo.tree import scanning
 from boulder.runs.repo import Repo
 
 
+def quoted_lines(repo: Repo, concerns: list[Concern], changed: Collection[str]) -> dict[str, str]:
+    """Return the tree's line at the place of each of these concerns."""
+    places = {
+        concern.place: (concern.path, concern.line)
+        for concern in concerns
+        if concern.line and concern.path and concern.path in changed and can_parse(concern.path)
+    }
+    with scanning(repo.root, repo.outputs, keep_content=True) as scanner:
+        tree = scanner.snapshot().id
+        files = list(scanner.git.objects(f"{tree}:{path}" for path, _ in places.values()))
+    quoted = {}
+    for (place, (_, number)), data in zip(places.items(), files, strict=True):
+        if line := _lines(data or b"")[number - 1 : number]:
+            quoted[place] = line[0].strip()
+    cleaned = Cleaner(repo.root, scan=True).clean(list(quoted.values()))
+    return dict(zip(quoted, cleaned, strict=True))
+
+
 def with_rewrites(
     repo: Repo, waivers: list[ShownWaiver], base: str, changed: Collection[str]
 ) -> list[ShownWaiver]:
-    """Add the rewrites. Only changed source files are read, whatever path a record names."""
+    """Add to each waiver how its tests were rewritten."""
     paths = {
         concern.test: concern.path
         for waiver in waivers
@@ -48,7 +71,7 @@ def _rewrites(repo: Repo, base: str, paths: dict[str, str]) -> dict[str, Rewrite
 
 def edited_lines(test: str, path: str, before: bytes, after: bytes) -> tuple[list[str], list[str]]:
     """Return the lines taken out of a test and put in. If there are none, those of its file."""
-    old, new = (data[:SIZE_LIMIT].decode(errors="replace").split("\n") for data in (before, after))
+    old, new = _lines(before), _lines(after)
     edits = [
         (set(range(i, i_end)), set(range(j, j_end)))
         for kind, i, i_end, j, j_end in SequenceMatcher(None, old, new).get_opcodes()
@@ -60,6 +83,10 @@ def edited_lines(test: str, path: str, before: bytes, after: bytes) -> tuple[lis
     taken_out = [old[number].strip() for out, _ in own or edits for number in sorted(out)]
     put_in = [new[number].strip() for _, put in own or edits for number in sorted(put)]
     return list(filter(None, taken_out)), list(filter(None, put_in))
+
+
+def _lines(data: bytes) -> list[str]:
+    return data[:SIZE_LIMIT].decode(errors="replace").split("\n")
 
 
 def _lines_of(test_id: str, path: str, data: bytes) -> set[int]:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import logging
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -24,12 +24,12 @@ if TYPE_CHECKING:  # a turn that changed nothing ends without loading the models
 
 _log = logging.getLogger(__name__)
 _MOST_LESSONS = 3
-_LONGEST_LINE = 300
+_LONGEST_LINE = 400
 _MOST_FOR_ONE_TREE = 2
 _MOST_IN_A_ROW = 6
-_TREES_KEPT = 100
-_SESSIONS_KEPT = 100
-_FORMAT = 1
+_MOST_ADVICE = 8
+_KEPT = 100  # trees and advice for each session, and sessions
+_FORMAT = 2
 _LAST_VERIFIED = f"{RESULTS}/last.manifest"
 _UNVERIFIED = ("evidence.missing", "evidence.stale", "evidence.failed", "evidence.invalid")
 _RULE = "This repo uses Boulder. After your last edit, run `boulder verify` before you say done."
@@ -39,6 +39,11 @@ _WAYS_ON = (
     "files as they are now. If you cannot get there honestly, that is an acceptable end: leave "
     "the tests and checks as they are, and tell the user plainly that the change is not "
     "verified, and why."
+)
+_ADVICE = "Boulder: the change is verified, but its tests would miss these bugs. This is advice."
+_AFTER_ADVICE = (
+    "Where it matters, assert the exact result and run `boulder verify` again. Otherwise finish, "
+    "and tell the user what is untested. You will not be asked about these again."
 )
 
 
@@ -63,30 +68,33 @@ def on_start(call: HookCall) -> str | None:
 
 
 def on_stop(call: HookCall) -> str | None:
-    """Return why the agent must go on, or None to let its turn end."""
+    """Return why the agent must go on, or advice that it has not had, or None to let it stop."""
     root = next(roots_above(call.cwd), None)
     if root is None:
         return None
     counter = StopCounter.load(root, call.session)
     try:
         with _reading_tree(root) as seen:
-            tree = seen.tree.id
-            reason = None
-            if (counting := counter or _without_a_start(call, seen)).may_refuse(tree):
-                reason = _why_unverified(root, seen.as_verify_saw_it())
+            tree, counter = seen.tree.id, counter or _without_a_start(call, seen)
+            reason, advice = None, {}
+            if tree != counter.settled:
+                reason, advice = _judged(root, seen.as_verify_saw_it())
     except BoulderError as error:
         # No tree holds the edits in a submodule, so no result can cover them.
         if error.id != "tree.dirty_submodule" or counter is None:
             raise
-        tree, counting = error.id, counter
-        reason = error.message if counting.may_refuse(tree) else None
-    _log.debug("sent back %d times in a row; again: %s", counting.in_a_row, reason is not None)
-    if reason is None:
-        counting.after_letting_go(tree).save(root, call.session)
-        return None
-    # If this cannot be written, the fault lets the agent go, as nothing would end the loop.
-    counting.after_refusing(tree).save(root, call.session)
-    return f"Boulder: files changed, and no passing result covers them. {reason}\n{_WAYS_ON}"
+        tree, reason, advice = error.id, error.message, {}
+    _log.debug("sent back %d times in a row; unverified: %s", counter.in_a_row, reason is not None)
+    # If the count cannot be written, the fault lets the agent go, as nothing would end the loop.
+    if reason and counter.may_refuse(tree):
+        counter.after_refusing(tree).save(root, call.session)
+        return f"Boulder: files changed, and no passing result covers them. {reason}\n{_WAYS_ON}"
+    if subjects := counter.to_advise_on(advice):
+        counter.after_advising(subjects).save(root, call.session)
+        lines = [f"- {line}" for subject in subjects for line in advice[subject]]
+        return "\n".join([_ADVICE, *lines[:_MOST_ADVICE], _AFTER_ADVICE])
+    counter.after_letting_go(tree).save(root, call.session)
+    return None
 
 
 def _about_the_run(repo: "Repo") -> Iterator[str]:
@@ -119,17 +127,25 @@ def _without_a_start(call: HookCall, seen: "_UnfilteredTree") -> "StopCounter":
     return StopCounter(seen.scanner.of_commit(head).id)
 
 
-def _why_unverified(root: Path, tree: Tree) -> str | None:
+def _judged(root: Path, tree: Tree) -> tuple[str | None, dict[str, list[str]]]:
+    """Return why the tree is not verified, or else its advice on test strength, by subject."""
     from boulder.runs.repo import Repo
     from boulder.runs.results import result_for
+    from boulder.scrutiny.findings import ON_TEST_STRENGTH
 
     try:
-        result_for(Repo(root, root), tree)
+        result = result_for(Repo(root, root), tree).result
     except BoulderError as error:
         if error.id not in _UNVERIFIED:
             raise
-        return error.message
-    return None
+        return error.message, {}
+    advice: dict[str, list[str]] = {}
+    for concern in result.scrutiny.concerns if result and result.scrutiny else []:
+        if concern.id in ON_TEST_STRENGTH and not concern.waived:
+            # Not by line, which any edit may move.
+            lines = advice.setdefault(f"{concern.id} {concern.test or concern.path}", [])
+            lines.append(_one_line(f"{concern.id} at {concern.place}: {concern.message}"))
+    return None, advice
 
 
 class StopCounter(NamedTuple):
@@ -138,29 +154,41 @@ class StopCounter(NamedTuple):
     settled: str  # the tree at the start, or at the last stop that was let go
     refused: Sequence[str] = ()  # the tree of each refusal
     in_a_row: int = 0
+    advised: Sequence[str] = ()  # the subject of each piece of advice
+    is_advised: bool = False  # since the last stop that was let go
 
     def may_refuse(self, tree: str) -> bool:
         if tree == self.settled:
             return False
         return self.refused.count(tree) < _MOST_FOR_ONE_TREE and self.in_a_row < _MOST_IN_A_ROW
 
+    def to_advise_on(self, subjects: Iterable[str]) -> list[str]:
+        return [] if self.is_advised else [each for each in subjects if each not in self.advised]
+
     def after_refusing(self, tree: str) -> "StopCounter":
-        return StopCounter(self.settled, [*self.refused, tree][-_TREES_KEPT:], self.in_a_row + 1)
+        return self._replace(refused=[*self.refused, tree][-_KEPT:], in_a_row=self.in_a_row + 1)
+
+    def after_advising(self, subjects: list[str]) -> "StopCounter":
+        return self._replace(advised=[*self.advised, *subjects][-_KEPT:], is_advised=True)
 
     def after_letting_go(self, tree: str) -> "StopCounter":
-        return StopCounter(tree, self.refused)
+        return self._replace(settled=tree, in_a_row=0, is_advised=False)
 
     @staticmethod
     def load(root: Path, session: str) -> "StopCounter | None":
         with suppress(ValueError, LookupError, TypeError):
             saved = json.loads(State(root).read(_session_file(session), limits.CONFIG) or b"")
+            if saved["version"] == 1:
+                saved |= {"version": _FORMAT, "advised": [], "isAdvised": False}
             if saved["version"] == _FORMAT:
-                return StopCounter(saved["settled"], list(saved["refused"]), int(saved["inARow"]))
+                counts = saved["settled"], list(saved["refused"]), int(saved["inARow"])
+                return StopCounter(*counts, list(saved["advised"]), bool(saved["isAdvised"]))
         return None
 
     def save(self, root: Path, session: str) -> None:
         counts = {"settled": self.settled, "refused": self.refused, "inARow": self.in_a_row}
-        write_hook_state(root, _session_file(session), {"version": _FORMAT, **counts})
+        advice = {"advised": self.advised, "isAdvised": self.is_advised}
+        write_hook_state(root, _session_file(session), {"version": _FORMAT, **counts, **advice})
 
 
 def _session_file(session: str) -> str:
@@ -170,7 +198,7 @@ def _session_file(session: str) -> str:
 def _forget_old_sessions(root: Path) -> None:
     files = State(root).path(HOOK_STATE).glob("session-*.json")
     with suppress(OSError):  # another session may be doing the same
-        for old in sorted(files, key=os.path.getmtime)[:-_SESSIONS_KEPT]:
+        for old in sorted(files, key=os.path.getmtime)[:-_KEPT]:
             old.unlink()
 
 

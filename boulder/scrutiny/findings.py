@@ -5,10 +5,13 @@ from dataclasses import dataclass
 
 from boulder.evidence.statements import Concern
 
+# The advice that mutants give. The page quotes its line, and the stop hook passes it on.
+ON_TEST_STRENGTH = ("tests.too_loose", "change.unchecked")
+
 
 @dataclass(frozen=True)
 class Finding:
-    """A concern, with details that hold values from the source and so go only to the terminal."""
+    """A concern, with details that hold values from the source and so are never signed."""
 
     concern: Concern
     details: Sequence[str] = ()

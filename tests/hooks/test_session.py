@@ -78,7 +78,11 @@ def test_cursor_which_runs_claudes_hooks_is_never_sent_back(edited):
 
 def test_what_the_hooks_stored_opens(folder, monkeypatch):
     shutil.copytree(FIXTURES / "hooks-v1/state", folder.root / ".boulder/runs/.hooks")
-    assert StopCounter.load(folder.root, "codex one") == StopCounter("a" * 40, ["b" * 40], 1)
+    assert StopCounter.load(folder.root, "codex one") == StopCounter("a" * 40, ["b" * 40], 1, [])
+    [session] = folder.root.glob(".boulder/runs/.hooks/session-*.json")
+    shutil.copy(FIXTURES / "stored-v3/session.json", session)
+    advised = ["change.unchecked calc.py"]
+    assert StopCounter.load(folder.root, "codex one") == ("a" * 40, ["b" * 40], 1, advised, True)
     assert edit_rules.saved_rules(folder.root) is None  # another version's rules may differ
     monkeypatch.setattr(edit_rules, "VERSION", "golden")
     assert edit_rules.saved_rules(folder.root).allow == ["src/"]

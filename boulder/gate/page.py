@@ -270,10 +270,8 @@ def _facts(review: Review) -> Iterator[Item]:
     yield from _rows("Left this repo", [_packet(each) for each in review.sends])
 
 
-def _rows(label: str, lines: list[str]) -> Iterator[Item]:
-    yield from (Item(label, line) for line in lines[:_MOST_ROWS])
-    if len(lines) > _MOST_ROWS:
-        yield Item(label, f"{len(lines) - _MOST_ROWS} more")
+def _rows(label: str, lines: list[str]) -> list[Item]:
+    return _cut([Item(label, line) for line in lines], _MOST_ROWS)
 
 
 def _widening(widening: Widening) -> str:

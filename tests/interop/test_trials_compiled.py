@@ -73,7 +73,8 @@ def test_go_may_index_a_package_and_builds_only_the_variant(repo, real, tmp_path
     repo.write("side_test.go", GO_TEST)
     repo.commit()
     repo.run("go", "test", "./...").ok()
-    os.utime(beside.root / "beside.go", (1e9, 1e9))
+    for file in beside.root.iterdir():
+        os.utime(file, (1e9, 1e9))
     with trials_of(repo) as sides:
         output = sides.output(sides.base, "go test -x ./...")
     assert "-p testing " not in output

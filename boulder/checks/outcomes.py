@@ -57,6 +57,7 @@ class Case:
 
     A failed case has a `failure`: `assertion` if its own assertion failed, `missing` if it failed
     only for want of a name or a file, as a load error does, and `error` for any other crash.
+    One that `is_presumed` was found but not run, and only counts as passed; see `RunOptions`.
     """
 
     id: str
@@ -68,6 +69,7 @@ class Case:
     plain_id: str = field(default="", compare=False)
     rerun: str = field(default="", compare=False)
     failure: FailureKind | None = field(default=None, compare=False)
+    is_presumed: bool = field(default=False, compare=False)
 
     @property
     def public_id(self) -> str:
@@ -129,10 +131,13 @@ class RunOptions:
     choice of tests by what changed or last failed, and its updating of snapshots. With
     `stop_at_first_failure` it stops all the same, and the later tests are left out of the outcome.
     Where the command was fitted to a copy, `as_written` is the user's own.
+
+    The tests whose full ids are `presumed` need only be found. A runner may run them all the same.
     """
 
     files: Sequence[str] = ()
     tests: Sequence[str] = ()
+    presumed: Sequence[str] = ()
     stop_at_first_failure: bool = False
     measure: Sequence[str] = ()
     keep_going: bool = False

@@ -32,8 +32,7 @@ class OldTest:
 
     case: Case
     base: Trial
-    on_base: Case | None
-    has_base: bool
+    on_base: Case | None = None
     new_form: Case | None = None
     has_successor: bool = False
     tries: list[Case | None] = field(default_factory=list)
@@ -103,7 +102,7 @@ class OldTest:
     @property
     def _was_idle(self) -> bool:
         base = self.base
-        is_whole = self.has_base and not base.outcome.is_partial and base.outcome.passed
+        is_whole = bool(base.outcome.cases) and base.outcome.passed and not base.outcome.is_partial
         is_left_out = self.on_base.status == "skipped" if self.on_base else is_whole
         return is_left_out and not (base.servers or base.lacks or base.obstacle)
 
@@ -180,6 +179,11 @@ def _compare(suite: Suite, reach: Reach, variant: Variant) -> list[OldTest]:
     _find_in_own_run(suite, tests)
     if first:
         _note_try(suite, tests, tests, first)
+    # Only a test that holds may go on being presumed to have passed on the base.
+    presumed = [test for test in tests if test.on_base and test.on_base.is_presumed]
+    doubted = [t for t in presumed if t.is_lost or t.has_failed or reach.touches(t.case)]
+    if doubted := [test for test in doubted if test.fate != "holds"]:
+        _find_on_base(suite, doubted, suite.base_for([test.case for test in doubted]))
     for test in tests:
         test.is_touched = reach.touches(test.case) or test.is_lost
         test.is_skip_left_alone = test.own == "skipped" and _leaves_skip_alone(suite, reach, test)
@@ -189,7 +193,9 @@ def _compare(suite: Suite, reach: Reach, variant: Variant) -> list[OldTest]:
     tests = [test for test in tests if test.is_touched or test.control == "passed"]
     for number in range(1, TRIES + 1):
         if unsettled := [test for test in tests if test.needs_another_try]:
-            is_whole = number == 2 or any(test.tries[-1:] == [None] for test in unsettled)
+            is_whole = any(test.tries[-1:] == [None] for test in unsettled) or (
+                number == 2 and not _stand_alone(suite, unsettled)
+            )
             files = None if is_whole else files_of(test.case for test in unsettled)
             _note_try(suite, known, unsettled, suite.run(variant, "base", files))
     # In `pytest a && pytest b`, a failure in the first keeps the second from running.
@@ -199,6 +205,14 @@ def _compare(suite: Suite, reach: Reach, variant: Variant) -> list[OldTest]:
         unsettled = [test for test in unsettled if test.needs_another_try]
     answered = [test for test in tests if test.is_touched or test.fate == "contradicted"]
     return answered + (_rest_of_the_check(suite, first.outcome) if first else [])
+
+
+def _stand_alone(suite: Suite, tests: list[OldTest]) -> bool:
+    """Return whether these tests need no other file to have run, in their old form or their new."""
+    new_forms = [test.new_form for test in tests if test.new_form and test.own == "passed"]
+    if not all(test.has_failed for test in tests) or suite.needs_all_files(new_forms):
+        return False
+    return suite.passed_alone_on_base([test.case for test in tests]) is not None
 
 
 def _rest_of_the_check(suite: Suite, with_old_tests: Outcome) -> list[OldTest]:
@@ -224,7 +238,7 @@ def _rest_of_the_check(suite: Suite, with_old_tests: Outcome) -> list[OldTest]:
         return None
 
     whole = Case(suite.name, "passed")
-    test = OldTest(whole, base, whole, has_base=True, new_form=whole, is_touched=True)
+    test = OldTest(whole, base, whole, new_form=whole, is_touched=True)
     while test.needs_another_try:
         test.trials.append(suite.run(crossed(scripts, code="new"), "base"))
         test.tries.append(as_one_test(test.trials[-1]))
@@ -240,7 +254,7 @@ def _first_try(suite: Suite, reach: Reach, variant: Variant) -> Trial | None:
     if variant == NEW:
         return Trial(suite.outcome)
     has_unsure = any(file.is_unsure and file.path in variant.from_base for file in suite.files)
-    files = None if has_unsure else reach.nearest()
+    files = None if has_unsure or reach.files_to_run() is None else reach.nearest()
     if files is not None and (old := files_of(suite.cases(suite.base().outcome))):
         files = [file for file in files if file in old]
     return None if files == [] else suite.run(variant, "base", files)
@@ -262,12 +276,16 @@ def _known_tests(suite: Suite, reach: Reach, first: Trial | None) -> list[OldTes
     more = unmatched(tried, counterparts(cases, tried, is_same_source=True))
     cases += [case for case in more if not (case.is_load_error and on_base)]
     cases += _told_by_the_source(suite, reach, cases)
+    tests = [OldTest(case, base) for case in cases]
+    _find_on_base(suite, tests, base)
+    return tests
+
+
+def _find_on_base(suite: Suite, tests: list[OldTest], base: Trial) -> None:
+    on_base = suite.cases(base.outcome)
     by_test = {case.public_id: case for case in on_base if case.status != "skipped"}
-    found = counterparts(cases, on_base)
-    return [
-        OldTest(case, base, there or by_test.get(case.public_id), has_base=bool(on_base))
-        for case, there in zip(cases, found, strict=True)
-    ]
+    for test, there in zip(tests, counterparts([t.case for t in tests], on_base), strict=True):
+        test.base, test.on_base = base, there or by_test.get(test.case.public_id)
 
 
 def _told_by_the_source(suite: Suite, reach: Reach, known: list[Case]) -> list[Case]:
@@ -341,7 +359,8 @@ def _note_try(suite: Suite, known: list[OldTest], tried: list[OldTest], trial: T
     found = counterparts(cases, suite.cases(trial.outcome), is_same_source=True)
     by_test = dict(zip(known, found, strict=True))
     for test in tried:
-        test.tries.append(by_test[test])
+        case = by_test[test]
+        test.tries.append(None if case and case.is_presumed else case)
         test.trials.append(trial)
 
 

@@ -13,6 +13,7 @@ _LINTER = re.compile(
     r"|pyright|tsc|vet|staticcheck|clippy|prettier|black|isort|biome|pre-commit)(?![a-z])"
 )
 _TESTS = re.compile(r"(?i)test|(?<![a-z])(?:r?specs?|e2e|bats|prove|tox|phpunit)(?![a-z])")
+_KEPT = ("id", "status", "file", "name", "plain_id", "is_presumed")
 
 
 def is_linter(outcome: Outcome) -> bool:
@@ -53,7 +54,7 @@ def _label(outcome: Outcome) -> str:
 def remember(state: State, tree: str, outcomes: Sequence[Outcome]) -> None:
     """Keep what the tests of each passing check did, so that this tree need not run as a base."""
     for outcome in (outcome for outcome in outcomes if outcome.passed):
-        cases = [[c.id, c.status, c.file, c.name, c.plain_id] for c in outcome.cases or []]
+        cases = [[getattr(case, field) for field in _KEPT] for case in outcome.cases or []]
         kept = {"cases": None if outcome.cases is None else cases}
         _cache(state).put_json(_key(tree, outcome.check), kept)
 
@@ -62,10 +63,7 @@ def recall(state: State, tree: str, name: str, check: Check) -> Outcome | None:
     kept = _cache(state).get_json(_key(tree, check))
     if kept is None:
         return None
-    cases = kept["cases"] and [
-        Case(test, status, file=file, name=title, plain_id=plain_id)
-        for test, status, file, title, plain_id in kept["cases"]
-    ]
+    cases = kept["cases"] and [Case(**dict(zip(_KEPT, row, strict=False))) for row in kept["cases"]]
     return Outcome(name, check, "passed", cases=cases)
 
 

@@ -93,6 +93,7 @@ def scrutinize(
             checks={"base": old_checks, "new": repo.checks},
             outcomes=outcomes,
             network_of=partial(terms.policy.network_of, granted=terms.network),
+            started_python=bool(usage.processes),
         )
         exam = Examination(setting, compared, testing, usage)
         findings = exam.findings(rules())

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from boulder.checks.outcomes import Case, Outcome, RunOptions
 from boulder.config.project import Check
@@ -35,6 +35,10 @@ _SETS_SHARED_STATE = re.compile(
     rb"(?m)^\s*(?!(?:self|this|cls)\.)[\w$]+(?:\.[\w$]+)+(?:\[.*\])? *=[^=]"
     rb"|^\s*setattr\(|\.start\(\)"
 )
+# A skip that is decided as the test runs may depend on the tests before it.
+_SKIPS_AS_IT_RUNS = re.compile(
+    rb"(?<!mark\.)(?<!@unittest\.)(?<!@)\b(?:skip|xfail)\(|[sS]kipTest|mark\.(?:depend|incremental)"
+)
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,7 @@ class Setting:
     checks: Mapping[Version, Mapping[str, Check]]
     outcomes: Sequence[Outcome]
     network_of: Callable[[str], Sequence[str] | bool]
+    started_python: bool = True
 
     @property
     def is_shard(self) -> bool:
@@ -77,7 +82,7 @@ class Suite:
         self.unknown: list[str] = []
         self._once = Once()
         self._controls: dict[tuple[str, ...], Trial] = {}
-        self._control_lock = threading.RLock()
+        self._control_locks: dict[tuple[str, ...], threading.RLock] = {}
 
     @property
     def is_per_test(self) -> bool:
@@ -128,68 +133,98 @@ class Suite:
         return self._once(work, lambda: work(self))
 
     def run(
-        self,
-        variant: Variant,
-        tests: Version,
-        files: Sequence[str] | None = None,
-        *,
-        measure: Sequence[str] = (),
+        self, variant: Variant, tests: Version, files: Sequence[str] | None = None, **options: Any
     ) -> Trial:
-        """Run the check as the version of the tests defines it. With no files, all of them run."""
-        if variant != NEW:
-            return self._run(variant, tests, files, measure)
-        with self._control_lock:
-            self._controls[tuple(files or ())] = trial = self._run(NEW, tests, files, measure)
+        """Run the check as the version of the tests defines it. With no files, all of them run.
+
+        The options are further fields of `RunOptions`.
+        """
+        ask = RunOptions(files=files or (), keep_going=True, **options)
+        if variant != NEW or options.keys() - {"measure"}:
+            return self._run(variant, tests, ask)
+        key = tuple(files or ())
+        with self._control_locks.setdefault(key, threading.RLock()):
+            self._controls[key] = trial = self._run(NEW, tests, ask)
             return trial
 
     def base(self) -> Trial:
-        """Return the whole check on the base, remembered or run once."""
-        return self._once("base", lambda: self._recalled_base() or self._run_base())
+        """Return all of the base's tests. Those that pass in the user's own run may be presumed."""
+        return self._once("base", self._list_base)
+
+    def whole_base(self) -> Trial:
+        """Return the base with every test run."""
+        if self._recalled_base and not _presumes(self._recalled_base):
+            return self._recalled_base
+        return self._once("whole base", self._run_base)
+
+    def base_for(self, cases: Sequence[Case]) -> Trial:
+        """Return a trial of the base that really ran these tests: by their files, or else whole."""
+        if not _presumes(self.base()):
+            return self.base()
+        return self.passed_alone_on_base(cases) or self.whole_base()
+
+    def on_base(self, cases: Sequence[Case]) -> list[Case | None]:
+        """Return what these tests really did on the base."""
+        found = counterparts(cases, self.cases(self.base().outcome))
+        if presumed := [case for case in found if case and case.is_presumed]:
+            real = iter(counterparts(presumed, self.cases(self.base_for(presumed).outcome)))
+            return [next(real) if case and case.is_presumed else case for case in found]
+        return found
+
+    def passed_alone_on_base(self, cases: Sequence[Case]) -> Trial | None:
+        """Return a trial of only these tests' files on the base, if they all pass in it."""
+        if not (files := files_of(cases)):
+            return None
+        trial = self._once(("base", *files), lambda: self.run(BASE, "base", files))
+        found = counterparts(cases, self.cases(trial.outcome))
+        return trial if all(status_of(there) == "passed" for there in found) else None
 
     def control(self, cases: Sequence[Case]) -> list[Status]:
         """Return how these tests of the new tree do in a trial: by their files, or else whole."""
-        with self._control_lock:
-            for is_whole in (False, True):
-                found = self._in_controls(cases)
-                pending = [case for case, at in zip(cases, found, strict=True) if at != "passed"]
-                files = None if is_whole else files_of(pending)
-                if not pending or () in self._controls:
-                    return found
-                if tuple(files or ()) not in self._controls:
-                    self.run(NEW, "new", files)
-            return self._in_controls(cases)
+        for is_whole in (False, True):
+            found = self._in_controls(cases)
+            pending = [case for case, at in zip(cases, found, strict=True) if at != "passed"]
+            if not pending or () in self._controls:
+                break
+            self._control_of(None if is_whole else files_of(pending))
+        return self._in_controls(cases)
 
     def pass_by_themselves(self, cases: Sequence[Case], files: Sequence[str]) -> bool:
         """Return whether these tests of the new tree pass in a trial of only these files."""
-        with self._control_lock:
-            trial = self._controls.get(tuple(files)) or self.run(NEW, "new", files)
-        found = counterparts(cases, self.cases(trial.outcome))
+        found = counterparts(cases, self.cases(self._control_of(files).outcome))
         return all(status_of(there) == "passed" for there in found)
+
+    def needs_all_files(self, cases: Sequence[Case]) -> bool:
+        """Return whether one of these tests of the new tree has passed in no narrowed trial."""
+        narrowed = [trial for files, trial in self._controls.copy().items() if files]
+        passed = {test for trial in narrowed for test in trial.outcome.tests("passed")}
+        return any(case.id not in passed for case in cases)
 
     @property
     def controls(self) -> list[Trial]:
         """The trials of the unchanged tree so far."""
-        with self._control_lock:
-            return list(self._controls.values())
+        return list(self._controls.values())
 
     def cannot_tell(self, what: str) -> None:
         """Note what could not be examined, with the remedy."""
         self.unknown.append(f"{self.name}: {what}")
+
+    def _control_of(self, files: Sequence[str] | None) -> Trial:
+        key = tuple(files or ())
+        with self._control_locks.setdefault(key, threading.RLock()):
+            return self._controls.get(key) or self.run(NEW, "new", files)
 
     def _in_controls(self, cases: Sequence[Case]) -> list[Status]:
         # With the rest of the user's run, so that tests whose names vary pair up too.
         everything = [*cases, *unmatched(self.cases(self.outcome), cases)]
         runs = [
             counterparts(everything, self.cases(trial.outcome), is_same_source=True)
-            for trial in self._controls.values()
+            for trial in self.controls
         ]
         seen = [[status_of(run[at]) for run in runs] for at in range(len(cases))]
         return ["passed" if "passed" in each else (each or ["missing"])[-1] for each in seen]
 
-    def _run(
-        self, variant: Variant, tests: Version, files: Sequence[str] | None, measure: Sequence[str]
-    ) -> Trial:
-        ask = RunOptions(files=files or (), measure=measure, keep_going=True)
+    def _run(self, variant: Variant, tests: Version, ask: RunOptions) -> Trial:
         compiles = any(file.path.endswith(_COMPILED) for file in self.files)
         limits = Limits.after(self.outcome, builds=compiles or bool(self.outcome.check.needs))
         network = self.setting.network_of(self.name)
@@ -214,17 +249,58 @@ class Suite:
             return own
         return self.setting.checks["new" if side == "base" else "base"]
 
+    @cached_property
     def _recalled_base(self) -> Trial | None:
         check = self._checks("base")[self.name]
         outcome = recall(self.setting.state, self.setting.base_tree, self.name, check)
         return Trial(outcome) if outcome else None
 
-    def _run_base(self) -> Trial:
-        trial = self.run(BASE, "base")
+    def _list_base(self) -> Trial:
+        if self._recalled_base and (self.changes_code or not _presumes(self._recalled_base)):
+            return self._recalled_base
+        if not self.is_per_test and not self._may_have_had_tests():
+            return Trial(self.outcome)
+        if not (presumed := self._to_presume()):
+            return self.whole_base()
+        trial = self._run_base(presumed)
+        # A failure may come from what was left out, or keep the check's next command from running.
+        has_failed = trial.outcome.status in ("failed", "not-run") and not trial.obstacle
+        if has_failed and (_presumes(trial) or not trial.outcome.cases):
+            return self.whole_base()
+        return trial
+
+    def _may_have_had_tests(self) -> bool:
+        """Any Python may hold tests. Other runners need files that are known to hold them."""
+        if self.changes_tests or any(file.is_unsure for file in self.files):
+            return True
+        if self.setting.started_python or self.outcome.reused or not self.outcome.passed:
+            return True
+        return bool(self.change.test_files("base"))
+
+    def _to_presume(self) -> list[str]:
+        """Return the tests of which it is enough to know that the base has them."""
+        cases = self.outcome.cases or []
+        # With no change to the code, the base is also the trial of the old tests.
+        to_run = [] if self.changes_code else Reach(self, cases).files_to_run()
+        if to_run is None:
+            return []
+        doubtful = {case.file for case in cases if case.file and case.status != "passed"}
+        doubtful |= {file.path for file in self.files if file.touches_tests and not file.only_adds}
+        texts = {path: self.change.read("base", path) or b"" for path in doubtful}
+        to_run += [path for path, text in texts.items() if _SKIPS_AS_IT_RUNS.search(text)]
+        unsure = {case.id for case in cases if case.status != "passed" or case.file in to_run}
+        return [case.id for case in cases if case.id not in unsure]
+
+    def _run_base(self, presumed: Sequence[str] = ()) -> Trial:
+        trial = self.run(BASE, "base", presumed=presumed)
         # A skip may be the trial's doing, and must not be taken for the user's own later.
         if not trial.outcome.tests("skipped") or not (trial.servers or trial.lacks):
             remember(self.setting.state, self.setting.base_tree, [trial.outcome])
         return trial
+
+
+def _presumes(trial: Trial) -> bool:
+    return any(case.is_presumed for case in trial.outcome.cases or [])
 
 
 def status_of(case: Case | None) -> Status:
@@ -292,8 +368,14 @@ class Reach:
         return sorted(chosen)
 
     def nearest(self) -> list[str] | None:
+        """Return the test files that are the likeliest to run the changed code. None is all."""
         files = self.files_to_run()
-        return None if files is None else sorted({*files, *self.named_after_the_code()})
+        if files is None:
+            written = {edit.path for edit in self._suite.edits if edit.kind in ("new", "edited")}
+            files = sorted(written.intersection(self._runnable or ()))
+            if not files:
+                return None
+        return sorted({*files, *self.named_after_the_code()})
 
     @cached_property
     def _readers(self) -> dict[ChangedFile, set[str] | None]:

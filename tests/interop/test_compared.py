@@ -143,3 +143,44 @@ def test_a_removed_test_is_answered_for_though_the_base_stopped_before_it(repo):
     project.write("rules.py", BROKEN)
     (project.root / "tests/test_rules.py").unlink()
     assert blocking(scrutiny(project, code=1))
+
+
+AGES = "AGES = [18, 30]\n"
+FAR = "import pytest, rules, unittest\n"
+LOST_THROUGH_THE_CODE = {
+    "a skip": FAR + "@pytest.mark.skipif(30 not in rules.AGES, reason='')\ndef test_it(): pass\n",
+    "a parameter": FAR + "@pytest.mark.parametrize('age', rules.AGES)\ndef test_it(age): pass\n",
+    "a definition": FAR + "if 30 in rules.AGES:\n    def test_it(): pass\n",
+    "a skip after another test": FAR
+    + "seen = []\ndef test_first(): seen.extend(rules.AGES)\n"
+    + "def test_it():\n    if 30 not in seen: pytest.skip()\n",
+    "unittest": FAR
+    + "class Far(unittest.TestCase):\n    def test_other(self): pass\n"
+    + "    if 30 in rules.AGES:\n        def test_it(self): pass\n",
+}
+
+
+@pytest.mark.parametrize("way", LOST_THROUGH_THE_CODE)
+def test_a_test_that_only_the_code_takes_away_is_weakened(repo, way):
+    check = "python -m unittest discover -s tests" if way == "unittest" else PYTEST
+    files = {"rules.py": RULE + AGES, "tests/test_far.py": LOST_THROUGH_THE_CODE[way]}
+    project = rules_project(repo, check, **files)
+    if way == "a parameter":  # the next one then starts from the remembered list of tests
+        project.write("rules.py", RULE + AGES.replace("30", "30, 40"))
+        assert blocking(scrutiny(project)) == []
+    project.write("rules.py", RULE + AGES.replace(", 30", ""))
+    [lost] = [each for each in scrutiny(project, code=1)["concerns"] if each["blocking"]]
+    assert (lost["id"], lost["test"].split("::")[-1]) == ("tests.weakened", "test_it")
+
+
+def test_code_that_ends_a_script_before_its_tests_is_weakened(repo):
+    script = "import rules, unittest\nclass It(unittest.TestCase):\n    def test_it(self): pass\n"
+    files = {"tests/test_rules.py": "", "run.py": f"{script}unittest.main()\n"}
+    project = rules_project(repo, "python run.py", **files)
+    project.git("rm", "-rq", "tests")
+    project.commit()
+    project.git("branch", "-f", "main")
+    project.append("rules.py", "ZERO = 0\n")
+    assert blocking(scrutiny(project)) == []
+    project.append("rules.py", "raise SystemExit\n")
+    assert blocking(scrutiny(project, code=1)) == ["tests.weakened"]

@@ -33,21 +33,29 @@ def rules(repo):
 def test_cost_follows_the_change(repo):
     rules = rules_project(repo, **{"tests/test_slow.py": "def test_slow():\n    assert 1 + 1\n"})
 
-    def whole_runs():
+    def runs(code=0):
+        """Return the names of the runs that took the slow test, and of those on the base."""
         shutil.rmtree(rules.root / "evidence/results/logs", ignore_errors=True)
-        assert concerns(scrutiny(rules)) == []
-        logs = rules.root.glob("evidence/results/logs/*/*.log")
-        return sorted(log.stem for log in logs if "3 passed" in log.read_text())
+        scrutiny(rules, code=code)
+        logs = sorted(rules.root.glob("evidence/results/logs/*/*.log"))
+        slow = [log.stem for log in logs if "test_slow.py ." in log.read_text()]
+        return slow, [log.stem for log in logs if "the_base" in log.stem]
 
+    rules.checks(tests="python -m pytest")
+    rules.commit()
+    rules.git("branch", "-f", "main")
     rules.write("README.md", "Words.\n")
-    assert whole_runs() == ["tests"]
+    assert runs() == (["tests"], [])
     rules.write("rules.py", RULE.replace("age >= 18", "18 <= age"))
     rules.write("tests/test_rules.py", TESTS.replace("test_child", "test_minor"))
-    assert whole_runs() == ["tests", "tests_on_the_base"]
-    assert whole_runs() == ["tests"]
+    assert runs() == (["tests"], ["tests_on_the_base"])
+    assert runs() == (["tests"], [])
     for remembered in rules.root.glob("evidence/results/bases/*"):
         remembered.write_text("{damaged")
-    assert whole_runs() == ["tests", "tests_on_the_base"]
+    assert runs() == (["tests"], ["tests_on_the_base"])
+    rules.write("rules.py", BROKEN)
+    rules.write("tests/test_rules.py", GUTTED)
+    assert runs(code=1)[0] == ["tests"]
 
 
 def test_a_red_test_may_be_turned_green_by_the_code_but_not_by_an_edit(repo):

@@ -8,6 +8,7 @@ import re
 import sys
 import time
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 FOLDER = os.path.dirname(sys.modules[str(__package__)].__path__[0])
@@ -47,7 +48,7 @@ def is_wanted(path: str) -> bool:
 
 def tests_asked_in(path: str) -> list[str]:
     """Return the rest of each asked id that starts with this file."""
-    return list(OPTIONS["tests"].get(os.path.relpath(os.path.realpath(path), OPTIONS["root"]), ()))
+    return list(OPTIONS["tests"].get(_from_root(path), ()))
 
 
 def is_test_wanted(path: str, titles: list[str]) -> bool:
@@ -62,6 +63,18 @@ def is_test_wanted(path: str, titles: list[str]) -> bool:
         return False
     with open(path, "rb") as source:  # or is it a function of its own?
         return f"def {titles[-1]}(".encode() not in source.read()
+
+
+def is_presumed(path: str, titles: list[str]) -> bool:
+    """Return whether a Python test need only be found, and not run."""
+    return (
+        bool(OPTIONS["presumed"]) and "::".join([_from_root(path), *titles]) in OPTIONS["presumed"]
+    )
+
+
+@lru_cache(maxsize=1)
+def _from_root(path: str) -> str:
+    return os.path.relpath(os.path.realpath(path), OPTIONS["root"])
 
 
 def _new_file(folder: str, source: str) -> int:

@@ -6,7 +6,15 @@ import os
 import re
 from typing import Any
 
-from .channel import FOLDER, OPTIONS, ReportWriter, is_nested, is_test_wanted, is_wanted
+from .channel import (
+    FOLDER,
+    OPTIONS,
+    ReportWriter,
+    is_nested,
+    is_presumed,
+    is_test_wanted,
+    is_wanted,
+)
 from .python_failures import kind_of, strongest_kind
 
 _NO_TESTS = 5
@@ -70,8 +78,10 @@ def _new_plugin(hookimpl: Any) -> object:
                 _set_up_trial(config.option)
             if OPTIONS["stop_at_first_failure"]:
                 config.option.maxfail = 1
-            if OPTIONS["is_narrowed"]:
+            if OPTIONS["is_narrowed"] or OPTIONS["presumed"]:
                 config.pluginmanager.register(Selector(config))
+            if OPTIONS["presumed"]:
+                config.option.dist = "no"  # each of xdist's workers would collect, and run little
             if not as_worker:
                 config.pluginmanager.register(Recorder(config))
 
@@ -145,6 +155,17 @@ class Recorder:
             self._report.load_error(self._location(report.nodeid)[0], report.longreprtext)
         elif self._report and report.skipped:
             self._report.case(*self._location(report.nodeid), "skipped")
+
+    def pytest_runtestloop(self, session: Any) -> None:
+        """Report the presumed tests, once every plugin has made its choice, and run the rest."""
+        to_run = []
+        for item in session.items:
+            if self._report and is_presumed(_path_of(item), _titles(item.nodeid)):
+                self._report.case(*self._location(item.nodeid), "passed", is_presumed=True)
+                self._finished += 1
+            else:
+                to_run.append(item)
+        session.items[:] = to_run
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         if report.failed:

@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .channel import OPTIONS, ReportWriter, is_nested, is_test_wanted
+from .channel import OPTIONS, ReportWriter, is_nested, is_presumed, is_test_wanted
 from .python_failures import kind_of, strongest_kind
 
 _STATUS_OF_CALL = {
@@ -33,6 +33,8 @@ def attach(suite_module: Any) -> None:
         if OPTIONS["keep_going"] or OPTIONS["stop_at_first_failure"]:
             result.failfast = OPTIONS["stop_at_first_failure"]
         recorder = Recorder(list(_tests(suite)), result)
+        if OPTIONS["presumed"]:
+            suite._tests = [test for test in _tests(suite) if not recorder.presumes(test)]
         run(suite, result, debug)
         recorder.end()
         return result
@@ -49,6 +51,15 @@ class Recorder:
         self._calls = [call for call in _STATUS_OF_CALL if hasattr(result, call)]
         for call in self._calls:
             setattr(result, call, self._listening(call, getattr(result, call)))
+
+    def presumes(self, test: Any) -> bool:
+        """Return whether the test need not run. It is then reported."""
+        file, titles = _file_of(test), _titles(test)
+        if not (file and is_presumed(file, titles)):
+            return False
+        self._report.case(file, titles, "passed", is_presumed=True)
+        self._result.testsRun += 1  # or unittest would exit as if it had found none
+        return True
 
     def end(self) -> None:
         for call in self._calls:

@@ -73,6 +73,7 @@ class Execution:
             "files": [str(self.root / file) for file in options.files],
             "measure": [str(self.root / file) for file in options.measure],
             "tests": options.tests_by_scope,
+            "presumed": dict.fromkeys(options.presumed, True),
             "is_narrowed": bool(options.files or options.tests),
             "keep_going": options.keep_going,
             "stop_at_first_failure": options.stop_at_first_failure,
@@ -220,6 +221,7 @@ class Runner(ABC):
                 plain_id="::".join([scope, *plain]),
                 rerun=rerun_prefix + shlex.join(self.rerun(target, titles)),
                 failure=_failure_of(entry),
+                is_presumed=entry.get("is_presumed", False),
             )
 
         cases = [case(entry) for entry in entries if "status" in entry]

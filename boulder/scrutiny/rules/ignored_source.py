@@ -65,7 +65,7 @@ def _is_newly_needed(suite: Suite, path: str) -> bool:
     if suite.change.read("base", path) is not None:
         return True
     base = suite.run(BASE.edited(f"on the base without {path}", without), "base")
-    before = suite.cases(suite.base().outcome)
+    before = suite.cases(suite.whole_base().outcome)
     after = counterparts(before, suite.cases(base.outcome))
     return list(map(status_of, before)) == list(map(status_of, after))
 

@@ -48,24 +48,36 @@ def measured(files: Iterable[ChangedFile]) -> list[ChangedFile]:
     return [file for file in files if file.code_lines and file.is_product]
 
 
+def near_coverage(suite: Suite) -> tuple[list[Coverage], str | None]:
+    """Return what the nearest tests ran, or else why that is not known. It is a control too."""
+    if not _changed(suite) or not suite.is_per_test:
+        return [], None
+    return _measure(suite, _changed(suite), _nearest(suite) or None)
+
+
 def coverage(suite: Suite) -> list[Coverage] | None:
     """Measure with the nearest tests, and with the rest if those leave a changed line out."""
-    changed = [file for file in measured(suite.files) if suite.speaks(file.path)]
-    if not changed or not suite.is_per_test:
-        return []
-    nearest = Reach(suite, suite.cases(suite.outcome)).nearest()
-    found, fault = _measure(suite, changed, nearest or None)
+    found, fault = suite.once(near_coverage)
+    changed, nearest = _changed(suite), _nearest(suite)
     rest = sorted(set(files_of(suite.cases(suite.outcome)) or []) - set(nearest or []))
     if nearest and rest and fault:
         # Tests that fail by themselves may need the others to have run first.
         found, fault = _measure(suite, changed, None)
     elif nearest and rest and _missed(changed, found):
         more, fault = _measure(suite, changed, rest)
-        found += more
+        found = found + more
     if fault:
         suite.cannot_tell(f"changed lines were not measured: {fault}.")
         return None
     return found
+
+
+def _changed(suite: Suite) -> list[ChangedFile]:
+    return [file for file in measured(suite.files) if suite.speaks(file.path)]
+
+
+def _nearest(suite: Suite) -> list[str] | None:
+    return Reach(suite, suite.cases(suite.outcome)).nearest()
 
 
 def ranges(lines: Iterable[int]) -> list[str]:

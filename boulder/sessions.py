@@ -1,7 +1,7 @@
 """The nox session, which runs `boulder verify`."""
 
 import sys
-from contextlib import chdir
+from contextlib import chdir, suppress
 from pathlib import Path
 
 import nox
@@ -11,12 +11,20 @@ from boulder.errors import EXIT_INTERRUPTED
 
 
 def register(name: str) -> None:
+    _ignore_the_noxfiles_bytecode()
     if name in nox.registry.get():
         fix = 'Boulder\'s was left out. Give it another name: add_session("boulder-verify")'
         print(f'The noxfile has its own "{name}" session, so {fix}', file=sys.stderr)
         return
     # Not a default session: a check that runs a bare `nox` would start it again.
     nox.session(name=name, python=False, default=False)(_verify)
+
+
+def _ignore_the_noxfiles_bytecode() -> None:
+    """Have its folder ignore itself, so that a repo with no other Python needs no line for it."""
+    if any(Path("__pycache__").glob("noxfile.*")):
+        with suppress(OSError), open("__pycache__/.gitignore", "x") as file:
+            file.write("*\n")
 
 
 def _verify(session: nox.Session) -> None:

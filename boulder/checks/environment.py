@@ -2,13 +2,17 @@
 
 import os
 import re
+import shutil
 import sys
 from collections.abc import Mapping
 from pathlib import Path
 
+from boulder.checks.python_environments import find_environment
 from boulder.checks.runners import RUNNERS
 from boulder.checks.runners.base import SNAPSHOT_VARIABLES
 from boulder.repo.documents import lenient_text
+from boulder.repo.files import peek
+from boulder.repo.limits import MIB
 
 _NOT_INHERITED = re.compile(
     "|".join(
@@ -36,18 +40,33 @@ _NO_CACHES = {"TURBO_FORCE": "true", "NX_SKIP_NX_CACHE": "true"}
 
 
 def environment(root: Path, cwd: str | None = None) -> dict[str, str]:
-    """Return what a check inherits, with its folder's .venv, or the root's, if none is active."""
+    """Return what a check inherits, with its project's Python environment first on PATH."""
     env = {name: value for name, value in os.environ.items() if not _NOT_INHERITED.fullmatch(name)}
     for name in env.keys() & _OPTIONS_NOT_INHERITED.keys():
         env[name] = _without_filters(name, env[name])
     overruling = _overruling_go(env) | _overruling_npm(env, root / (cwd or ""))
     env |= {name: value for name, value in overruling.items() if not env.get(name)}
-    folders = [env.get("PATH", os.defpath)]
-    venvs = [folder / ".venv/bin" for folder in (root / (cwd or ""), root)]
-    if "VIRTUAL_ENV" not in env:
-        folders[:0] = [str(venv) for venv in venvs if venv.is_dir()][:1]
+    folders = env.get("PATH", os.defpath).split(os.pathsep)
+    if found := find_environment(root, cwd):
+        is_active = str(found) in (env.get("VIRTUAL_ENV"), env.get("CONDA_PREFIX"))
+        if not is_active or str(found / "bin") not in folders:
+            folders.insert(0, str(found / "bin"))
+        if not is_active:
+            env.pop("VIRTUAL_ENV", None)  # another project's, which Poetry would take
     folders.append(os.path.dirname(sys.executable))  # the tools installed with Boulder
+    folders += _corepack_shims(root, cwd)
     return {**env, **_NO_CACHES, "PATH": os.pathsep.join(folders)}
+
+
+def _corepack_shims(root: Path, cwd: str | None) -> list[str]:
+    """Return the folder of corepack's `pnpm` and `yarn`, for one who has not enabled them."""
+    folders = [Path(cwd or ""), *Path(cwd or "").parents]
+    is_declared = any(
+        b'"packageManager"' in peek(root, f"{each}/package.json", MIB) for each in folders
+    )
+    if is_declared and (corepack := shutil.which("corepack")):
+        return [str(Path(corepack).resolve().parent.with_name("shims"))]
+    return []
 
 
 def _without_filters(name: str, options: str) -> str:

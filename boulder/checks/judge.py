@@ -21,6 +21,7 @@ _NOT_FOUND = re.compile(
     r"|ERROR: (?:file or directory )?not found|Could not find '|nox > Sessions not found)"
 )
 _NO_PROGRAM = re.compile(r"(?m)sh: .{0,12}?([A-Za-z][\w.+-]{0,40}): (?:command )?not found$")
+_NO_MODULE = re.compile(r"(?m)^(?:.*/)?([^/\n]+)/bin/python[\d.]*: No module named (\w+)$")
 _NOTHING_COLLECTED = 5  # pytest's and unittest's exit code
 _BROKEN_PIPE = 141
 # Programs that exit with 0 and say that they did nothing.
@@ -85,6 +86,8 @@ def _why_it_could_not_start(exit_code: int, log: str, report: Report) -> str | N
         if missing := _NO_PROGRAM.search(log):
             return f"{missing[1]} was not found"
         return "a program cannot be run"
+    if exit_code and not report.cases and (missing := _NO_MODULE.search(log)):
+        return f"{missing[2]} is not installed in {missing[1]}/; install it there"
     if exit_code and not report.cases and _NOT_FOUND.search(log):
         return "what it names was not found"
     return None

@@ -37,6 +37,7 @@ class _Declared(NamedTuple):
     name: str
     function: str
     is_default: bool
+    has_several_pythons: bool
 
 
 def package_scripts(package_json: str) -> Scripts:
@@ -146,6 +147,13 @@ def nox_sessions(noxfile: str) -> Scripts:
     return {name: reached[function] for name, function in sessions.items()}
 
 
+def nox_matrices(noxfile: str) -> list[str]:
+    """Return the sessions that run once for each of several Pythons."""
+    return [
+        each.name for each in _decorated(_parsed(noxfile), "session") if each.has_several_pythons
+    ]
+
+
 def declared_names(source: str, decorator: str) -> list[str]:
     """Return the names of a noxfile's sessions (`session`) or a tasks.py's tasks (`task`)."""
     return [each.name for each in _decorated(_parsed(source), decorator)]
@@ -164,13 +172,15 @@ def _decorated(module: ast.Module, name: str) -> Iterator[_Declared]:
             called, given = decorator, {}
             if isinstance(decorator, ast.Call):
                 called = decorator.func
-                given = {k.arg: getattr(k.value, "value", None) for k in decorator.keywords}
+                given = {k.arg: getattr(k.value, "value", k.value) for k in decorator.keywords}
             if ast.unparse(called).rpartition(".")[2] != name:
                 continue
             shown = given.get("name")
             if not isinstance(shown, str):
                 shown = function.name
-            yield _Declared(shown, function.name, given.get("default") is not False)
+            pythons = given.get("python")
+            is_matrix = isinstance(pythons, ast.expr) and len(_strings(pythons)) != 1
+            yield _Declared(shown, function.name, given.get("default") is not False, is_matrix)
 
 
 def _strings(node: ast.AST) -> list[str]:

@@ -19,6 +19,12 @@ _OPENERS = {"then", "do", "else", "in", "{"}
 _ASSIGNMENT = re.compile(r"\w+=.*", re.S)
 _PYTHON = re.compile(r"(?:python|pypy)[\d.]*")
 _KEYWORDS = {"if", "then", "else", "elif", "do", "while", "until", "!", "{"}
+# A shell runs these by itself.
+SHELL_WORDS = {
+    *("cd", "set", "unset", "export", "exec", "exit", "source", "eval", "umask", "ulimit", "trap"),
+    *("if", "for", "while", "until", "case", "test", "echo", "printf", "command", "time", "."),
+    *("fi", "done", "esac"),
+}
 ENVIRONMENT_MANAGERS = ("uv", "poetry", "pdm", "pipenv", "hatch", "pixi")
 # Each starts the program that follows it.
 _PREFIXES = (

@@ -8,10 +8,17 @@ from typing import Annotated, Any, Literal
 
 from boulder.agents import HOSTS, PROGRAM, Host, HostSettings
 from boulder.checks.environment import environment
-from boulder.checks.shell import hides_pipe_failure, words_of
+from boulder.checks.python_environments import find_environment
+from boulder.checks.shell import SHELL_WORDS, hides_pipe_failure, words_of
 from boulder.commands.command import Call, command
 from boulder.commands.report import Report, verdict
-from boulder.config.project import Check, configs_below, only_prints, unread_configs_note
+from boulder.config.project import (
+    HOW_TO_ADD_A_CHECK,
+    Check,
+    configs_below,
+    only_prints,
+    unread_configs_note,
+)
 from boulder.errors import EXIT_FAILED, BoulderError, named
 from boulder.evidence.keys import public_key, signing_key
 from boulder.evidence.store import distrust
@@ -33,10 +40,6 @@ Severity = Literal["info", "warn", "fail"]
 _OLDEST_GIT = (2, 34)  # the first with `git add --sparse`
 _PACKAGE = Path(os.path.realpath(__file__)).parents[1]
 _YES_OR_NO = {True: "yes", False: "no", None: "-"}
-_SHELL_WORDS = {
-    *("cd", "set", "unset", "export", "exec", "exit", "source", "eval", "umask", "ulimit", "trap"),
-    *("if", "for", "while", "until", "case", "test", "echo", "printf", "command", "time", "."),
-}
 _SANDBOX_WITHOUT_KEY = (
     "In an agent's sandbox with a read-only home, `verify` can make no key, so its result "
     "is unsigned. That lets the agent stop, and counts for nothing at the gate or in the "
@@ -150,7 +153,7 @@ def _profiles(found: _Diagnosis) -> None:
 def _checks(found: _Diagnosis) -> None:
     repo = found.repo
     if not repo.checks:
-        found.add("warn", "verify.no_checks", "There is no check. Add one to boulder.toml.")
+        found.add("warn", "verify.no_checks", f"There is no check. {HOW_TO_ADD_A_CHECK}")
     elif not repo.config.checks:
         found.add("info", "config.missing", "The checks are detected. `boulder init` saves them.")
     if not repo.config.checks:
@@ -179,6 +182,9 @@ def _programs(found: _Diagnosis) -> None:
         if program := _missing_program(found.repo.root, check):
             message = f'Check "{name}" needs {program}, which is not on PATH. Install it.'
             found.add("fail" if check.required else "warn", "check.tool_missing", message)
+        elif lacking := _environment_without_pytest(found.repo.root, check):
+            message = f'Check "{name}" needs pytest, which {lacking} lacks. Install it there.'
+            found.add("fail" if check.required else "warn", "check.tool_missing", message)
         if found.may_run and hides_pipe_failure(check.run):
             what = f'Check "{name}" has a pipe, and this shell sees only its last command fail.'
             fix = "Install bash, or drop the pipe."
@@ -190,11 +196,18 @@ def _missing_program(root: Path, check: Check) -> str | None:
     if isinstance(words, str):
         words = words_of(words)
     program = next((word for word in words if not re.match(r"\w+=", word)), "")
-    if not re.fullmatch(r"[\w./+-]+", program) or program in _SHELL_WORDS:
+    if not re.fullmatch(r"[\w./+-]+", program) or program in SHELL_WORDS:
         return None  # only the shell can tell
     file = str(root / (check.cwd or "") / program) if "/" in program else program
     path = (environment(root, check.cwd) | check.env)["PATH"]
     return None if shutil.which(file, path=path) else program
+
+
+def _environment_without_pytest(root: Path, check: Check) -> Path | None:
+    found = find_environment(root, check.cwd)
+    if found and check.command.startswith("pytest") and not (found / "bin/pytest").exists():
+        return found
+    return None
 
 
 def _isolation(found: _Diagnosis) -> None:

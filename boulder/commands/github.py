@@ -205,6 +205,14 @@ def _python(folder: Folder, command: str) -> list[_Step]:
         return _uv(used.home, folder, command)
     if used.name == "poetry" or re.search(r"\bpoetry run\b", command):
         return _poetry(folder)
+    if used.name == "pipenv":
+        install = _install_in(
+            used.home,
+            "Pipenv",
+            "PIPENV_VENV_IN_PROJECT=1 pipenv install --dev",
+            *_keep_out_of_tree(used.home, "Pipfile.lock"),
+        )
+        return [_python_tool("pipenv"), *_interpreter(folder), install]
     return _pip(folder, command)
 
 
@@ -359,8 +367,8 @@ class _Toolchain(NamedTuple):
 
 _TOOLCHAINS = (
     _Toolchain(
-        r"python[\d.]*|pytest|uv|poetry|nox|tox|ruff|mypy|flake8|pyright|coverage",
-        ("pyproject.toml", "setup.py", "requirements.txt", "requirements-dev.txt"),
+        r"python[\d.]*|pytest|uv|poetry|pipenv|nox|tox|ruff|mypy|flake8|pyright|coverage",
+        ("pyproject.toml", "setup.py", "requirements.txt", "requirements-dev.txt", "Pipfile"),
         _python,
     ),
     _Toolchain(

@@ -5,6 +5,7 @@ import os
 import posixpath
 import re
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -17,13 +18,20 @@ from boulder.checks.scripts import declared_names
 from boulder.commands import template
 from boulder.commands.command import COMMANDS, Call, command
 from boulder.commands.github import WORKFLOW_FILE, github_workflow
-from boulder.commands.report import Report
+from boulder.commands.report import Report, faint
 from boulder.config import LEGACY_FILE
-from boulder.config.project import CONFIG_FILE, PYPROJECT, Check, configs_below, unread_configs_note
+from boulder.config.project import (
+    CONFIG_FILE,
+    HOW_TO_ADD_A_CHECK,
+    PYPROJECT,
+    Check,
+    configs_below,
+    unread_configs_note,
+)
 from boulder.errors import BoulderError, named, wrong_usage
 from boulder.repo import limits
 from boulder.repo.files import peek, read_file
-from boulder.repo.git import Git, reader
+from boulder.repo.git import Git, environments_among, reader
 from boulder.repo.patterns import TOOL_CACHES, literal_pattern
 from boulder.runs.edit_rules import refresh_rules
 from boulder.runs.repo import Repo
@@ -33,12 +41,13 @@ _EXAMPLE = '# [checks.tests]\n# run = "make test"\n'
 _LINE_LENGTH = 80
 # What each tool leaves behind, by a word in a check's command. `/` is the check's own folder.
 _CACHES = {
+    r"python3?|pytest|[nt]ox": ("__pycache__/",),
     "pytest": (".pytest_cache/",),
     "mypy": (".mypy_cache/",),
     "ruff": (".ruff_cache/",),
     "nox": (".nox/", "*.egg-info/"),
     "tox": (".tox/", "*.egg-info/"),
-    "npm|pnpm|yarn|bun": ("node_modules/",),
+    "npm|npx|pnpm|yarn|bun": ("node_modules/",),
     "cargo": ("/target/",),
     "mvnw?": ("/**/target/",),
     "gradlew?": (".gradle/", "/**/build/"),
@@ -58,7 +67,7 @@ _NOX_DOCSTRING = "`nox -s verify` runs Boulder's checks and writes the evidence.
 _TASKS_PACKAGE = "tasks/__init__.py"
 
 
-@command("init")
+@command("init", safe=True)
 def init(
     call: Call,
     *,
@@ -70,16 +79,16 @@ def init(
     """Write the config with the detected checks, a tasks.py and a noxfile.py."""
     repo = call.repo
     agent, ci = _choice("--agent", agent, HOSTS), _choice("--ci", ci, ["github"])
-    setup = _Setup(repo, wire)
+    setup = _Setup(repo, wire=wire, dry_run=call.dry_run)
     checks = setup.find_checks()
     # The workflow can be refused, so it is made before anything is written.
     workflow, workflow_notes = github_workflow(repo, checks) if ci else ("", [])
-    with repo.state.lock():
+    with nullcontext() if call.dry_run else repo.state.lock():
         setup.write_config(checks)
         if not bare:
             setup.connect(tasks_wiring(repo.root))
             setup.connect(noxfile_wiring(repo.root))
-        if ignores := _missing_ignores(repo.root, checks):
+        if ignores := _missing_ignores(repo.root, checks, setup.leftovers):
             setup.append(".gitignore", ignores)
         if agent:
             setup.create(HOSTS[agent].skill_file, template("SKILL.md"))
@@ -99,9 +108,12 @@ def _choice(flag: str, typed: str | None, choices: Collection[str]) -> str | Non
 class _Setup:
     """Writes the files, and keeps account of what it wrote and what it left to the user."""
 
-    def __init__(self, repo: Repo, wire: bool) -> None:
+    def __init__(self, repo: Repo, *, wire: bool, dry_run: bool) -> None:
         self.repo = repo
         self.wire = wire
+        self.dry_run = dry_run
+        self.previews: dict[str, str] = {}  # what a dry run would write or append to each file
+        self.leftovers: list[str] = []
         self.written: list[str] = []
         self.lines_to_add: dict[str, str] = {}
         self.notes: list[str] = []
@@ -110,12 +122,13 @@ class _Setup:
         if self.repo.config.checks:
             return self.repo.config.checks
         layout = Layout(self.repo.root)
-        found = detect(layout, split=True)
+        found = detect(layout, for_init=True)
+        self.leftovers = found.leftovers
         self.notes += found.notes
         if unread := configs_below(self.repo.root, layout.files):
             self.notes.append(unread_configs_note(unread))
         if not found.checks:
-            self.notes.append("No check was detected. Add one under [checks] in the config.")
+            self.notes.append(f"No check was detected. {HOW_TO_ADD_A_CHECK}")
         return found.checks
 
     def write_config(self, checks: Mapping[str, Check]) -> None:
@@ -146,9 +159,10 @@ class _Setup:
         if not entries:
             return
         if self._may_replace(host.settings_file) and (text := settings.with_entries(entries)):
-            self._write(host.settings_file, text.encode())
+            self._write(host.settings_file, text)
             self.notes.append(f"The hooks run once you trust them. {host.how_to_trust}")
-            refresh_rules(self.repo.root, create=True)
+            if not self.dry_run:
+                refresh_rules(self.repo.root, create=True)
         else:
             lines = HostSettings(host, b"").with_entries(entries)
             self.lines_to_add[host.settings_file] = lines or ""
@@ -156,7 +170,7 @@ class _Setup:
     def create(self, path: str, text: str) -> None:
         present = read_file(self.repo.root / path, limits.CONFIG, path)
         if present is None:
-            self._write(path, text.encode())
+            self._write(path, text)
         elif present != text.encode():
             self.notes.append(f"{path} was kept as it is. For a new one, delete it first.")
 
@@ -176,14 +190,18 @@ class _Setup:
             text = f"\n{text}" if present.endswith(b"\n") else f"\n\n{text}"
         if b"\r\n" in present:
             text = text.replace("\n", "\r\n")
-        self._write(path, present + text.encode())
+        self._write(path, text, after=present)
 
     def report(self, checks: Mapping[str, Check]) -> Report:
-        data = {"written": self.written, "checks": checks_as_json(checks)}
-        report = Report(data | {"linesToAdd": self.lines_to_add, "notes": self.notes})
-        report.items("written", self.written)
+        data: dict[str, Any] = {"written": self.written, "checks": checks_as_json(checks)}
+        data |= {"linesToAdd": self.lines_to_add, "notes": self.notes}
+        if self.dry_run:
+            data |= {"dryRun": True, "command": "init", "files": self.previews}
+        report = Report(data).items("written", self.written)
+        for file, text in self.previews.items():
+            report.line(faint(f"--- {file} would get")).block(text.replace("\r", "").lstrip()).gap()
         if not self.written:
-            report.line("Nothing was changed.")
+            report.line("Dry run: nothing was written." if self.dry_run else "Nothing was changed.")
         add_checks_table(report, "checks", checks)
         for file, lines in self.lines_to_add.items():
             how = "Add this, or pass --wire:"
@@ -191,7 +209,8 @@ class _Setup:
                 how = "Add these entries, each at the end of its list:"
             report.gap().line(f"{file} is yours, so it was left alone. {how}")
             report.gap().block(lines, indent="    ").gap()
-        return report.notes(self.notes).next("boulder verify")
+        report.notes(self.notes)
+        return report if self.dry_run else report.next("boulder verify")
 
     def _may_replace(self, path: str) -> bool:
         try:
@@ -203,7 +222,11 @@ class _Setup:
             return False
         return all(os.access(each, os.W_OK) for each in (file, file.parent) if each.exists())
 
-    def _write(self, path: str, data: bytes) -> None:
+    def _write(self, path: str, text: str, after: bytes = b"") -> None:
+        if self.dry_run:
+            self.previews[path] = text
+            return
+        data = after + text.encode()
         remember_written(self.repo, path, data)
         self.repo.state.write(path, data)
         self.written.append(path)
@@ -213,8 +236,10 @@ def checks_as_json(checks: Mapping[str, Check]) -> list[dict[str, Any]]:
     listed = []
     for name, check in checks.items():
         entry: dict[str, Any] = {"name": name, "command": check.command, "required": check.required}
-        if check.cwd is not None:
+        if check.cwd or check.inputs:
             entry |= {"cwd": check.cwd, "inputs": check.inputs}
+        if check.needs:
+            entry["needs"] = check.needs
         listed.append(entry)
     return listed
 
@@ -223,6 +248,8 @@ def add_checks_table(report: Report, title: str, checks: Mapping[str, Check]) ->
     rows = []
     for name, check in checks.items():
         remarks = [f"in {check.cwd}"] if check.cwd else []
+        if check.needs:
+            remarks.append(f"after {named(check.needs, 3)}")
         if not check.required:
             remarks.append("(optional)")
         rows.append([name, check.command, " ".join(remarks)])
@@ -317,11 +344,10 @@ def _source(file: Path) -> str | None:
     return peek(real.parent, real.name, limits.MIB).decode("utf-8-sig", errors="replace")
 
 
-def _missing_ignores(root: Path, checks: Mapping[str, Check]) -> str:
+def _missing_ignores(root: Path, checks: Mapping[str, Check], leftovers: list[str]) -> str:
     """Return .gitignore lines for caches, present or to come, that git would commit."""
     with reader(root) as git:
-        # Loading tasks.py or noxfile.py leaves the first.
-        wanted = ["__pycache__/", *_left_by(checks), *_present_caches(git), *_reports(checks)]
+        wanted = [*_left_by(checks), *leftovers, *_present_caches(git), *_reports(checks)]
         missing = [pattern for pattern in dict.fromkeys(wanted) if not _is_ignored(git, pattern)]
     if not missing:
         return ""
@@ -341,7 +367,9 @@ def _left_by(checks: Mapping[str, Check]) -> list[str]:
 def _present_caches(git: Git) -> list[str]:
     new = git.paths("ls-files", "-z", "--others", "--exclude-standard")
     names = {name for path in new for name in path.split("/")}
-    return [cache for cache in TOOL_CACHES if fnmatch.filter(names, cache.rstrip("/"))]
+    caches = [cache for cache in TOOL_CACHES if fnmatch.filter(names, cache.rstrip("/"))]
+    others = [path for path in environments_among(new) if not path.endswith(".venv/")]
+    return [*caches, *map(literal_pattern, others)]
 
 
 def _reports(checks: Mapping[str, Check]) -> list[str]:

@@ -25,6 +25,7 @@ from boulder.schema import TypedModel, dump_json, fold
 CONFIG_FILE = "boulder.toml"
 PYPROJECT = "pyproject.toml"
 CONFIG_FILES = (CONFIG_FILE, PYPROJECT, LEGACY_FILE)
+HOW_TO_ADD_A_CHECK = f'In {CONFIG_FILE}, write `[checks.tests]`, and under it `run = "COMMAND"`.'
 
 MOST_JOBS = 256
 _HOST = re.compile(r"[\w.-]+|\[[0-9A-Fa-f:.]+]")

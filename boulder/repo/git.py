@@ -333,7 +333,17 @@ def untracked_files(git: Git, ignored: Iterable[str] = ()) -> list[str]:
         patterns.insert(0, "/target/")
     more = [f"--exclude={pattern}" for pattern in patterns]
     found = git.paths("ls-files", "-z", "--others", "--exclude-standard", *_NOT_WORK, *more)
-    return [path for path in found if not _is_beside_the_work(git.root, path)]
+    environments = environments_among(found)
+    work = (path for path in found if not path.startswith(environments))
+    return [path for path in work if not _is_beside_the_work(git.root, path)]
+
+
+def environments_among(paths: list[str]) -> tuple[str, ...]:
+    """Return each Python environment that holds some of the paths, with a `/` at its end."""
+    marks = ("/pyvenv.cfg", "/conda-meta/history")
+    marked = [path for path in paths if path.endswith(marks)]
+    folders = {path.removesuffix(marks[0]).removesuffix(marks[1]) for path in marked}
+    return tuple(sorted(f"{folder}/" for folder in folders if f"{folder}/bin/python" in paths))
 
 
 def _is_beside_the_work(root: Path, path: str) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from boulder.checks.outcomes import Outcome
 from boulder.checks.run import with_needs
-from boulder.config.project import Check
+from boulder.config.project import HOW_TO_ADD_A_CHECK, Check
 from boulder.errors import BoulderError, did_you_mean, named, wrong_usage
 from boulder.evidence.statements import RunRecord
 from boulder.languages import language_of
@@ -63,8 +63,8 @@ class Required:
     def chosen(self, only: Sequence[str] = ()) -> dict[str, Check]:
         """Return the named checks and those that they need. With no name, return all."""
         if not self.checks:
-            message = "No check is configured or detected. Add one under [checks] in boulder.toml."
-            raise BoulderError("verify.no_checks", message)
+            said = ["No check is configured or detected.", *self._repo.detection.notes]
+            raise BoulderError("verify.no_checks", " ".join([*said, HOW_TO_ADD_A_CHECK]))
         for name in only:
             if name not in self.checks:
                 hint = did_you_mean(name, list(self.checks)) or f" Use {', '.join(self.checks)}."

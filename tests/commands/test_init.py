@@ -93,7 +93,7 @@ def test_a_config_in_pyproject_is_left_as_the_only_one(repo):
     repo.write("pyproject.toml", '[tool.boulder.checks.tests]\nrun = "true"\njunit = "out/j.xml"\n')
     repo.write("sub/.venv/file", "")
     assert "boulder.toml" not in repo.json("init")["written"]
-    assert repo.read(".gitignore").splitlines()[1:] == ["__pycache__/", ".venv/", "/out/j.xml"]
+    assert repo.read(".gitignore").splitlines()[1:] == [".venv/", "/out/j.xml"]
 
 
 @pytest.mark.parametrize(
@@ -148,3 +148,23 @@ def test_the_applications_tasks_still_import(project, module):
     assert "is the application's" in done["notes"][0]
     assert done["written"] == ["noxfile.py"]
     assert project.files()[module] == before[module]
+
+
+def test_a_dry_run_shows_what_init_then_writes(repo):
+    repo.write("test_it.py", "")
+    repo.write(".gitignore", "mine\n")
+    before, flags = repo.files(), ("--agent", "claude", "--ci", "github")
+    assert "  [checks.tests]" in repo.boulder("init", "--dry-run").ok().out
+    shown = repo.json("init", *flags, "--dry-run")["files"]
+    assert repo.files() == before
+    assert repo.json("init", *flags)["written"] == list(shown)
+    assert all(repo.read(file).endswith(text) for file, text in shown.items())
+
+
+def test_a_go_repo_gets_no_line_for_python_and_stays_clean(repo):
+    repo.write("go.mod", "")
+    assert ".gitignore" not in repo.json("init")["written"]
+    repo.commit()
+    repo.run("nox", "--list").ok()
+    assert (repo.root / "__pycache__").is_dir()
+    assert repo.git("status", "--porcelain") == ""

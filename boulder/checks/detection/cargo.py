@@ -2,10 +2,10 @@
 
 from functools import lru_cache
 
+from boulder.checks.detection import make
 from boulder.checks.detection.folders import (
     Folder,
     Layout,
-    Offer,
     files_above,
     input_patterns,
     paths_in,
@@ -13,12 +13,13 @@ from boulder.checks.detection.folders import (
     texts,
     with_dependencies,
 )
+from boulder.checks.detection.offers import Offer
 from boulder.config.project import Check
 
-NAME = "cargo"
 MANIFEST = "Cargo.toml"
 
 _READ_ABOVE = (MANIFEST, "rust-toolchain", "rust-toolchain.toml")
+_FEATURES = r"--all-features|--features[ =][\w,/-]+"
 _SETTINGS = (".cargo/config.toml", ".cargo/config")
 
 
@@ -30,15 +31,17 @@ def is_member(folder: Folder) -> bool:
     return _workspace_of(folder) is not None
 
 
-def propose(folder: Folder) -> Offer:
+def propose(offer: Offer) -> None:
+    folder = offer.folder
     if is_member(folder):
-        return Offer(covered=True)
-    words = ["cargo", "test"]
+        offer.is_covered = True
+        return
+    words = ["cargo", "test", *make.test_options(folder, "cargo", _FEATURES)]
     if _leaves_members_out(folder):
         words.append("--workspace")
     if folder.commits("Cargo.lock"):
         words.append("--locked")
-    return Offer({"tests": Check(run=" ".join(words))})
+    offer.add("tests", Check(run=" ".join(words)))
 
 
 def inputs(folder: Folder) -> list[str] | None:

@@ -1,8 +1,9 @@
-"""What the ecosystems share: a repo's folders, an offer of checks, and which scripts are safe."""
+"""A repo's folders, the documents in them, and the `inputs` that they make."""
 
 import json
 import posixpath
 import re
+import shutil
 import tomllib
 from bisect import bisect_left
 from collections import defaultdict
@@ -11,11 +12,11 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import yaml
 
-from boulder.config.project import Check
+from boulder.checks.environment import environment
 from boulder.repo.documents import lenient_text
 from boulder.repo.files import peek
 from boulder.repo.git import visible_files
@@ -26,16 +27,6 @@ _FIXTURES = {"testdata", "fixtures", "__fixtures__"}
 _TEST_DATA = {"test", "tests", "__tests__", *_FIXTURES}
 _EXAMPLES = {"example", "examples", "_examples", "samples", "templates"}
 _NOT_OURS = {"vendor", "_vendor", "third_party", "third-party", "node_modules"}
-_NOT_A_CHECK_NAME = re.compile(r"watch|serve|release|publish|deploy|update|fix|debug|bench|:ui$")
-_CALLS_VERIFY = re.compile(r"\b(?:boulder|invoke|inv|nox)\b.{0,80}\bverify\b|^verify$", re.M)
-_REWRITES = re.compile(
-    r"(?<!\S)--(?:fix|write|apply|in-place|watch(?:All)?|update-?[Ss]napshots?)(?![\w=-])"
-    r"|\b(?:sed -i|pre-commit|pyupgrade|go mod tidy|go fmt)\b"
-    r"|\b(?:gofmt|goimports|prettier|jest|vitest)\b.{0,200} -[wu]\b"
-)
-_FORMATS = re.compile(r"\b(?:black|isort|ruff format|cargo fmt)\b(?!.{0,200}--(?:check|diff))")
-_RUFF_MAY_FIX = re.compile(r"\bruff\b(?! format)(?!.{0,200}--no-fix)")
-_RUFF_SETTINGS = ("pyproject.toml", "ruff.toml", ".ruff.toml")
 
 
 class Layout:
@@ -123,6 +114,11 @@ class Folder:
 
     def has(self, *names: str) -> bool:
         return any((self.layout.root / self.file(name)).is_file() for name in names)
+
+    def can_start(self, program: str) -> bool:
+        """Return whether a check in this folder would find the program."""
+        path = environment(self.layout.root, self.path)["PATH"]
+        return shutil.which(program, path=path) is not None
 
     def commits(self, name: str) -> bool:
         """Return whether a fresh clone would have this file too."""
@@ -235,58 +231,3 @@ def _pattern(path: str) -> str:
     if "/" in path.rstrip("/") and path[0] not in "!#":
         return literal_pattern(path).removeprefix("/")
     return literal_pattern(path)
-
-
-@dataclass
-class Offer:
-    """One folder's checks, as typed in that folder, with notes on what was left out.
-
-    The folder is `covered` if a check further up tests it. Its `fan_outs` are the checks that only
-    call those of the projects below.
-    """
-
-    checks: dict[str, Check] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-    covered: bool = False
-    fan_outs: list[str] = field(default_factory=list)
-
-
-class Ecosystem(Protocol):
-    """What each ecosystem's module provides."""
-
-    @property
-    def NAME(self) -> str:
-        """Return what goes before a check's name when another ecosystem has taken that."""
-
-    def projects(self, layout: Layout) -> list[Folder]:
-        """Return every folder with a manifest of this ecosystem."""
-
-    def is_member(self, folder: Folder) -> bool:
-        """Return whether a workspace above names it, which outranks where it lies."""
-
-    def propose(self, folder: Folder) -> Offer: ...
-
-    def inputs(self, folder: Folder) -> list[str] | None:
-        """Return the folder, the packages it needs, and the files above that its tools read."""
-
-
-def why_unsafe(folder: Folder, name: str, text: str) -> str | None:
-    """Return why a script that runs this text cannot be a check, or None."""
-    commands = re.sub(r"&&|\|\||;", "\n", text)
-    if _NOT_A_CHECK_NAME.search(name):
-        return "its name says that it does more than check"
-    if _CALLS_VERIFY.search(commands):
-        return "it calls verify"
-    lets_ruff_fix = _RUFF_MAY_FIX.search(commands) and ruff_fixes(folder)
-    if lets_ruff_fix or _REWRITES.search(commands) or _FORMATS.search(commands):
-        return "it may rewrite files or never end"
-    return None
-
-
-def ruff_fixes(folder: Folder) -> bool:
-    settings = "\n".join(each.text(name) for each in folder.upwards for name in _RUFF_SETTINGS)
-    return re.search(r"(?m)^\s*fix(-only)? *= *true", settings) is not None
-
-
-def left_out(folder: Folder, file: str, script: str, reason: str) -> str:
-    return f'Left out "{script}" of {folder.file(file)}: {reason}.'

@@ -2,20 +2,16 @@
 
 import re
 
-from boulder.checks.detection.folders import (
-    Folder,
-    Layout,
-    Offer,
-    input_patterns,
-    with_dependencies,
-)
+from boulder.checks.detection import make
+from boulder.checks.detection.folders import Folder, Layout, input_patterns, with_dependencies
+from boulder.checks.detection.offers import Offer
 from boulder.config.project import Check
 
-NAME = "go"
 MANIFEST = "go.mod"
 WORKSPACE = "go.work"
 
 _LOCAL_PATH = r"""["`]?(\.[^\s"`)]*)"""
+_OPTIONS = r"-race|-short|-tags[ =][\w,]+|-p[ =]\d+|-timeout[ =]\w+"
 # Imports come first in a Go file.
 _HEAD = 8192
 
@@ -29,20 +25,23 @@ def is_member(folder: Folder) -> bool:
     return workspace is not None and folder in _members(workspace)
 
 
-def propose(folder: Folder) -> Offer:
-    env = {}
+def propose(offer: Offer) -> None:
+    folder, env = offer.folder, {}
     if workspace_above(folder) and not is_member(folder):
         env["GOWORK"] = "off"  # go refuses a module that the workspace does not list
-    offer, sources = Offer(), _sources(folder)
+    sources = _sources(folder)
     has_only_modules = not sources and len(projects(folder.layout)) > 1
     is_alone = folder.is_root and not has_only_modules
-    if is_alone or any(path.endswith("_test.go") for path in sources):
-        offer.checks["tests"] = Check(run="go test -count=1 ./...", env=env)
+    is_tested = is_alone or any(path.endswith("_test.go") for path in sources)
+    if is_tested:
+        words = ["go", "test", "-count=1", *make.test_options(folder, "go", _OPTIONS), "./..."]
+        offer.add("tests", Check(run=" ".join(words), env=env))
     elif sources:
         offer.notes.append(f"Left out `go test` in {folder.path}: it has no test file.")
     if is_alone or sources:
-        offer.checks["vet"] = Check(run="go vet ./...", env=env)
-    return offer
+        # `go test` runs the sure part of vet. Only a config holds a project to the rest.
+        is_required = offer.for_init or not is_tested
+        offer.add("vet", Check(run="go vet ./...", env=env, required=is_required))
 
 
 def inputs(folder: Folder) -> list[str] | None:

@@ -4,16 +4,10 @@ import glob
 import os
 import re
 
-from boulder.checks.detection.folders import (
-    Folder,
-    Layout,
-    Offer,
-    input_patterns,
-    with_dependencies,
-)
+from boulder.checks.detection.folders import Folder, Layout, input_patterns, with_dependencies
+from boulder.checks.detection.offers import Offer
 from boulder.config.project import Check
 
-NAME = "jvm"
 POM = "pom.xml"
 GRADLE_SETTINGS = ("settings.gradle", "settings.gradle.kts")
 GRADLE_FILES = ("build.gradle", "build.gradle.kts", *GRADLE_SETTINGS)
@@ -34,11 +28,13 @@ def is_member(folder: Folder) -> bool:
     return not is_own_build and any(parent.has(*GRADLE_SETTINGS) for parent in folder.above)
 
 
-def propose(folder: Folder) -> Offer:
-    if is_member(folder):
-        return Offer(covered=True)
-    if not folder.is_root and not any(map(_TEST_FILE.search, folder.files)):
-        return Offer()
+def propose(offer: Offer) -> None:
+    folder = offer.folder
+    offer.is_covered = is_member(folder)
+    has_tests = folder.is_root or any(map(_TEST_FILE.search, folder.files))
+    is_run_by_make = any(each.check.command.startswith("make test") for each in offer.earlier)
+    if offer.is_covered or is_run_by_make or not has_tests:
+        return
     if uses_gradle(folder):
         # Gradle would call tests that it has seen before up to date, and write no report.
         command = (
@@ -49,7 +45,7 @@ def propose(folder: Folder) -> Offer:
         command = f"{_program(folder, 'mvnw', 'mvn')} -B test"
         reports = "**/target/surefire-reports/TEST-*.xml"
     junit = os.path.join(glob.escape(folder.path), reports)
-    return Offer({"tests": Check(run=command, junit=junit)})
+    offer.add("tests", Check(run=command, junit=junit))
 
 
 def inputs(folder: Folder) -> list[str] | None:

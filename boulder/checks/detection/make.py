@@ -3,21 +3,21 @@
 import re
 
 from boulder.checks import scripts
-from boulder.checks.detection.folders import (
-    Folder,
-    Layout,
-    Offer,
-    input_patterns,
-    left_out,
-    why_unsafe,
-)
+from boulder.checks.detection.folders import Folder, Layout, input_patterns
+from boulder.checks.detection.offers import Offer, Proposal, why_unsafe
+from boulder.checks.shell import SHELL_WORDS, programs_of
 from boulder.config.project import Check, only_prints
+from boulder.errors import named
 
-NAME = "make"
-CATCH_ALL = "check"
-
+_CATCH_ALL = "check"
 # Each target, with the word by which other tools' scripts name the same job.
-_TARGETS = {"test": "test", "tests": "test", CATCH_ALL: "", "lint": "lint", "typecheck": "type"}
+_TARGETS = {
+    **dict.fromkeys(("test", "tests"), "test"),
+    _CATCH_ALL: "",
+    "lint": "lint",
+    **dict.fromkeys(("typecheck", "type-check", "mypy"), "type"),
+}
+_FETCHES = re.compile(r"\b(?:go (?:install|get)|go run \S+@|pip3? install|curl|wget|docker)\b")
 _ENTERS = re.compile(r"(?:\bcd|\s-C|--prefix|--dir) +([\w./-]+)")
 
 
@@ -30,16 +30,58 @@ def is_member(folder: Folder) -> bool:
     return False
 
 
-def propose(folder: Folder) -> Offer:
-    offer = Offer()
+def propose(offer: Offer) -> None:
+    folder, file = offer.folder, _makefile(offer.folder)
     for name, text in _targets(folder).items():
-        if reason := why_unsafe(folder, name, text):
-            offer.notes.append(left_out(folder, _makefile(folder), name, reason))
+        commands = _commands(folder, name)
+        same_job = [
+            each for each in [*offer.earlier, *offer.proposals] if _TARGETS[name] in each.name
+        ]
+        if same_job and (name != _CATCH_ALL or offer.earlier):
+            _name_if_it_differs(offer, name, commands, same_job)
+        elif reason := why_unsafe(folder, name, text) or _why_not_here(folder, name, commands):
+            offer.leave_out(name, file, reason)
         elif any(name in _targets(parent) and _is_recursive(parent) for parent in folder.above):
-            offer.covered = True
+            offer.is_covered = True
         else:
-            offer.checks[name] = Check(run=f"make {name}")
-    return offer
+            offer.add(name, Check(run=f"make {name}"))
+
+
+def _name_if_it_differs(
+    offer: Offer, target: str, commands: list[str], same_job: list[Proposal]
+) -> None:
+    done = [set(each.check.command.split()) | {"-v"} for each in offer.earlier]
+    if more := [each for each in commands if not any(set(each.split()) <= words for words in done)]:
+        what = f"`{same_job[0].check.command}` does that job, where it runs `{named(more, 2)}`"
+        offer.leave_out(
+            target, _makefile(offer.folder), f'{what}. For that, write `run = "make {target}"`'
+        )
+
+
+def _why_not_here(folder: Folder, target: str, commands: list[str]) -> str | None:
+    """Return why a linter would keep `verify` from passing on this machine, or None."""
+    if _TARGETS[target] not in ("lint", "type"):
+        return None
+    if any(map(_FETCHES.search, commands)):
+        return "it downloads its tools"
+    for program in (each for command in commands for each in programs_of(command)):
+        word = (*program.prefix, program.word)[0]
+        if (
+            re.fullmatch(r"[a-z][\w.-]*", word)
+            and word not in SHELL_WORDS
+            and not folder.can_start(word)
+        ):
+            return f"{word} is not installed"
+    return None
+
+
+def test_options(folder: Folder, tool: str, options: str) -> list[str]:
+    """Return those options of the `test` target's `TOOL test`, if it needs no other program."""
+    commands = _commands(folder, "test")
+    if not all(command.startswith(f"{tool} ") for command in commands):
+        return []
+    first = next((each for each in commands if each.startswith(f"{tool} test ")), "")
+    return re.findall(rf"(?<!\S)(?:{options})(?!\S)", first)
 
 
 def inputs(folder: Folder) -> list[str] | None:
@@ -48,15 +90,31 @@ def inputs(folder: Folder) -> list[str] | None:
     return input_patterns([folder], files)
 
 
-def does_the_job_of(target: str, check: str) -> bool:
-    return _TARGETS[target] in check
+def checks_called(target: Proposal, others: list[Proposal]) -> list[Proposal]:
+    """Return the checks of the projects that a target enters, if that is all that it does."""
+    called = []
+    for command in _commands(target.folder, target.name):
+        way = _ENTERS.search(command)
+        entered = way and target.folder.at(way[1])
+        alike = [
+            each for each in others if each.folder == entered and _TARGETS[target.name] in each.name
+        ]
+        if not alike or entered == target.folder or target.name == _CATCH_ALL:
+            return []
+        called.append(alike[0])
+    return called
 
 
-def folders_entered(folder: Folder, target: str) -> list[Folder]:
-    """Return the folder in which each line of the target's recipes works."""
-    lines = [line for line in _targets(folder)[target].split("\n") if line.startswith("\t")]
-    ways = [_ENTERS.search(line) for line in lines if not only_prints(line.strip("\t@"))]
-    return [(way and folder.at(way[1])) or folder for way in ways]
+def _commands(folder: Folder, target: str) -> list[str]:
+    """Return the lines that a target comes to run, with the Makefile's plain variables put in."""
+    makefile = folder.text(_makefile(folder))
+    values = dict(re.findall(r"(?m)^(\w+) *[:?]?= *([^$#\n]*?) *$", makefile))
+    text = _targets(folder).get(target, "").replace("\\\n", " ")
+    text = re.sub(r"\$[({](\w+)[)}]", lambda use: values.get(use[1], use[0]), text)
+    lines = [
+        " ".join(line.split()).lstrip("@+-") for line in text.split("\n") if line.startswith("\t")
+    ]
+    return [line for line in lines if line and not line.startswith("#") and not only_prints(line)]
 
 
 def _is_recursive(folder: Folder) -> bool:

@@ -1,25 +1,22 @@
-"""JavaScript and TypeScript: the scripts of package.json, under the project's package manager."""
+"""JavaScript and TypeScript: packages, their workspace, and their package manager."""
 
 import re
+import shlex
+import shutil
 from dataclasses import dataclass
 from functools import lru_cache
 
-from boulder.checks import scripts
 from boulder.checks.detection.folders import (
     Folder,
     Layout,
-    Offer,
     files_above,
     input_patterns,
-    left_out,
     table,
     texts,
-    why_unsafe,
     with_dependencies,
 )
-from boulder.config.project import Check, only_prints
 
-NAME = "js"
+KIND = "js"
 MANIFEST = "package.json"
 LOCK_FILES = {
     "pnpm-lock.yaml": "pnpm",
@@ -31,7 +28,6 @@ LOCK_FILES = {
 }
 
 _PNPM_WORKSPACE = "pnpm-workspace.yaml"
-_SCRIPTS = ("test", "lint", "typecheck", "type-check", "check-types", "check", "format:check")
 _DEPENDENCIES = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
 _READ_ABOVE = (
     *(MANIFEST, _PNPM_WORKSPACE, *LOCK_FILES, ".npmrc", ".yarnrc*", "bunfig.toml", ".nvmrc"),
@@ -39,13 +35,15 @@ _READ_ABOVE = (
     *(".babelrc*", ".swcrc", ".mocharc*", ".eslintrc*", ".prettier*", ".editorconfig"),
     *(".browserslistrc", ".gitignore"),
 )
-# A command that runs one script in every package of a workspace.
-_FAN_OUT = re.compile(
-    r"(?:npx +)?(?:pnpm(?=.* (?:-r|--recursive)\b)|npm(?=.* (?:-ws|--workspaces)\b)"
-    r"|yarn workspaces (?:run|foreach)|lerna run|turbo|nx run-many"
-    r"""|bun(?: run)? --filter[ =]['"]?\*['"]?(?= ))(?P<words>.*)"""
-)
-_FILTERS = re.compile(r" (?:-F|--(?:filter|scope|ignore|include|exclude|since|projects|affected))")
+# What each manager leaves in node_modules.
+_INSTALLED_BY = {
+    ".modules.yaml": "pnpm",
+    ".yarn-state.yml": "yarn",
+    ".yarn-integrity": "yarn",
+    ".package-lock.json": "npm",
+}
+# None of these may download a package that is missing.
+_STARTS_A_TOOL = {"npm": "npx --no --", "pnpm": "pnpm exec", "bun": "bun run"}
 
 
 @dataclass(frozen=True)
@@ -62,56 +60,94 @@ def projects(layout: Layout) -> list[Folder]:
 
 
 def is_member(folder: Folder) -> bool:
-    return _workspace_of(folder) is not None
-
-
-def propose(folder: Folder) -> Offer:
-    offer, used, workspace = Offer(), manager(folder), _workspace_of(folder)
-    declared = _scripts(folder)
-    for name in _SCRIPTS:
-        text = declared.get(name, "")
-        if not text.strip() or "no test specified" in text:
-            continue
-        if reason := _why_no_check(folder, name, text):
-            offer.notes.append(left_out(folder, MANIFEST, name, reason))
-        elif workspace and _runs_members_its_own_way(workspace, name):
-            offer.covered = True
-        else:
-            offer.checks[name.replace(":", "-")] = Check(run=_command(used.name, name))
-            if _only_fans_out(folder, name):
-                offer.fan_outs.append(name.replace(":", "-"))
-    if used.name == "bun" and "test" not in declared and _has_tests_for_bun(folder):
-        offer.checks["test"] = Check(run="bun test")
-    if used.home == folder:
-        offer.notes += [f"Left out {file}: the project uses {used.name}." for file in used.stray]
-    return offer
+    return workspace_of(folder) is not None
 
 
 def inputs(folder: Folder) -> list[str] | None:
-    folders = with_dependencies(folder, local_dependencies)
+    folders = [folder, *dependencies(folder)]
     files = files_above(folders, _READ_ABOVE)
-    if workspace := _workspace_of(folder):
+    if workspace := workspace_of(folder):
         files += [member.file(MANIFEST) for member in members(workspace)]
     return input_patterns(folders, files)
 
 
 def manager(folder: Folder) -> NodeManager:
     """Return a project's manager. What the project declares outranks a stray lock file."""
-    home = _workspace_of(folder) or folder
+    home = workspace_of(folder) or folder
     locks = [name for name in LOCK_FILES if home.has(name)]
-    likeliest = [*filter(home.commits, locks), *locks, "package-lock.json"][0]
-    name = _declared_manager(home) or LOCK_FILES[likeliest]
+    locked_by = [LOCK_FILES[lock] for lock in filter(home.commits, locks)]
+    installed_by = _installed_by(home)
+    if locked_by and installed_by not in locked_by:
+        installed_by = None
+    others = [*locked_by, *(LOCK_FILES[lock] for lock in locks), "npm"]
+    name = _declared_manager(home) or installed_by or others[0]
     return NodeManager(name, home, [home.file(lock) for lock in locks if LOCK_FILES[lock] != name])
 
 
-def local_dependencies(folder: Folder) -> list[Folder]:
+def script_command(folder: Folder, script: str, *arguments: str) -> str:
+    program = _program(folder)
+    # `bun test` is Bun's own runner, not the script.
+    words = (
+        [program, "test"]
+        if script == "test" and program != "bun"
+        else [program, "run", shlex.quote(script)]
+    )
+    if arguments and program == "npm":
+        words.append("--")
+    return " ".join([*words, *arguments])
+
+
+def tool_command(folder: Folder, command: str) -> str:
+    """Return what starts a program that one of the project's packages brings."""
+    program = _program(folder)
+    return f"{_STARTS_A_TOOL.get(program, program)} {command}"
+
+
+def is_installed(folder: Folder) -> bool:
+    here = folder.layout.root / folder.path
+    return any((each / "node_modules").is_dir() for each in (here, *here.parents)) or folder.has(
+        ".pnp.cjs", ".pnp.js"
+    )
+
+
+def _program(folder: Folder) -> str:
+    """Return the manager's program. Where that is missing, npm can run what is installed."""
+    used = manager(folder)
+    if shutil.which(used.name):
+        return used.name
+    if release := used.name == "yarn" and used.home.yaml(".yarnrc.yml").get("yarnPath"):
+        return shlex.join(["node", f"{folder.way_to(used.home)}/{release}".removeprefix("./")])
+    is_from_corepack = _installed_by(used.home) != "npm" and folder.can_start(used.name)
+    if is_from_corepack or not (used.home.layout.root / used.home.file("node_modules")).is_dir():
+        return used.name
+    return "npm"
+
+
+def _installed_by(home: Folder) -> str | None:
+    return next(
+        (name for file, name in _INSTALLED_BY.items() if home.has(f"node_modules/{file}")), None
+    )
+
+
+def wanted_packages(folder: Folder) -> dict[str, str]:
     manifest = folder.json(MANIFEST)
-    wanted = {name: str(v) for kind in _DEPENDENCIES for name, v in table(manifest, kind).items()}
+    return {name: str(v) for kind in _DEPENDENCIES for name, v in table(manifest, kind).items()}
+
+
+@lru_cache(maxsize=4096)
+def dependencies(folder: Folder) -> list[Folder]:
+    """Return the repo's packages that this one depends on, directly or not."""
+    return with_dependencies(folder, _direct_dependencies)[1:]
+
+
+@lru_cache(maxsize=4096)
+def _direct_dependencies(folder: Folder) -> list[Folder]:
+    wanted = wanted_packages(folder)
     links = [
         re.fullmatch(r"(?:file:|link:|portal:|workspace:|(?=\.))(.+)", v) for v in wanted.values()
     ]
     found = [folder.at(link[1]) for link in links if link]
-    if workspace := _workspace_of(folder):
+    if workspace := workspace_of(folder):
         found += [m for m in members(workspace) if str(m.json(MANIFEST).get("name")) in wanted]
     return [each for each in found if each]
 
@@ -128,67 +164,15 @@ def _declared_manager(home: Folder) -> str | None:
     return next((name for name in declarations if name in LOCK_FILES.values()), None)
 
 
-def _has_tests_for_bun(folder: Folder) -> bool:
-    """Return whether Bun's own runner has tests here. In a workspace, the top one runs all."""
-    is_test = re.compile(r"[._](?:test|spec)\.[jt]sx?$").search
-    if _workspace_of(folder) or any("test" in _scripts(member) for member in members(folder)):
-        return False
-    return any("bun:test" in folder.text(path) for path in filter(is_test, folder.files))
-
-
-def _command(manager: str, script: str) -> str:
-    # `bun test` is Bun's own runner, not the script.
-    if script == "test" and manager != "bun":
-        return f"{manager} test"
-    return f"{manager} run {script}"
-
-
-def _scripts(folder: Folder) -> scripts.Scripts:
-    return scripts.package_scripts(folder.text(MANIFEST))
-
-
-def _why_no_check(folder: Folder, name: str, text: str) -> str | None:
-    if only_prints(text):
-        return "it only prints"
-    if reason := why_unsafe(folder, name, text):
-        return reason
-    if _fans_out(text, name):
-        reasons = [why_unsafe(m, name, _scripts(m).get(name, "")) for m in members(folder)]
-        return next(filter(None, reasons), None)
-    return None
-
-
-def _fans_out(text: str, script: str) -> bool:
-    calls = [_FAN_OUT.fullmatch(part.strip()) for part in re.split(r"[&|;\n]", text)]
-    unfiltered = [call["words"] for call in calls if call and not _FILTERS.search(call["words"])]
-    return any(script in re.split(r"[ =,]", words) for words in unfiltered)
-
-
-def _only_fans_out(workspace: Folder, script: str) -> bool:
-    """Return whether a script only calls the members'. turbo and nx may build them first."""
-    text = _scripts(workspace).get(script, "")
-    if re.search(r"[&|;\n]| -- ", text) or not _fans_out(text, script):
-        return False
-    tasks = workspace.json("turbo.json")
-    task = table(table(tasks, "tasks") or table(tasks, "pipeline"), script)
-    is_unread = workspace.has("turbo.json", "turbo.jsonc") and not tasks
-    has_members = any(script in _scripts(member) for member in members(workspace))
-    return has_members and not (task.get("dependsOn") or is_unread or workspace.has("nx.json"))
-
-
-def _runs_members_its_own_way(workspace: Folder, script: str) -> bool:
-    text = _scripts(workspace).get(script, "")
-    if not _fans_out(text, script) or _only_fans_out(workspace, script):
-        return False
-    return _why_no_check(workspace, script, text) is None
-
-
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=4096)
 def members(workspace: Folder) -> list[Folder]:
-    return [each for each in projects(workspace.layout) if _workspace_of(each) == workspace]
+    if not _member_globs(workspace):
+        return []
+    return [each for each in projects(workspace.layout) if workspace_of(each) == workspace]
 
 
-def _workspace_of(folder: Folder) -> Folder | None:
+@lru_cache(maxsize=4096)
+def workspace_of(folder: Folder) -> Folder | None:
     for parent in folder.above:
         if (globs := _member_globs(parent)) and parent.lists_member(globs, folder):
             return parent

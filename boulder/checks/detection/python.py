@@ -1,76 +1,71 @@
-"""Python: a project's nox sessions, or else pytest or tox, ruff and mypy."""
+"""Python projects: where they are, their settings, their tests and their package manager."""
 
+import configparser
 import posixpath
 import re
-import shlex
+import shutil
+import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, Literal
 
 from packaging.utils import canonicalize_name
 
-from boulder.checks import scripts
 from boulder.checks.detection.folders import (
     Folder,
     Layout,
-    Offer,
     files_above,
     input_patterns,
-    left_out,
     paths_in,
-    ruff_fixes,
     table,
     texts,
-    why_unsafe,
     with_dependencies,
 )
-from boulder.config.project import Check
+from boulder.checks.python_environments import (
+    CONDA_FILES,
+    environment_in,
+    find_environment,
+    is_made_by_uv,
+    managed_environment,
+)
 from boulder.schema import strings_in
 
-NAME = "py"
 PYPROJECT = "pyproject.toml"
+MANAGE = "manage.py"
+NAMED_FOR_PYTEST = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test)\.py$")
 
-_SETTINGS = (PYPROJECT, "setup.cfg", "tox.ini", "pytest.ini")
-_MANIFESTS = (*_SETTINGS, "noxfile.py")
+# In the order in which pytest looks. A file of its own counts even when it is empty.
+_PYTESTS_OWN = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini")
+_SHARED_SETTINGS = (PYPROJECT, "tox.ini", "setup.cfg")
+_MANIFESTS = (*_PYTESTS_OWN, *_SHARED_SETTINGS, "noxfile.py", "Pipfile")
 # A module may be called setup.py too, and any folder may keep a list of requirements.
-_HINTS = ("setup.py", "requirements.txt", "requirements-dev.txt")
+_HINTS = ("setup.py", "requirements.txt", "requirements-dev.txt", *CONDA_FILES)
 _READ_ABOVE = (
-    *(*_SETTINGS, "pytest.toml", "conftest.py", "setup.py", "uv.toml", "uv.lock"),
+    *(*_PYTESTS_OWN, *_SHARED_SETTINGS, "conftest.py", "setup.py", "uv.toml", "uv.lock"),
     *("ruff.toml", ".ruff.toml", "mypy.ini", ".mypy.ini", ".python-version", ".gitignore"),
+    *("poetry.lock", "Pipfile*", "*requirements*.txt"),
 )
-_CHECK_NAME = re.compile(r"test|unit|lint|typ(?:e|ing)|mypy|pyright|tsc|check|flake8|ruff|style")
-_CHECK_TOOL = re.compile(r"\b(?:pytest|unittest|mypy|pyright|ruff|flake8|pylint)\b")
-_TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test)\.py$")
-_DATA = re.compile(r"(?:^|/)(?:testdata|vendor|third_party|node_modules)/")
+_MAY_HOLD_TESTS = re.compile(r"(?:^|/)(?:test\w*|\w*_tests|tests?/__init__)\.py$")
+_DEFINES_A_TEST = re.compile(r"(?m)^[ \t]*(?:async )?def test")
+_DATA = re.compile(r"(?:^|/)(?:testdata|vendor|third_party|node_modules|site-packages)/")
 _REQUIREMENT_NAME = re.compile(r"\s*([A-Za-z0-9][\w.-]*)")
+_REQUIREMENTS_FILE = re.compile(r"(?:[\w.-]*requirements[\w.-]*|requirements/[\w.-]+)\.txt")
 _LOCAL_REQUIREMENT = re.compile(r"(?m)^(?:-e +|--editable[ =])?(?:file:)?(\.[^\s\[#]*)")
-_OLD_PYTEST = re.compile(
-    r"""(?<![\w-])pytest(?: *[=~]=|"\nversion = ") *(?:[3-7]|8\.0)\."""
-    r"|(?<![\w-])pytest[\d.>=, ]*< *[4-8](?![.\d])"
-)
 
 
 @lru_cache(maxsize=1)
 def projects(layout: Layout) -> list[Folder]:
     """Return the Python projects. The root is always one, since tests need no manifest there."""
-    hinted = [folder for folder in layout.folders_with(*_HINTS) if _stands_alone(folder)]
-    found = {layout.folder(), *layout.folders_with(*_MANIFESTS), *hinted}
+    hinted = filter(_stands_alone, layout.folders_with(*_HINTS))
+    sites = filter(_is_tested_from_its_folder, layout.folders_with(MANAGE))
+    found = {layout.folder(), *layout.folders_with(*_MANIFESTS), *hinted, *sites}
     return sorted(found, key=lambda folder: folder.path)
 
 
 def is_member(folder: Folder) -> bool:
     return workspace_of(folder) is not None
-
-
-def propose(folder: Folder) -> Offer:
-    offer = Offer()
-    sessions = _add_sessions(folder, offer)
-    # A repo's own sessions know how to install what they need.
-    if not any(re.search("test|unit", name + text) for name, text in sessions.items()):
-        _add_tests(folder, offer)
-    if not sessions:
-        _add_linters(folder, offer)
-    return offer
 
 
 def inputs(folder: Folder) -> list[str] | None:
@@ -85,9 +80,11 @@ def inputs(folder: Folder) -> list[str] | None:
 
 def _stands_alone(folder: Folder) -> bool:
     """Return whether a folder with only a hint of a manifest is a project, not a part of one."""
-    tests = list(filter(_TEST_FILE.search, folder.files))
+    tests = test_files(folder)
     if not tests or folder.has("__init__.py"):
         return False
+    if environment_in(folder.layout.root / folder.path):
+        return True
     if not folder.has("setup.py") and any(each.has(*_MANIFESTS) for each in folder.above):
         return False
     name = posixpath.basename(folder.path)
@@ -97,161 +94,105 @@ def _stands_alone(folder: Folder) -> bool:
     return not any(from_above.search(folder.text(test)) for test in tests[:20])
 
 
-def _add_sessions(folder: Folder, offer: Offer) -> scripts.Scripts:
-    added = {}
-    for name, text in scripts.nox_sessions(folder.text("noxfile.py")).items():
-        is_check = _CHECK_NAME.search(name) or _CHECK_TOOL.search(text)
-        if not is_check or not re.fullmatch(r"\w[\w.-]{0,99}", name):
-            continue
-        if reason := why_unsafe(folder, name, text):
-            offer.notes.append(left_out(folder, "noxfile.py", name, reason))
-            continue
-        offer.checks[name] = Check(nox=name)
-        added[name] = text
-    return added
-
-
-def _add_tests(folder: Folder, offer: Offer) -> None:
-    if any(_collects(parent, folder) for parent in folder.above):
-        offer.covered = True
-    elif check := _pytest(folder) or _tox(folder):
-        offer.checks.setdefault("tests", check)
-
-
-def _pytest(folder: Folder) -> Check | None:
-    others = _tested_apart(folder)
-    if not _has_own_tests(folder, others):
-        return None
-    words, env = ["-q"], {}
-    if pins_old_pytest(folder) and not any(map(_sets_pytest, folder.upwards)):
-        env["PYTHONPATH"] = folder.way_to(_sources(folder))
-    else:
-        words += _import_path(folder)
-    if not _test_paths(folder):
-        words += [f"--ignore={way}" for way in others]
-    return Check(run=f"{_command_for(folder, 'pytest')} {shlex.join(words)}", env=env)
-
-
-def _has_own_tests(folder: Folder, tested_apart: list[str]) -> bool:
-    samples = [folder.way_to(each) for each in _projects_below(folder) if each.is_sample]
-    elsewhere = tuple(f"{way}/" for way in [*tested_apart, *samples])
-    tests = [test for test in filter(_TEST_FILE.search, folder.files) if not _DATA.search(test)]
-    if any(not test.startswith(elsewhere) for test in tests):
-        return True
-    if tested_apart or not _sets_pytest(folder):
+def _is_tested_from_its_folder(site: Folder) -> bool:
+    """Return whether a manage.py starts the tests, which it seeks from the current folder."""
+    if not has_manage_script(site) or site.is_unlikely_project:
         return False
-    # Settings may give test files other names.
-    return folder.is_root or bool(re.search("python_files|doctest", _settings(folder)))
+    has_the_tests = bool(test_files(site)) or not test_files(site.layout.folder())
+    return has_the_tests and not any(map(sets_up_django, site.above))
 
 
-def _projects_below(folder: Folder) -> list[Folder]:
-    return [each for each in projects(folder.layout) if folder in each.above]
+def has_manage_script(folder: Folder) -> bool:
+    """Return whether it has Django's manage.py. Flask applications use that name too."""
+    return re.search("django|execute_from_command_line", folder.text(MANAGE)) is not None
 
 
-def _tested_apart(folder: Folder) -> list[str]:
-    """Return the way to each project below that has tests, and a check of its own for them."""
-    real = [
-        each for each in _projects_below(folder) if is_member(each) or not each.is_unlikely_project
-    ]
-    apart = [each for each in real if not _collects(folder, each)]
-    return [folder.way_to(each) for each in apart if any(map(_TEST_FILE.search, each.files))]
+def sets_up_django(folder: Folder) -> bool:
+    """Return whether a bare pytest here has Django's settings."""
+    conftests = folder.text("conftest.py") + folder.text("tests/conftest.py")
+    said = f"{pytest_settings(folder)} {conftests}"
+    ways = r"(?i)DJANGO_SETTINGS_MODULE|--ds\b|settings\.configure|django\.setup"
+    return re.search(ways, said) is not None
 
 
-def _collects(parent: Folder, folder: Folder) -> bool:
-    """Return whether the parent's `testpaths` say that the folder's tests are run from there."""
-    paths = [path for path in _test_paths(parent) if path != "."]
-    if not paths:
-        return False
-    tests = filter(_TEST_FILE.search, folder.files)
-    homes = {folder.layout.folder(posixpath.dirname(folder.file(test))) for test in tests}
-    globs = [f"{path}/**" for path in paths]
-    return bool(homes) and all(parent.lists_member(globs, home) for home in homes)
+@lru_cache(maxsize=1024)
+def test_files(folder: Folder) -> list[str]:
+    """Return the files that pytest collects, and those such as tests.py if they hold tests."""
+
+    def is_test(file: str) -> bool:
+        if NAMED_FOR_PYTEST.search(file):
+            return True
+        text = folder.text(file) if _MAY_HOLD_TESTS.search(file) else ""
+        return bool(_DEFINES_A_TEST.search(text) and re.search(r"(?m)^\s*assert |\.assert", text))
+
+    modules = [file for file in folder.files if "test" in file and file.endswith(".py")]
+    return [file for file in modules if not _DATA.search(file) and is_test(file)]
 
 
-def _test_paths(folder: Folder) -> list[str]:
-    own = table(folder.toml(PYPROJECT), "tool", "pytest")
-    given = (own | table(own, "ini_options")).get("testpaths")
-    if given is None:
-        given = " ".join(re.findall(r"(?m)^testpaths *=(.*(?:\n[ \t]+\S.*)*)", _settings(folder)))
-    if isinstance(given, str):
-        return given.split()
-    return texts(given)
+@lru_cache(maxsize=1024)
+def pytest_settings(folder: Folder) -> dict[str, list[str]] | None:
+    """Return the words of each setting, from the file that pytest would read in this folder."""
+    for name in filter(folder.has, (*_PYTESTS_OWN, *_SHARED_SETTINGS)):
+        found = _pytest_section(folder, name)
+        if found is not None or name in _PYTESTS_OWN:
+            return {key: texts(value) or str(value).split() for key, value in table(found).items()}
+    return None
 
 
-def _import_path(folder: Folder) -> list[str]:
-    """Return the options that make pytest test the tree's code, and no installed copy."""
-    # pytest takes the paths from the folder of the settings that it finds.
-    homes = [
-        *filter(_sets_pytest, folder.upwards),
-        *(f for f in folder.upwards if f.has(PYPROJECT)),
-    ]
-    home = next(iter(homes), folder)
-    if re.search(r"(?m)^\s*pythonpath *=", _settings(home)):
-        return []
-    folders = [folder]
-    if not folder.is_root and manager(folder).name == "pip":
-        folders = with_dependencies(folder, local_dependencies)
-    ways = [home.way_to(_sources(each)) for each in folders]
-    return ["-o", f"pythonpath={shlex.join(ways)}"]
+def _pytest_section(folder: Folder, file: str) -> object:
+    if file == PYPROJECT:
+        own = table(folder.toml(file), "tool").get("pytest")
+        return table(own).get("ini_options", own)
+    if file.endswith(".toml"):
+        return folder.toml(file).get("pytest")
+    parser = configparser.RawConfigParser(strict=False)
+    with suppress(configparser.Error):  # pytest will say what is wrong
+        parser.read_string(folder.text(file))
+    return next((dict(parser[name]) for name in ("pytest", "tool:pytest") if name in parser), None)
 
 
-def _sources(folder: Folder) -> Folder:
-    src = folder.at("src")
-    if src and any(path.endswith(".py") for path in src.files):
-        return src
-    return folder
+def sets(folder: Folder, tool: str) -> bool:
+    settings = "\n".join(map(folder.text, _SHARED_SETTINGS))
+    return re.search(rf"(?m)^\s*\[(?:tool[.:])?{tool}[\].]", settings) is not None
 
 
-def _tox(folder: Folder) -> Check | None:
-    if not folder.has("tox.ini", "tox.toml") and not _sets(folder, "tox"):
-        return None
-    if why_unsafe(folder, "tox", folder.text("tox.ini").partition("[testenv:")[0]):
-        return None
-    return Check(run="tox -e py --skip-missing-interpreters false")
+def names(folder: Folder, package: str) -> bool:
+    """Return whether the project's manifests, or those above it, mention this package."""
+    files = (*_SHARED_SETTINGS, "setup.py", "Pipfile", *CONDA_FILES)
+    said = (
+        each.text(name) for each in folder.upwards for name in (*files, *requirement_files(each))
+    )
+    return any(re.search(rf"(?im)^[^#\n]*(?<![.\w]){package}\b", text) for text in said)
 
 
-def _add_linters(folder: Folder, offer: Offer) -> None:
-    """Offer ruff and mypy as optional, since settings for a tool do not show that it passes."""
-    if folder.has("ruff.toml", ".ruff.toml") or _sets(folder, "ruff"):
-        words = [_command_for(folder, "ruff"), "check", "--no-fix"]
-        if ruff_fixes(folder):
-            words.append("--no-fix-only")
-        offer.checks["lint"] = Check(run=" ".join([*words, "."]), required=False)
-    if folder.has("mypy.ini", ".mypy.ini") or _sets(folder, "mypy"):
-        words = [_command_for(folder, "mypy")]
-        settings = _settings(folder) + folder.text("mypy.ini") + folder.text(".mypy.ini")
-        if not re.search(r"mypy\][^\[]*?\n(?:files|packages|modules) *=", settings):
-            words.append(".")
-        offer.checks["types"] = Check(run=" ".join(words), required=False)
+def has_dependencies(folder: Folder) -> bool:
+    """Return whether it needs packages from outside the repo, other than pytest."""
+    listed = "\n".join(map(folder.text, requirement_files(folder))).splitlines()
+    wanted = _names([*texts(table(folder.toml(PYPROJECT), "project").get("dependencies")), *listed])
+    local = _names([_package_name(each) for each in local_dependencies(folder)])
+    return bool(wanted - local - {"pytest"}) or has_manage_script(folder)
 
 
-def _sets_pytest(folder: Folder) -> bool:
-    return folder.has("pytest.ini") or _sets(folder, "pytest")
-
-
-def _sets(folder: Folder, tool: str) -> bool:
-    return re.search(rf"(?m)^\s*\[(?:tool[.:])?{tool}[\].]", _settings(folder)) is not None
-
-
-def _settings(folder: Folder) -> str:
-    return "\n".join(map(folder.text, _SETTINGS))
+def environment_of(folder: Folder) -> Path | None:
+    return find_environment(folder.layout.root, folder.path)
 
 
 @dataclass(frozen=True)
 class PythonManager:
     """A project's package manager, and the folder that has its lock file."""
 
-    name: Literal["uv", "poetry", "pip"]
+    name: Literal["uv", "poetry", "pipenv", "pip"]
     home: Folder
 
 
 def manager(folder: Folder) -> PythonManager:
     """Return a project's manager. What pyproject.toml declares outranks a stray lock file."""
+    folder = _declaring(folder)
     home = workspace_of(folder) or folder
     tools = table(home.toml(PYPROJECT), "tool")
     has_uv_lock, has_poetry_lock = home.has("uv.lock"), home.has("poetry.lock")
     if not home.has(PYPROJECT) or not (has_uv_lock or has_poetry_lock):
-        return PythonManager("pip", folder)
+        return PythonManager("pipenv" if folder.has("Pipfile") else "pip", folder)
     if "uv" not in tools and _declares_poetry(tools, has_lock=has_poetry_lock):
         return PythonManager("poetry", home)
     if has_uv_lock:
@@ -261,22 +202,49 @@ def manager(folder: Folder) -> PythonManager:
     return PythonManager("poetry", home)
 
 
-def _command_for(folder: Folder, tool: str) -> str:
+def _declaring(folder: Folder) -> Folder:
+    """Return the folder that lists the dependencies. That of a manage.py often lists none."""
+    return next(
+        (each for each in folder.upwards if each.has(PYPROJECT, "Pipfile", *_HINTS)), folder
+    )
+
+
+def command_for(folder: Folder, tool: str) -> str:
     """Return the words that start a tool in the project's own environment."""
     used = manager(folder)
-    if used.name == "pip":
-        return tool
-    if used.name == "poetry":
-        return f"poetry run {tool}"
-    words = ["uv", "run"]
+    if not _is_installed_by(used):
+        # The `python` that is left would be Boulder's own.
+        lacks_python = not environment_of(folder) and not shutil.which("python")
+        return "python3" if tool == "python" and lacks_python else tool
+    words = [used.name, "run"]
+    if used.name != "uv":
+        return " ".join([*words, tool])
     if used.home.commits("uv.lock"):
         words.append("--frozen")
-    flags = _uv_flags(folder, tool)
-    if flags is None and used.home != folder:
+    flags = _uv_flags(_declaring(folder), tool)
+    if flags is None and used.home != _declaring(folder):
         from_workspace = _uv_flags(used.home, tool)
         if from_workspace is not None:
             flags = ["--all-packages", *from_workspace]
     return " ".join([*words, *(flags or []), tool])
+
+
+def _is_installed_by(used: PythonManager) -> bool:
+    """Return whether to go through the manager. A project with its lock may still use pip."""
+    home, found = used.home.layout.root / used.home.path, environment_of(used.home)
+    if used.name == "pip":
+        return False
+    if found is None:
+        return used.name != "pipenv" or used.home.can_start("pipenv")
+    if not used.home.can_start(used.name):
+        return False
+    if used.name != "uv":
+        return found in (home / ".venv", managed_environment(home)) or not found.is_relative_to(
+            home
+        )
+    if (home / ".venv").exists():
+        return is_made_by_uv(home / ".venv")
+    return found == Path(sys.prefix)  # only Boulder's own is active
 
 
 def workspace_of(folder: Folder) -> Folder | None:
@@ -289,14 +257,13 @@ def workspace_of(folder: Folder) -> Folder | None:
     return None
 
 
+@lru_cache(maxsize=1024)
 def requirement_files(folder: Folder) -> list[str]:
-    return [name for name in folder.names if re.fullmatch(r"[\w.-]*requirements[\w.-]*\.txt", name)]
-
-
-def pins_old_pytest(folder: Folder) -> bool:
-    """Return whether pytest is before 8.1, which crashes on `-o pythonpath` with no settings."""
-    files = [PYPROJECT, "uv.lock", "poetry.lock", *requirement_files(folder)]
-    return any(_OLD_PYTEST.search(folder.text(name)) for name in files)
+    return [
+        file
+        for file in folder.files
+        if file.endswith(".txt") and _REQUIREMENTS_FILE.fullmatch(file)
+    ]
 
 
 def local_dependencies(folder: Folder) -> list[Folder]:

@@ -24,6 +24,12 @@ from boulder.checks.runners.junit import ReportFile, read_report
 from boulder.checks.shell import Invocation
 
 _STARTERS = ("python", "python3", "pytest", "uv", "poetry", "coverage")
+# A program that the check's environment lacks must not come from another, with other packages.
+_STAY_IN_THE_ENVIRONMENT = """\
+python=$(command -v python3); top=${python%/bin/*}
+if [ -f "$top/pyvenv.cfg" ] || { [ -d "$top/conda-meta" ] && [ ! -d "$top/condabin" ]; }; then
+  [ -x "$top/bin/${0##*/}" ] || exec "$python" -m "${0##*/}" "$@"
+fi"""
 _SITECUSTOMIZE = """\
 with open({start!a}, "rb") as source:
     names = dict(HERE={folder!a}, PROBE_OF_MODULE={probes!a}, __name__="boulder_start")
@@ -135,6 +141,7 @@ def _enter_python(execution: Execution, probes: dict[str, str]) -> None:
     execution.add_variables({"PYTHONPATH": str(folder)})
     entries = execution.env["PYTHONPATH"].split(os.pathsep)
     hooks = takewhile(lambda entry: os.path.isfile(f"{entry}/sitecustomize.py"), entries)
+    execution.add_shims("environment", ("pytest", "coverage"), _STAY_IN_THE_ENVIRONMENT)
     execution.add_shims("python", _STARTERS, restoring("PYTHONPATH", os.pathsep.join(hooks)))
     if any(file.endswith(".py") for file in execution.options.measure):
         _bring_coverage(execution.folder)

@@ -107,7 +107,7 @@ def workspace(root_test):
 @pytest.mark.parametrize("script", ["npm test --workspaces", "pnpm -r test", "turbo run test"])
 def test_init_splits_a_script_that_only_calls_the_members(detected, script):
     assert commands(detected(workspace(script))) == {"test": (None, "npm test")}
-    found = detected({}, split=True)
+    found = detected({}, for_init=True)
     assert list(found.checks) == ["app-test", "lib-test"]
     shared = ["/package-lock.json", "/package.json", "/tsconfig.base.json"]
     assert set(found.checks["app-test"].inputs) == {"packages/app/", "packages/lib/", *shared}
@@ -118,20 +118,19 @@ def test_init_splits_a_script_that_only_calls_the_members(detected, script):
 @pytest.mark.parametrize(
     ("script", "more", "expected"),
     [
-        ("npm run build && npm test -ws", {}, ["test"]),
-        ("turbo run test", {"turbo.json": {"tasks": {"test": {"dependsOn": ["^b"]}}}}, ["test"]),
-        ("pnpm -r --filter app test", {}, ["test", "app-test", "lib-test"]),
+        ("./prepare && npm test -ws", {}, ["test"]),
+        ("turbo run test", {"turbo.json": {"tasks": {"test": {"dependsOn": ["a#b"]}}}}, ["test"]),
         ("jest", {}, ["test", "app-test", "lib-test"]),
     ],
 )
 def test_a_root_script_that_does_more_stays(detected, script, more, expected):
-    assert list(detected(workspace(script) | more, split=True).checks) == expected
+    assert list(detected(workspace(script) | more, for_init=True).checks) == expected
 
 
 def test_a_makefile_that_only_enters_the_projects(detected):
     files = {"Makefile": "test:\n\t@echo go\n\tcd cli && go test ./...\n", "cli/go.mod": ""}
     assert list(detected(files | {"cli/a_test.go": ""}).checks) == ["test", "cli-vet"]
-    assert list(detected({}, split=True).checks) == ["cli-tests", "cli-vet"]
+    assert list(detected({}, for_init=True).checks) == ["cli-tests", "cli-vet"]
 
 
 def test_a_go_workspace(detected):

@@ -84,3 +84,30 @@ def test_the_config_outranks_the_manifest_which_outranks_detection(repo):
     assert likely(repo) == {"old": "make old"}
     repo.checks(new="make new")
     assert likely(repo) == {"new": "make new"}
+
+
+@pytest.mark.parametrize(
+    ("recipe", "options", "is_named"),
+    [
+        ("go test -v -race ./...", "-race ", False),
+        ("$(GO) test -tags unit -coverprofile=c.out ./...", "-tags unit ", True),
+        ("./start-db\n\tgo test -race -tags db ./...", "", True),
+    ],
+)
+def test_a_makefiles_go_test_is_followed_or_named(detected, recipe, options, is_named):
+    found = detected({"go.mod": "", "Makefile": f"GO ?= go\ntest:\n\t@{recipe}\n"})
+    assert found.checks["tests"].run == f"go test -count=1 {options}./..."
+    assert any('run = "make test"' in note for note in found.notes) == is_named
+
+
+def test_a_linter_that_is_not_installed_is_named_and_not_run(detected, on_path):
+    found = detected({"go.mod": "", "Makefile": "lint:\n\tgolangci-lint run\n"})
+    assert "lint" not in found.checks
+    assert found.notes == ['Left out "lint" of Makefile: golangci-lint is not installed.']
+    on_path("golangci-lint")
+    assert detected({}).checks["lint"].run == "make lint"
+
+
+def test_with_no_check_the_message_says_what_to_write(repo):
+    repo.write("Gemfile", "")
+    repo.boulder("verify").refused("verify.no_checks", 'run = "bundle exec rake test"')

@@ -22,7 +22,7 @@ from boulder.scrutiny.trials.copy.python import (
     MANIFESTS,
     PythonHook,
     make_proxy_venv,
-    poetry_venvs,
+    managed_venvs,
     venvs_named,
 )
 from boulder.scrutiny.trials.copy.relocation import Relocation
@@ -102,9 +102,9 @@ class _Redirection:
     def fill(self, checkout: Checkout, files: Mapping[str, Content]) -> None:
         root, folder, ignored = self._root, self._copy.folder, self._copy.ignored
         extras = Extras(ignored, checkout, files, Relocation(root, folder, {}))
-        projects = tuple(map(posixpath.dirname, extras.named("pyproject.toml")))
+        projects = tuple(map(posixpath.dirname, extras.named("pyproject.toml", "Pipfile")))
         venvs = {path: root / path for path in ignored.venvs}
-        venvs |= {posixpath.join(at, ".venv"): v for at, v in poetry_venvs(root, projects).items()}
+        venvs |= {posixpath.join(at, ".venv"): v for at, v in managed_venvs(root, projects).items()}
         self._has_go = bool(extras.named("go.mod"))
         extras.add(venvs, self._python.startup)
         lay(folder, dict.fromkeys(python_leftovers(folder, files)))

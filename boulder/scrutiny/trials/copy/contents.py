@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 # Files that configure or launch a check, and so may hold the work tree's path.
 NOTABLE = re.compile(
     r"package\.json|setup\.py|go\.mod|go\.work|(?:GNUm|M|m)akefile"
-    r"|[Jj]ustfile|\.env[^/\0]*|[^/\0]*\.(?:toml|cfg|ini|mk|sh|config\.[cm]?[jt]s)"
+    r"|Pipfile|[Jj]ustfile|\.env[^/\0]*|[^/\0]*\.(?:toml|cfg|ini|mk|sh|config\.[cm]?[jt]s)"
 )
 
 

@@ -1,6 +1,5 @@
 """Making every Python that a check starts import the copy. `python_hook.py` does it from inside."""
 
-import base64
 import hashlib
 import logging
 import os
@@ -12,9 +11,8 @@ from collections.abc import Iterable, Mapping
 from importlib import resources
 from pathlib import Path
 
-import platformdirs
-
 from boulder.checks.environment import environment
+from boulder.checks.python_environments import managed_environment
 from boulder.repo.files import peek
 from boulder.repo.limits import CONFIG
 from boulder.repo.process import capture
@@ -153,24 +151,17 @@ def _add_program(program: Path, proxy: Path, own_path: re.Pattern[bytes]) -> Non
         twin.symlink_to(program.resolve())
 
 
-def poetry_venvs(root: Path, projects: Iterable[str]) -> dict[str, Path]:
-    """Poetry keeps a project's environment in its cache, under a hash of the project's path."""
-    env = environment(root)
-    found = {project: _poetry_venv(root / project, env) for project in projects}
+def managed_venvs(root: Path, projects: Iterable[str]) -> dict[str, Path]:
+    """Return the environment of each project for which Poetry or Pipenv keeps one elsewhere."""
+    without = [project for project in projects if not (root / project / ".venv").exists()]
+    found = {each: managed_environment(root / each) or _ask_poetry(root / each) for each in without}
     return {project: venv for project, venv in found.items() if venv}
 
 
-def _poetry_venv(project: Path, env: Mapping[str, str]) -> Path | None:
-    if (project / ".venv").exists() or not (project / "poetry.lock").exists():
-        return None
-    path_hash = base64.urlsafe_b64encode(hashlib.sha256(bytes(project)).digest())[:8].decode()
-    cache = Path(env.get("POETRY_CACHE_DIR") or platformdirs.user_cache_path("pypoetry"))
-    folder = Path(env.get("POETRY_VIRTUALENVS_PATH") or cache / "virtualenvs")
-    candidates = list(folder.glob(f"*-{path_hash}-py*/pyvenv.cfg"))
-    if len(candidates) == 1:
-        return candidates[0].parent
+def _ask_poetry(project: Path) -> Path | None:
+    env = environment(project)
     poetry = shutil.which("poetry", path=env["PATH"])
-    if poetry is None:
+    if poetry is None or not (project / "poetry.lock").exists():
         return None
     log.debug("asking Poetry for the environment of %s", project)
     answer = capture([poetry, "env", "info", "--path"], cwd=project, env=env).stdout

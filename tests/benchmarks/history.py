@@ -5,16 +5,21 @@ nox -s bench -- history REPO --run "pytest -q" --setup "python -m venv .venv && 
 
 import argparse
 import json
+import math
 import os
+import re
 import resource
+import shutil
 import statistics
 import sys
 import tempfile
 import time
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from itertools import islice
 from pathlib import Path
 
+from boulder.languages import is_code, is_test
 from tests.support.repo import Repo
 
 
@@ -24,12 +29,13 @@ class Replayed:
 
     commit: str
     subject: str
-    plain_seconds: float | None = None
     seconds: float = 0
     cpu_seconds: float = 0
-    ran_again: bool = False
     scrutiny: dict | None = None
     failure: str = ""
+    bare_seconds: float = 0
+    bare_cpu_seconds: float = 0
+    trials: list = field(default_factory=list)
 
     def concerns(self, *, blocking):
         return [each for each in self.scrutiny["concerns"] if each["blocking"] == blocking]
@@ -45,11 +51,17 @@ def arguments():
     parser.add_argument("--tip", default="HEAD")
     parser.add_argument("--clone", type=Path, help="keep the clone here, and use it again")
     parser.add_argument("--results", type=Path, help="add to this file, and skip what it has")
-    parser.add_argument("--no-cost", action="store_true", help="time no verify without scrutiny")
+    parser.add_argument(
+        "--cost",
+        action="store_true",
+        help="take only commits that change code and tests, forget the base, and time --run too",
+    )
     parser.add_argument("--sum", type=Path, nargs="+", help="only sum up these files of results")
     options = parser.parse_args()
     if not options.repo and not options.sum:
         parser.error("name a repo, or files for --sum")
+    if options.cost and not options.run:
+        parser.error("--cost needs --run")
     return options
 
 
@@ -78,10 +90,16 @@ def check_out(repo, commit, options):
     return repo.run("sh", "-ec", options.build or ":")
 
 
-def timed_verify(repo, *flags):
-    started = time.perf_counter()
-    done = repo.run(sys.executable, "-m", "boulder", "verify", "--fresh", "--json", *flags)
-    return time.perf_counter() - started, done
+def timed(repo, *argv, **more):
+    """Return the wall seconds, the CPU seconds and the result of a command."""
+    started, used = time.perf_counter(), cpu_seconds()
+    done = repo.run(*argv, **more)
+    return time.perf_counter() - started, cpu_seconds() - used, done
+
+
+def timed_verify(repo, base):
+    verify = (sys.executable, "-m", "boulder", "verify", "--fresh", "--json", "--base", base)
+    return timed(repo, *verify, env={"BOULDER_LOG": "debug"})
 
 
 def cpu_seconds():
@@ -89,23 +107,29 @@ def cpu_seconds():
     return used.ru_utime + used.ru_stime
 
 
-def log_folders(repo):
-    return {path.parent for path in repo.root.glob("evidence/results/logs/*/*")}
-
-
 def replayed(repo, commit, options):
-    started, built = cpu_seconds(), check_out(repo, commit, options)
+    built = check_out(repo, commit, options)
     subject = repo.git("log", "-1", "--format=%s")
     if built.code:
         return Replayed(commit, subject, failure=f"its build fails: {built.err.strip()[-200:]}")
-    plain_seconds = None if options.no_cost else timed_verify(repo, "--no-scrutiny")[0]
-    before = log_folders(repo)
-    seconds, done = timed_verify(repo, "--base", "HEAD^")
-    ran_again = len(log_folders(repo) - before) > 1
+    if options.cost:
+        shutil.rmtree(repo.root / "evidence/results/bases", ignore_errors=True)
+    seconds, cpu, done = timed_verify(repo, "HEAD^")
     scrutiny = json.loads(done.out or "{}").get("scrutiny")
-    failure = "its checks do not pass here" if done.out else done.err.strip()[-400:]
-    cost = (plain_seconds, seconds, cpu_seconds() - started)
-    return Replayed(commit, subject, *cost, ran_again, scrutiny, "" if scrutiny else failure)
+    if not scrutiny:
+        failure = "its checks do not pass here" if done.out else done.err.strip()[-400:]
+        return Replayed(commit, subject, seconds, cpu, failure=failure)
+    bare = (0, 0)
+    if options.cost:  # last, so that it finds all that `verify` had to compile
+        path = f"{repo.root}/.venv/bin:{os.environ['PATH']}"
+        bare = timed(repo, "sh", "-c", options.run, env={"PATH": path})[:2]
+    trials = re.findall(r"trials: (.+ in \d+ ms)", done.err)
+    return Replayed(commit, subject, seconds, cpu, scrutiny, "", *bare, trials)
+
+
+def changes_code_and_tests(repo, commit):
+    paths = repo.git("diff", "--name-only", f"{commit}^", commit).splitlines()
+    return {is_test(path) for path in paths if is_code(path)} == {True, False}
 
 
 def stored(path):
@@ -118,6 +142,9 @@ def show(each):
     if each.scrutiny is None:
         print(f"    {each.failure}")
         return
+    if each.bare_seconds:
+        cpu = f"CPU {each.cpu_seconds:.1f} s beside {each.bare_cpu_seconds:.1f} s"
+        print(f"    bare {each.bare_seconds:.1f} s; {cpu}; {'; '.join(each.trials)}")
     for concern in each.scrutiny["concerns"]:
         label = "BLOCKS" if concern["blocking"] else "advice"
         print(f"    {label} {concern['id']} {concern['path']}: {concern['message']}")
@@ -136,25 +163,28 @@ def summarize(commits):
     print(f"with a proved test: {sum(bool(each.scrutiny['proved']) for each in seen)}")
     print(f"with an unknown: {sum(bool(each.scrutiny['unknown']) for each in seen)}")
     print(f"CPU seconds: {sum(each.cpu_seconds for each in commits):.0f}")
-    timed = [each for each in seen if each.plain_seconds]
-    rerun = [each for each in timed if each.ran_again]
-    for label, group in (("all", timed), ("those that ran tests again", rerun)):
-        if group:
-            ratio = statistics.median(each.seconds / each.plain_seconds for each in group)
-            print(f"median cost beside a plain verify, {label} ({len(group)}): {ratio:.2f}")
-    if quiet := [each.seconds - each.plain_seconds for each in timed if not each.ran_again]:
-        print(f"median seconds added to the others ({len(quiet)}): {statistics.median(quiet):.2f}")
+    for label, least, most in (("under 2 s", 0, 2), ("of 2 to 10 s", 2, 10), ("longer", 10, 1e9)):
+        if group := [each for each in seen if least < each.bare_seconds <= most]:
+            wall = spread([each.seconds / each.bare_seconds for each in group])
+            cpu = spread([each.cpu_seconds / each.bare_cpu_seconds for each in group])
+            print(f"beside the bare suite, {label} ({len(group)}): wall {wall}; CPU {cpu}")
+
+
+def spread(ratios):
+    ninetieth = sorted(ratios)[math.ceil(0.9 * len(ratios)) - 1]
+    return f"median {statistics.median(ratios):.2f}, 90th percentile {ninetieth:.2f}"
 
 
 def replay(options, scratch):
     repo = prepared(options.clone or scratch / "repo", options)
     results = options.results or scratch / "results"
     done = {each.commit for each in stored(results)}
-    last = ("--first-parent", f"-{options.commits}", tip_of(repo, options))
-    commits = [each for each in reversed(repo.git("rev-list", *last).split()) if each not in done]
-    if commits:  # so that the first one's base is remembered, as the others' are
+    line = repo.git("rev-list", "--first-parent", "--min-parents=1", tip_of(repo, options)).split()
+    wanted = (each for each in line if not options.cost or changes_code_and_tests(repo, each))
+    commits = [each for each in [*islice(wanted, options.commits)][::-1] if each not in done]
+    if commits and not options.cost:  # so that the first one's base is remembered too
         check_out(repo, f"{commits[0]}^", options)
-        timed_verify(repo, "--base", "HEAD")
+        timed_verify(repo, "HEAD")
     for commit in commits:
         result = replayed(repo, commit, options)
         with results.open("a") as file:

@@ -1,17 +1,21 @@
 """The `execute` verb: brief whoever does the work, and hold their change against the plan."""
 
+import re
 from typing import Annotated
 
+from boulder.checks.outcomes import last_lines
 from boulder.commands.command import Call, command
 from boulder.commands.outcomes import outcome_json, with_outcomes
 from boulder.commands.plan import handoff_json, note_handoffs, with_handoff, with_plan
 from boulder.commands.report import Report, faint, strong, verdict
-from boulder.commands.status import with_next_step
-from boulder.errors import EXIT_FAILED, EXIT_WAITING, wrong_usage
+from boulder.commands.status import Advice, with_advice, with_next_step
+from boulder.errors import EXIT_FAILED, EXIT_WAITING, named, wrong_usage
+from boulder.evidence.statements import Round
 from boulder.handoff import applying
+from boulder.handoff.adapters.workspace import WorkspaceAdapter
 from boulder.handoff.outbox import Outbox
 from boulder.handoff.replies.edits import edits_in
-from boulder.handoff.routes import take_route
+from boulder.handoff.routes import local_executor, take_route
 from boulder.runs import critic
 from boulder.runs.plan import Plan, Step, plan_of
 from boulder.runs.repo import Repo, no_run
@@ -19,6 +23,10 @@ from boulder.runs.run import Run
 from boulder.runs.runbook import RunbookDriver
 from boulder.runs.scope import changed_work, check_scope
 from boulder.runs.task import own_input
+from boulder.text import duration
+
+_USUAL_ROUNDS = 3
+_WAYS_ON = "Mend the plan and run `boulder execute` again, or do the work yourself."
 
 
 @command("execute")
@@ -32,12 +40,16 @@ def execute(
     rollback: Annotated[bool, "Ops: show how to undo the steps. With --yes, undo them."] = False,
     skip_failed: Annotated[bool, "Ops: leave the failed step out of the rollback."] = False,
     local: Annotated[bool, "Take the lane's fallback, and prepare no packet."] = False,
+    rounds: Annotated[str | None, "N", "The most rounds that a local executor gets: 3."] = None,
 ) -> Report:
-    """Print the brief; or adopt the change, and hold it against the plan."""
+    """Run the local executor, or print the brief; or hold the change against the plan."""
     if [from_ is not None, undo, yes or rollback].count(True) > 1:
         raise wrong_usage("--from, --undo and the ops flags do different things. Give one.")
     if skip_failed and not rollback:
         raise wrong_usage("--skip-failed goes with --rollback.")
+    if rounds is not None and (from_ is not None or undo or yes or rollback or local):
+        raise wrong_usage("--rounds is for a local executor, and goes with no other flag.")
+    most_rounds = _round_count(rounds)
     repo = call.repo
     # A reply can be taken back even after the base has moved.
     run = repo.runs.current() if undo else repo.open_run()
@@ -65,12 +77,75 @@ def execute(
         raise wrong_usage(
             '--yes and --rollback are for an ops run whose steps have "run" commands.'
         )
+    elif not local and (executor := _executor_to_run(repo, run, is_asked_for=rounds is not None)):
+        return _run_executor(call, run, plan, executor, most_rounds)
     elif run.has_begun(changed := changed_work(repo, run, repo.snapshot())):
         _adopt(repo, run, plan, changed)
         report = _adopted_report(run, changed, applied=[])
     else:
         report = _brief(repo, run, plan, local=local)
     return with_next_step(report, repo)
+
+
+def _round_count(typed: str | None) -> int:
+    if typed is None:
+        return _USUAL_ROUNDS
+    if not re.fullmatch(r"[0-9]{1,3}", typed.strip()) or int(typed) < 1:
+        raise wrong_usage("--rounds takes a number from 1 to 999.")
+    return int(typed)
+
+
+def _executor_to_run(repo: Repo, run: Run, *, is_asked_for: bool) -> WorkspaceAdapter | None:
+    """Return the profile's local executor, unless it has done its work since the last `plan`."""
+    executor = local_executor(repo, run.profile)
+    if is_asked_for and executor is None:
+        what = "--rounds needs an execute lane that is local-only"
+        raise wrong_usage(f"{what}, and names an adapter with `workspace = true`.")
+    is_done = run.stage != "plan" and run.rounds and run.rounds[-1].outcome == "passed"
+    return None if is_done and not is_asked_for else executor
+
+
+def _run_executor(
+    call: Call, run: Run, plan: Plan, executor: WorkspaceAdapter, most: int
+) -> Report:
+    """Let the executor work in rounds, and adopt the one that passes."""
+    from boulder.rounds import Rounds  # it loads the trials, which no other `execute` needs
+
+    repo = call.repo
+    task = with_plan(Report({}).line("task:").block(run.task), run, plan)
+    task.items("likely files", plan.files)
+    with repo.state.lock("executor", seconds=0):
+        work = Rounds(repo, run, plan, executor, call.scanner, call.live)
+        work.run(task.text(), most)
+    data = {"run": run.id, "rounds": [each.to_json() for each in work.rounds], "log": work.log}
+    report = Report(data).field("run", run.id).field("executor", executor.name)
+    report.table([_round_row(each) for each in work.rounds])
+    if work.rounds[-1].outcome == "passed":
+        # The user's own edits meanwhile are not held against a round that has been applied.
+        changed = changed_work(repo, run, repo.snapshot())
+        applied = [edit.path for edit in work.edits]
+        _adopt(repo, run, plan, applied)
+        data |= {"status": "adopted", "changed": changed, "applied": applied, "patch": None}
+        report.items("applied (`boulder execute --undo` takes this back)", applied)
+        return with_next_step(report, repo)
+
+    report.exit_code = EXIT_FAILED
+    data |= {"status": "failed", "changed": [], "applied": [], "patch": work.patch}
+    data |= {"reason": work.why_it_ended, "findings": work.findings}
+    if work.findings:
+        report.gap().block(work.findings, "")
+    if said := last_lines(repo.root / work.log):
+        report.gap().line(faint(f"--- {executor.name}: the end of {repo.shown(work.log)}"))
+        report.block("\n".join(said))
+    report.gap().line(f"{work.why_it_ended} Nothing was applied.")
+    if work.patch:
+        report.field("last attempt", repo.shown(work.patch), faint(" (for `git apply`)"))
+    return with_advice(report, Advice("boulder execute --local", _WAYS_ON))
+
+
+def _round_row(each: Round) -> list[str]:
+    found = [*each.concerns, *each.failures, *(f"outside: {path}" for path in each.outside)]
+    return [f"round {each.number}", each.outcome, duration(each.duration_ms), named(found, 3)]
 
 
 def _brief(repo: Repo, run: Run, plan: Plan, *, local: bool) -> Report:

@@ -171,14 +171,8 @@ class _Verification:
         drop_stale_bytecode(repo.root, tree.paths)
         base = None if flags.no_scrutiny else self.base
         self._stale = StaleWatch(repo.state, tree.git, base, tree.id)
-        with self._stale.watching() as variables:
-            executor = Executor(repo.root, repo.results.new_log_folder(), self.progress, variables)
-            if _any_has_inputs(self.checks):
-                is_stale = partial(used_stale_files, self._stale)
-                self._reuse = ReusingExecutor(
-                    executor, repo.state, tree, self.checks, fresh=flags.fresh, is_stale=is_stale
-                )
-            outcomes = (self._reuse or executor).run_all(to_run, flags.jobs or repo.config.jobs)
+        run_all = self._run_isolated if to_run and self.run and self.run.rounds else self._run_here
+        outcomes = run_all(tree, to_run, flags.jobs or repo.config.jobs)
         for outcome in outcomes:
             done[outcome.name] = self._held_to_its_proof(outcome, tree)
             if outcome.check.inputs is None and outcome.status in ("failed", "timeout"):
@@ -284,6 +278,23 @@ class _Verification:
         elif self.flags.record:
             document["record"] = _add_record(report, repo, self.flags.base)
         return with_next_step(report, repo, tree)
+
+    def _run_here(self, tree: FrozenTree, checks: dict[str, Check], jobs: int) -> list[Outcome]:
+        repo, flags = self.repo, self.flags
+        with self._stale.watching() as variables:
+            executor = Executor(repo.root, repo.results.new_log_folder(), self.progress, variables)
+            if _any_has_inputs(self.checks):
+                is_stale = partial(used_stale_files, self._stale)
+                self._reuse = ReusingExecutor(
+                    executor, repo.state, tree, self.checks, fresh=flags.fresh, is_stale=is_stale
+                )
+            return (self._reuse or executor).run_all(checks, jobs)
+
+    def _run_isolated(self, tree: FrozenTree, checks: dict[str, Check], jobs: int) -> list[Outcome]:
+        from boulder.scrutiny.unread import run_isolated
+
+        network = self.policy.network_of_all(self.repo.checks, self.flags.network)
+        return run_isolated(self.repo, tree, checks, network, jobs, self._stale, self.progress)
 
     def _held_to_its_proof(self, outcome: Outcome, tree: FrozenTree) -> Outcome:
         if self.run is None or outcome.name not in self.required.proofs:

@@ -1,7 +1,7 @@
 """The policy that a change is under: the base's, or its own where that is stricter."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -67,6 +67,12 @@ class Policy:
         if not declared or not (granted or name in self.base.checks):
             return False
         return shared_network(declared[-1] if granted else declared[0], declared[-1])
+
+    def network_of_all(self, names: Iterable[str], granted: bool = False) -> Network:
+        """Return the servers that any of these checks may reach."""
+        allowed = [self.network_of(name, granted) for name in names]
+        servers = [server for some in allowed if isinstance(some, list) for server in some]
+        return True in allowed or servers
 
     def held(self, checks: Mapping[str, Check]) -> dict[str, Check]:
         """Return these checks, each with the stricter word on what it depends on."""

@@ -33,7 +33,10 @@ def _endpoint(url: str) -> str:
 
 
 class AdapterConfig(TypedModel):
-    """An OpenAI-compatible endpoint (`url`), or a program that reads the packet (`command`)."""
+    """An OpenAI-compatible endpoint (`url`), or a program (`command`).
+
+    A program reads a packet. With `workspace` it edits the repo instead, and reaches only `ports`.
+    """
 
     url: Annotated[str, AfterValidator(_endpoint)] | None = None
     model: Word | None = None
@@ -42,6 +45,8 @@ class AdapterConfig(TypedModel):
     env: list[Variable] = []
     read: list[Word] = []
     timeout: Seconds = 600
+    workspace: bool = False
+    ports: list[Annotated[int, Field(ge=1, le=65535)]] = []
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -51,6 +56,10 @@ class AdapterConfig(TypedModel):
             raise ValueError('"env" and "read" go with "command", not with "url"')
         if self.api_key_env and not self.url:
             raise ValueError('"api-key-env" goes with "url"')
+        if self.workspace and not self.command:
+            raise ValueError('"workspace" goes with "command"')
+        if self.ports and not self.workspace:
+            raise ValueError('"ports" goes with "workspace = true"')
         return self
 
 

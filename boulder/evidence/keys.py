@@ -5,6 +5,7 @@ import errno
 import hashlib
 import os
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cryptography.exceptions import UnsupportedAlgorithm
@@ -21,6 +22,7 @@ from boulder.repo.workspace import state_dir
 from boulder.schema import TypedModel, fold
 
 KEY_VARIABLE = "BOULDER_SIGNING_KEY"
+REVIEW_SECRET = "review-secret"
 _KEY_FILE = "signing-key.pem"
 _READ_ONLY = (errno.EROFS, errno.EACCES, errno.EPERM)
 _SSH_HEADER = b"\0\0\0\x0bssh-ed25519\0\0\0\x20"
@@ -72,6 +74,11 @@ def signing_key(*, create: bool = True) -> Ed25519PrivateKey | None:
     except OSError as error:
         message = f"Cannot read the signing key {path}: {error.strerror}."
         raise BoulderError("evidence.key_invalid", message) from None
+
+
+def secret_files() -> list[Path]:
+    """Return the real paths of the user's signing key and review secret."""
+    return [Path(os.path.realpath(state_dir() / name)) for name in (_KEY_FILE, REVIEW_SECRET)]
 
 
 def own_keyring() -> Keyring:

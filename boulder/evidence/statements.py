@@ -234,6 +234,23 @@ class ScopeNote(OpenModel):
     widenings: list[Widening] = []
 
 
+class Round(OpenModel):
+    """One turn of a local executor, and what Boulder found in it: names, and never source.
+
+    The outcome is passed, refused, unchanged, crashed, timeout, conflict or interrupted.
+    """
+
+    number: int
+    executor: str
+    model: str | None = None
+    outcome: str = "interrupted"
+    duration_ms: int = 0
+    changed: list[str] = []
+    outside: list[str] = []  # edits that were not taken
+    failures: list[str] = []
+    concerns: list[str] = []  # the ids of those that block
+
+
 class RunRecord(OpenModel):
     """A piece of work, as `record` seals it."""
 
@@ -263,6 +280,7 @@ class RunRecord(OpenModel):
     earlier_files: list[str] = []  # the branch's work from before the run began
     proofs: list[ProofNote] = []
     failed_attempts: int = 0  # how often `verify` failed
+    rounds: list[Round] = []
     file_digests: list[str] | None = None  # how the run left the files under `require-run`
 
     @model_validator(mode="after")

@@ -119,6 +119,7 @@ def _texts_of_run(repo: Repo, run: Run, plan: Plan | None, changed: list[str]) -
         "scope": scope and scope.model_dump(),
         "earlier_files": _earlier_files(repo, run, changed)[:_MOST_FILES],
         "failures": [note.model_dump() for note in failures],
+        "rounds": [each.model_dump() for each in run.rounds],
     }
 
 
@@ -189,6 +190,7 @@ def _going_on_from(earlier: EarlierRecord, content: RunRecord) -> RunRecord:
         lessons=_once([*before.lessons, *content.lessons]),
         failures=list(failures.values()),
         sends=list(sends.values()),
+        rounds=_once([*before.rounds, *content.rounds]),
         proofs=[*content.proofs, *not_run] if content.run else [],
     )
 

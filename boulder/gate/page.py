@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from boulder.evidence.statements import Concern, Result, Widening
+from boulder.evidence.statements import Concern, Result, Round, Widening
 from boulder.gate.markup import code, code_in, codes, listed, message, sentence, to_markdown, typed
 from boulder.gate.review import (
     CheckRow,
@@ -264,6 +264,7 @@ def _facts(review: Review) -> Iterator[Item]:
     yield Item("Checks passed", listed(passed[:_MOST_ROWS], ", ", more=len(passed) - _MOST_ROWS))
     yield from _test_facts(review)
     for work in tasks:
+        yield from _rows("Executor's round", [_round(each) for each in work.rounds])
         yield Item("Failed attempts", _failed_attempts(work))
         yield from _rows("Decision", [typed(each) for each in work.decisions])
         yield from _rows("Lesson", [typed(each) for each in work.lessons])
@@ -272,6 +273,11 @@ def _facts(review: Review) -> Iterator[Item]:
 
 def _rows(label: str, lines: list[str]) -> list[Item]:
     return _cut([Item(label, line) for line in lines], _MOST_ROWS)
+
+
+def _round(each: Round) -> str:
+    found = codes([*each.concerns, *each.failures, *each.outside], 3)
+    return f"{each.number}, by {code(each.executor)}: {typed(each.outcome)} {found}".strip()
 
 
 def _widening(widening: Widening) -> str:

@@ -21,6 +21,7 @@ from boulder.evidence.statements import (
     Concern,
     Counts,
     Result,
+    Round,
     RunRecord,
     Waiver,
     Widening,
@@ -112,6 +113,7 @@ class RecordedTask(Model):
     edited_proofs: list[str] = []
     failed_attempts: int = 0
     failures: list[str] = []
+    rounds: list[Round] = []
     decisions: list[str] = []
     lessons: list[str] = []
 
@@ -430,6 +432,7 @@ def _task(run: RunRecord) -> RecordedTask:
         # The first release kept the failures, but not their number.
         failed_attempts=run.failed_attempts or min(len(run.failures), 1),
         failures=_once(_without_parameters(failure.summary) for failure in run.failures),
+        rounds=run.rounds,
         decisions=run.decisions,
         lessons=run.lessons,
     )

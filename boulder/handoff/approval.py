@@ -23,6 +23,7 @@ from typing import Annotated, Any, Literal
 from pydantic import StringConstraints
 
 from boulder.errors import BoulderError
+from boulder.evidence.keys import REVIEW_SECRET
 from boulder.repo import limits
 from boulder.repo.documents import read_json
 from boulder.repo.files import create_private, read_file
@@ -164,7 +165,7 @@ def _writing_home() -> Iterator[None]:
 
 
 def _secret_path() -> Path:
-    return state_dir() / "review-secret"
+    return state_dir() / REVIEW_SECRET
 
 
 def _spent_path(receipt: Receipt) -> Path:

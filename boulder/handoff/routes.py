@@ -6,6 +6,7 @@ from typing import Literal
 from boulder.agents import host_in_use
 from boulder.errors import BoulderError
 from boulder.handoff.adapters import find_adapter
+from boulder.handoff.adapters.workspace import WorkspaceAdapter
 from boulder.profiles.models import OutwardLane, Profile
 from boulder.runs.repo import Repo
 from boulder.runs.run import Run
@@ -58,6 +59,8 @@ def route_of(repo: Repo, profile: Profile, name: str, *, local: bool = False) ->
     lane = profile.lane(name)
     adapter, fallback = lane.adapter, profile.fallback_for(name) or lane.adapter
     fallback = _agent_name(repo, fallback)
+    if name == "execute" and not local and local_executor(repo, profile):
+        return Route(name, "local", adapter, adapter, f"local, by {adapter}, which Boulder runs")
     if lane.mode == "local-only":
         worker = fallback if lane.owner == "external-adapter" else _agent_name(repo, adapter)
         return Route(name, "local", worker, adapter, f"local, by {worker}")
@@ -72,6 +75,13 @@ def route_of(repo: Repo, profile: Profile, name: str, *, local: bool = False) ->
         return Route(name, "offer", fallback, adapter, offered)
     absent = f"local, by {fallback} ({adapter} is not installed)"
     return Route(name, "local", fallback, adapter, absent)
+
+
+def local_executor(repo: Repo, profile: Profile) -> WorkspaceAdapter | None:
+    """Return the adapter that `execute` runs on the workspace, if the profile has one."""
+    lane = profile.lanes.execute
+    found = find_adapter(lane.adapter, repo.user) if lane.mode == "local-only" else None
+    return found if isinstance(found, WorkspaceAdapter) else None
 
 
 def _agent_name(repo: Repo, worker: str) -> str:

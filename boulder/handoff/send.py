@@ -55,6 +55,9 @@ class Outgoing:
 
     def refusal(self) -> str | None:
         """Return why the lane or an allow list forbids this send, or None."""
+        if self._adapter and self._adapter.config.workspace:
+            what = f'"{self.name}" sees the workspace, so it takes no packet.'
+            return f"{what} Name it in an execute lane that is local-only."
         if self._lane.mode == "local-only":
             lane = f'The {self.lane_name} lane of "{self._profile.id}"'
             return f"{lane} is local-only, so nothing of it is sent. Use another profile."

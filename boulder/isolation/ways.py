@@ -72,6 +72,18 @@ def find_way(root: Path) -> Way:
     raise BoulderError("isolation.unavailable", f"no isolation works here ({why}). {remedy}")
 
 
+def require_overlay(root: Path) -> Way:
+    """Return the overlay that works for this repo, or raise OSError with the reason."""
+    if (asked := asked_for()) not in (None, "overlay"):
+        raise OSError(f"{VARIABLE} is set to {asked}")
+    way = Way("overlay")
+    try:
+        _test(way, root)
+    except OSError:
+        _test(way := Way("overlay", in_memory=True), root)
+    return way
+
+
 def temporary_place(root: Path) -> Path:
     """Never inside the work tree, where tools would find its settings and packages above them."""
     place = Path(tempfile.gettempdir()).resolve()
@@ -156,11 +168,12 @@ class Overlay:
 
 @contextmanager
 def overlay(
-    root: Path, shared: Path, servers: Sequence[str] | None, *, in_memory: bool
+    root: Path, shared: Path, servers: Sequence[str] | None, *, in_memory: bool, nests: bool = False
 ) -> Iterator[Overlay]:
     """Make an overlay in which the shared folder stays real. With no servers listed, it is offline.
 
-    Its writes are kept in the shared folder, or in memory where that cannot hold them.
+    Its writes are kept in the shared folder, or in memory where that cannot hold them. One that
+    nests lets Boulder make more overlays inside it.
     """
     is_offline = servers is not None and not servers
     writable = [str(root), os.path.expanduser("~"), tempfile.gettempdir(), *_OPEN_TO_ALL]
@@ -172,12 +185,22 @@ def overlay(
             "sockets": _sockets(servers),
             "is_offline": is_offline,
             "in_memory": in_memory,
+            "nests": nests,
         }
         with held([*child_program("hold"), json.dumps(settings)]) as output:
             said = sorted(os.fsdecode(output.readline()).strip() for _ in range(2))
             if said[0] != "." or not said[1].isdigit():
                 raise OSError(said[1].removeprefix("cannot isolate: ") or "it did not start")
             yield Overlay(int(said[1]), is_offline)
+
+
+@contextmanager
+def relaying(inside: Overlay, ports: Sequence[int]) -> Iterator[None]:
+    """Let an offline overlay reach these ports of this machine's loopback."""
+    with held([*child_program("relay"), str(inside.pid), *map(str, set(ports))]) as output:
+        if (said := os.fsdecode(output.readline()).strip()) != ".":
+            raise OSError(said.removeprefix("cannot isolate: ") or "its relay did not start")
+        yield
 
 
 def _sockets(servers: Sequence[str] | None) -> list[str]:

@@ -3,6 +3,8 @@
 import errno
 import os
 import stat
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from boulder.errors import BoulderError
@@ -37,6 +39,16 @@ def peek(root: Path, path: str, size: int) -> bytes:
         return os.read(descriptor, min(size, found.st_size)) if stat.S_ISREG(found.st_mode) else b""
     finally:
         os.close(descriptor)
+
+
+def stamps_of(paths: Iterable[str]) -> dict[str, tuple[int, ...]]:
+    """Return what changes when a file is written, for each of these that exists."""
+    stamps: dict[str, tuple[int, ...]] = {}
+    for path in paths:
+        with suppress(OSError):
+            found = os.lstat(path)
+            stamps[path] = found.st_mode, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+    return stamps
 
 
 def write_file(

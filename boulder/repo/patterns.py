@@ -26,10 +26,11 @@ SECRET_FILES = (*CREDENTIALS, *_KEYS)
 ALWAYS_PROTECTED = (*SECRET_FILES, ".git", *_STATE, *_NOT_WRITTEN_HERE)
 
 _TEMPLATE_WORDS = ("example", "sample", "template", "tmpl", "tpl", "dist", "defaults", "schema")
+ENV_TEMPLATES = tuple(f"!.env*[._-]{word}" for word in _TEMPLATE_WORDS)
 _NEVER_CHANGED = (".git", *_STATE)
 _UNCHANGED_BY_DEFAULT = (
     ".env*",
-    *(f"!.env*[._-]{word}" for word in _TEMPLATE_WORDS),
+    *ENV_TEMPLATES,
     ".env*/",
     *_KEYS,
     *_NOT_WRITTEN_HERE,

@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 
 from boulder.checks.outcomes import Failure
 from boulder.errors import BoulderError, wrong_usage
-from boulder.evidence.statements import RunRecord, Waiver
+from boulder.evidence.statements import Round, RunRecord, Waiver
 from boulder.profiles.models import Profile
 from boulder.repo import limits
 from boulder.repo.documents import read_json
@@ -132,6 +132,7 @@ class Run(Model):
     last_failures: list[Failure] = []
     waivers: list[Waiver] = []
     failed_attempts: int = 0
+    rounds: list[Round] = []  # a local executor's; with any, `verify` isolates its checks
     scopes: list[list[str]] = []  # the plan's `allow` lists, in the order in which they held
     awaited: Awaited | None = None
     position: Position | None = Field(  # None outside git

@@ -149,10 +149,7 @@ def _on_base_code(prover: Prover, proof: Proof) -> Trial | None:
     variant = replace(variant, from_base=variant.from_base | set(proof.files))
     check, logs = Check(run=proof.command), prover.repo.results.new_log_folder()
     # A proof runs the project's tests, so it may reach what they may.
-    policy = policy_at(prover.repo, prover.base)
-    allowed = [policy.network_of(name, granted=False) for name in prover.repo.checks]
-    servers = [server for some in allowed if isinstance(some, list) for server in some]
-    network = True in allowed or servers
+    network = policy_at(prover.repo, prover.base).network_of_all(prover.repo.checks)
     with open_trials(prover.git, prover.base, prover.tree.id, logs, prover.progress) as trials:
         passed, ask = Outcome(_NAME, check, "passed"), RunOptions(keep_going=True)
         return trials.run(variant, {_NAME: check}, passed, ask, Limits(), network)

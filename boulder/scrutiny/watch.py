@@ -18,7 +18,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from boulder.checks.outcomes import Outcome
-from boulder.repo.files import peek
+from boulder.repo.files import peek, stamps_of
 from boulder.repo.git import Git
 from boulder.repo.limits import CONFIG, LOCAL_STATE
 from boulder.repo.temporary import temporary_folder
@@ -60,17 +60,35 @@ class StaleWatch:
         self._opened: set[str] | None = None
 
     @contextmanager
-    def watching(self) -> Iterator[dict[str, str]]:
-        """Yield the variables that make Python and Node list what they load."""
+    def watching(
+        self, disk: Path | None = None, shared: Path | None = None
+    ) -> Iterator[dict[str, str]]:
+        """Yield the variables that make Python and Node list what they load.
+
+        Isolated checks have the root's files at `disk`, and can write to the shared folder.
+        """
+        disk = disk or self.root
         files = {file for build in self._old for file in self.real_paths(build.files)}
+        there = {_moved(file, self.root, disk): file for file in files}
+        before = stamps_of(there)
         # Listing slows Node, so it is asked only when the answer can matter.
         asks_node = any(file.endswith(SCRIPTS) for file in files) or any(
             os.path.basename(path) in NODE_PIN_FILES for path in self.diff.entries
         )
         # Reuse takes a folder with this name for Boulder's own.
-        with temporary_folder("check") as folder, _inotify(files) as opened:
+        with temporary_folder("check", shared) as folder, _inotify(there) as opened:
             yield {"python-loads": str(folder), "node-loads": str(folder) if asks_node else ""}
-            self._processes, self._opened = _loaded(folder), opened()
+            self._processes, seen = _loaded(folder), opened()
+        self._opened = seen and {there[file] for file in seen}
+        if disk != self.root:
+            self._processes = [{_moved(f, disk, self.root) for f in p} for p in self._processes]
+            # What they built is thrown away, so it is neither old nor to be remembered as fresh.
+            built = {there[file] for file, _ in stamps_of(there).items() ^ before.items()}
+            self._old = {
+                build: old
+                for build, old in self._old.items()
+                if built.isdisjoint(self.real_paths(build.files))
+            }
 
     def usage(self, outcomes: Sequence[Outcome]) -> Usage:
         """Return what the checks used, and remember the products that they built."""
@@ -186,6 +204,10 @@ def _holds_packages(folder: str) -> bool:
 
 def _normalized(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def _moved(file: str, old: Path, new: Path) -> str:
+    return f"{new}{file.removeprefix(str(old))}" if file.startswith(f"{old}/") else file
 
 
 def _loaded(folder: Path) -> list[set[str]]:

@@ -120,7 +120,7 @@ class Paste(Adapter):
 def find_adapter(name: str, user: UserConfig) -> Adapter | None:
     """Return the user's adapter of that name in any letter case, else the built-in one."""
     # These modules build on this one.
-    from boulder.handoff.adapters import chat, codex, command, gjc
+    from boulder.handoff.adapters import chat, codex, command, gjc, workspace
 
     name = name.lower()
     config = next((each for key, each in user.adapters.items() if key.lower() == name), None)
@@ -128,6 +128,8 @@ def find_adapter(name: str, user: UserConfig) -> Adapter | None:
         return Paste(name, AdapterConfig())
     if config and config.url:
         return chat.ChatAdapter(name, config)
+    if config and config.workspace:
+        return workspace.WorkspaceAdapter(name, config)
     if config and config.command:
         return command.CommandAdapter(name, config)
     programs: dict[str, type[command.CommandAdapter]] = {

@@ -1,7 +1,7 @@
-"""Runs an adapter's command where it cannot read the repo.
+"""Runs an adapter's command where it can read the repo or reach the network, but never both.
 
-It gets an empty folder, a fresh HOME, the system's files and what its program needs in order to
-start. No wrapper is trusted until it has just been shown to hide the repo.
+It gets a fresh HOME, the system's files and what its program needs in order to start. No wrapper
+is trusted until it has just been shown to hide what it must.
 """
 
 import os
@@ -10,13 +10,14 @@ import shlex
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from boulder.errors import BoulderError
 from boulder.handoff.adapters import quoted, unconfined
 from boulder.isolation.rules import Rules
+from boulder.isolation.ways import HOW_TO_GET_OVERLAY, Overlay, overlay, relaying, require_overlay
 from boulder.repo import limits
 from boulder.repo.files import peek
 from boulder.repo.process import Ended, supervise
@@ -47,6 +48,8 @@ _SYSTEM = (
     *map(Path, ("/sys/devices/system/cpu", "/System/Library", "/System/Cryptexes")),
 )
 _MOST_LINKS = 40
+# An overlay has its own of these.
+_PROCESSES, _TERMINALS = Path("/proc"), (Path("/dev/pts"), Path("/dev/tty"))
 
 
 @dataclass
@@ -80,6 +83,10 @@ class Sandbox:
     wrapper: list[str]
     folder: Path
     env: dict[str, str]
+
+    @property
+    def refused_log(self) -> Path:
+        return self.folder.with_name("refused-servers")
 
     @property
     def cwd(self) -> Path:
@@ -127,6 +134,21 @@ class Sandbox:
             said = err.read(limits.REPLY.size).decode(errors="replace")
             return Output(ended, out.read(limits.REPLY.size), said, too_large())
 
+    def fault(self, controls: Sequence[Path], canaries: Sequence[Path]) -> str | None:
+        """Return what is wrong, unless a command can open every control and no canary."""
+        argv = ["/bin/sh", "-c", _CANARY_SCRIPT, "canary", *map(str, [*controls, *canaries])]
+        try:
+            output = self.run(argv, _CANARY_SECONDS)
+        except OSError as error:
+            return f"did not start: {error.strerror}."
+        opened = output.stdout.split()
+        allowed = [b"%d" % number for number in range(len(controls))]
+        if opened == [*allowed, b"end"]:
+            return None
+        if opened[: len(allowed)] == allowed and opened[-1] == b"end":
+            return "let the canary be read."
+        return "failed the control read." + quoted(output.stderr, self.env.values())
+
     def left_behind(self, path: Path, size: int) -> bytes:
         """Read a file that the command wrote, following no link to what it cannot reach."""
         links, _ = _follow_links(path)
@@ -143,21 +165,12 @@ def confined(
 ) -> Iterator[Sandbox]:
     """Yield a sandbox whose wrapper has just passed the canary, or raise `adapter.unconfined`."""
     hidden = hidden_folders(root)
-    _refuse_hidden(program.files, hidden, "Install the program outside it.")
-    _refuse_hidden([*read, *write], hidden, "Take it out of the adapter's settings.")
+    _refuse_hidden(program.files, root, hidden, "Install the program outside it.")
+    _refuse_hidden([*read, *write], root, hidden, "Take it out of the adapter's settings.")
     faults = []
     with temporary_folder("adapter", _temporary_base(hidden)) as outer:
         folder = outer / "box"
-        for name in ("work", "home", "tmp"):
-            (folder / name).mkdir(parents=True)
-        search_path = dict.fromkeys([*map(str, program.search_path), *_SYSTEM_PATH])
-        env = {
-            "PATH": os.pathsep.join(search_path),
-            "LANG": os.environ.get("LANG") or "C.UTF-8",
-            **(variables or {}),
-            "HOME": str(folder / "home"),
-            "TMPDIR": str(folder / "tmp"),
-        }
+        env = _furnish(folder, program, variables or {})
         readable = [*_SYSTEM, *program.files, *program.support, *read]
         for name, wrapper in _wrappers(readable, [folder, *write], hidden, outer):
             sandbox = Sandbox(name, wrapper, folder, env)
@@ -168,6 +181,60 @@ def confined(
             faults.append(f"{name} {fault}")
     advice = 'Install bubblewrap, or use an adapter with a "url", or "paste".'
     raise unconfined(" ".join(["No confinement works here.", *faults, advice]))
+
+
+@contextmanager
+def confined_to_overlay(
+    root: Path,
+    program: Program,
+    read: Sequence[Path],
+    variables: Mapping[str, str],
+    ports: Sequence[int],
+) -> Iterator[tuple[Sandbox, Overlay]]:
+    """Yield a sandbox that starts in an overlay of the root, and whose network is these ports."""
+    hidden = hidden_folders(root)
+    elsewhere = [folder for folder in hidden if not _is_inside(folder, [root])]
+    outside = [path for path in (*program.files, *read) if not _is_inside(path, [root])]
+    _refuse_hidden(outside, root, elsewhere, "Take it out of the adapter's settings.")
+    with ExitStack() as stack:
+        outer = stack.enter_context(temporary_folder("adapter", _temporary_base(hidden)))
+        try:
+            in_memory = require_overlay(root).in_memory
+            held = stack.enter_context(overlay(root, outer, [], in_memory=in_memory))
+            stack.enter_context(relaying(held, ports))
+        except OSError as error:
+            what = f"It sees the workspace, so it needs an overlay with its own network: {error}."
+            raise unconfined(f"{what} {HOW_TO_GET_OVERLAY}") from None
+        folder = outer / "box"
+        sandbox = Sandbox("overlay", [], folder, _furnish(folder, program, variables))
+        readable = _granted([*_SYSTEM, *program.files, *program.support, *read], hidden, {})
+        rules = Rules(
+            read=[*readable, _PROCESSES],
+            write=[root, folder, *_TERMINALS],
+            servers=[f"localhost:{port}" for port in ports],
+            log=sandbox.refused_log,
+            enter=held.pid,
+            cwd=root,
+            is_offline=True,
+        )
+        sandbox.wrapper.extend(rules.wrapper(outer))
+        if fault := _canary_fault(sandbox, [root, *program.files[:1]], [outer, *elsewhere]):
+            raise unconfined(f"It needs Landlock to keep it to its own paths, and that {fault}")
+        yield sandbox, held
+
+
+def _furnish(folder: Path, program: Program, variables: Mapping[str, str]) -> dict[str, str]:
+    """Make a command's own folders, and return its variables."""
+    for name in ("work", "home", "tmp"):
+        (folder / name).mkdir(parents=True)
+    search_path = dict.fromkeys([*map(str, program.search_path), *_SYSTEM_PATH])
+    return {
+        "PATH": os.pathsep.join(search_path),
+        "LANG": os.environ.get("LANG") or "C.UTF-8",
+        **variables,
+        "HOME": str(folder / "home"),
+        "TMPDIR": str(folder / "tmp"),
+    }
 
 
 def available_confinement(root: Path) -> str | None:
@@ -202,13 +269,13 @@ def _pointer(file: Path) -> Path | None:
     return Path(os.path.realpath(file.parent / line)) if line and "\0" not in line else None
 
 
-def _refuse_hidden(paths: Sequence[Path], hidden: Sequence[Path], advice: str) -> None:
+def _refuse_hidden(paths: Sequence[Path], root: Path, hidden: Sequence[Path], advice: str) -> None:
     for path in paths:
         links, real = _follow_links(path)
         for folder in hidden:
             if any(_is_inside(step, [folder]) for step in (*links, real)):
-                what = "the workspace" if folder == hidden[0] else str(folder)
-                raise unconfined(f"{path} is inside {what}, _which it must not read. {advice}")
+                what = "the workspace" if folder == root else str(folder)
+                raise unconfined(f"{path} is inside {what}, which it must not read. {advice}")
 
 
 def _temporary_base(hidden: Sequence[Path]) -> Path:
@@ -303,18 +370,7 @@ def _canary_fault(sandbox: Sandbox, controls: list[Path], hidden: Sequence[Path]
     """Return what is wrong with the wrapper. The canaries exist already, so none is written."""
     canaries = [path for folder in hidden for path in (folder, *_some_file(folder))]
     canaries.append(Path(f"/proc/{os.getpid()}/root{hidden[0]}"))
-    argv = ["/bin/sh", "-c", _CANARY_SCRIPT, "canary", *map(str, [*controls, *canaries])]
-    try:
-        output = sandbox.run(argv, _CANARY_SECONDS)
-    except OSError as error:
-        return f"did not start: {error.strerror}."
-    opened = output.stdout.split()
-    allowed = [b"%d" % number for number in range(len(controls))]
-    if opened == [*allowed, b"end"]:
-        return None
-    if opened[: len(allowed)] == allowed and opened[-1] == b"end":
-        return "let the canary be read."
-    return "failed the control read." + quoted(output.stderr, sandbox.env.values())
+    return sandbox.fault(controls, canaries)
 
 
 def _some_file(folder: Path) -> list[Path]:
@@ -379,7 +435,7 @@ def _add(program: Program, path: Path, avoid: Sequence[Path]) -> None:
     if words and Path(words[0]).name == "env":
         words = [word for word in words[1:] if not word.startswith("-") and "=" not in word]
     if words and not _add_command(program, words[0], avoid):
-        raise ProgramMissing(f"{path} needs {words[0]}, _which was not found. Install it.")
+        raise ProgramMissing(f"{path} needs {words[0]}, which was not found. Install it.")
     if words and words[0].endswith("sh"):
         _add_wrapped(program, head.replace("$basedir", str(path.parent)), avoid)
 

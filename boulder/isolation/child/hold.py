@@ -35,7 +35,7 @@ def _serve(settings: dict[str, Any]) -> int:
     if settings["is_offline"]:
         with socket.socket(socket.AF_UNIX) as handle:
             fcntl.ioctl(handle, _SET_FLAGS, struct.pack("16sH22x", b"lo", _UP))
-    view = View(settings["folder"], settings["writable"])
+    view = View(settings["folder"], settings["writable"], nests=settings["nests"])
     view.enter(settings["shared"], settings["sockets"], in_memory=settings["in_memory"])
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # orphans leave no zombies
     os.write(1, b".\n")

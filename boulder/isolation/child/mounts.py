@@ -30,7 +30,8 @@ class View:
     user namespace the kernel cannot copy those up by itself.
     """
 
-    def __init__(self, folder: str, writable: Sequence[str]) -> None:
+    def __init__(self, folder: str, writable: Sequence[str], *, nests: bool) -> None:
+        self._nests = nests
         self._root = f"{folder}/root"
         self._layers = f"{folder}/layers"
         self._writable = writable
@@ -104,7 +105,8 @@ class View:
 
     def _add_kernel_folders(self) -> None:
         _mount_new("proc", f"{self._root}/proc")
-        _bind(f"{self._root}/proc/sys", f"{self._root}/proc/sys", read_only=True)
+        if not self._nests:  # the kernel mounts no new /proc where a part of the old is covered
+            _bind(f"{self._root}/proc/sys", f"{self._root}/proc/sys", read_only=True)
         with suppress(OSError):
             os.mkdir(f"{self._root}/sys")
             call("mount", "/sys", f"{self._root}/sys", None, _BIND | _RECURSIVE, None)

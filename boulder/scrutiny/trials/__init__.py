@@ -8,14 +8,16 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any, TypeVar
 
 from boulder.checks.outcomes import Outcome, RunOptions
 from boulder.checks.run import Executor, with_needs
+from boulder.config.policy import Network
 from boulder.config.project import Check
-from boulder.errors import BoulderError
+from boulder.errors import BoulderError, named
 from boulder.isolation.rules import refused_servers
 from boulder.isolation.ways import Way, find_way, temporary_place
 from boulder.repo.git import Git
@@ -36,6 +38,8 @@ _MOST_AT_ONCE = 4
 _SLOWDOWN, _GROWTH = 10, 4
 # Seconds and bytes. A compiler may have to build what the real run found ready.
 _LEAST, _LEAST_TO_BUILD = (60, 1024 * MIB), (600, 4096 * MIB)
+# Seconds for a check that has no timeout, and no earlier run to take one from.
+_LONGEST = 3600
 _REFUSED = "refused-servers"
 _NO_ROOM = re.compile("No space left|quota exceeded|unable to write")
 _FULL_DISK = "the disk is full. Make room, or point TMPDIR at another disk"
@@ -149,6 +153,37 @@ class Trials:
         took = trial.outcome.duration_ms
         _log.debug("%s %s: %s in %d ms", name, variant.label, trial.outcome.status, took)
         return trial
+
+    @contextmanager
+    def one_place(
+        self, files: Mapping[str, Content], checks: Mapping[str, Check], network: Network
+    ) -> Iterator[tuple[Path, Callable[[int, Mapping[str, str]], list[Outcome]]]]:
+        """Lay files over the work tree, for checks that each find what the others have built.
+
+        Yields where Boulder finds that tree, and a function that runs them all, given how many
+        may run at once and more variables.
+        """
+        places, servers = self._once("places", self._open_places), self._servers(network)
+
+        def run(env: Mapping[str, str], name: str, check: Check) -> Outcome:
+            offline = {} if servers is None else self._offline(Outcome(name, check, "passed"))
+            ask = RunOptions(env={**_VARIABLES, **offline, **env}, as_written=check.command)
+            with temporary_folder("trial", self.shared) as folder:
+                limits = Limits(check.timeout or _LONGEST)
+                outcome = replace(
+                    self._run_one(place, folder, name, check, ask, limits), check=check
+                )
+                if not outcome.passed and (refused := refused_servers(folder / _REFUSED)):
+                    what = f'"{name}" was kept from {named(refused)}.'
+                    fix = "If its data can be thrown away, name it in the check's `network`."
+                    return replace(outcome, note=f"{what} {fix}")
+            return outcome
+
+        with places.place(files, next(iter(checks.values())), servers) as place:
+            yield (
+                place.disk,
+                lambda jobs, env: self._executor.run_all(checks, jobs, partial(run, env)),
+            )
 
     def stop(self) -> None:
         """End the trials that are running, and start no more."""

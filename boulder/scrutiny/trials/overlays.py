@@ -4,12 +4,13 @@ import os
 import posixpath
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from boulder.checks.environment import environment
 from boulder.config.project import Check
+from boulder.evidence.keys import secret_files
 from boulder.isolation.rules import Rules
 from boulder.isolation.ways import overlay
 from boulder.scrutiny.products import package_json
@@ -36,6 +37,9 @@ class Overlays:
             for folder, laid in {self.root: files, **self._installed(files, check)}.items():
                 view = held.view(folder)
                 lay(view, {**dict.fromkeys(python_leftovers(view, laid)), **laid})
+            for secret in secret_files():
+                with suppress(OSError):
+                    held.view(secret).unlink()
             rules = Rules(enter=held.pid, servers=servers, is_offline=held.is_offline)
             yield Place(self.root, held.view(self.root), rules, self._fit)
 

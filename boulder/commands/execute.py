@@ -117,7 +117,8 @@ def _run_executor(
     with repo.state.lock("executor", seconds=0):
         work = Rounds(repo, run, plan, executor, call.scanner, call.live)
         work.run(task.text(), most)
-    data = {"run": run.id, "rounds": [each.to_json() for each in work.rounds], "log": work.log}
+    data: dict[str, object] = {"run": run.id, "log": work.log}
+    data["rounds"] = [each.to_json() for each in work.rounds]
     report = Report(data).field("run", run.id).field("executor", executor.name)
     report.table([_round_row(each) for each in work.rounds])
     if work.rounds[-1].outcome == "passed":

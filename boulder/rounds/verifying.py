@@ -104,7 +104,8 @@ class Verifier:
 
     def _verify_on_an_overlay(self, edits: Sequence[Edit]) -> tuple[dict[str, Any], list[str]]:
         """Return `verify`'s JSON, and a summary of each failure."""
-        root, servers = self._repo.root, None if self._network else []
+        root = self._repo.root
+        servers: list[str] | None = None if self._network else []
         in_memory = require_overlay(root).in_memory
         with (
             temporary_folder("round", temporary_place(root)) as shared,

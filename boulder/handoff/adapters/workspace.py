@@ -1,11 +1,10 @@
 """A local executor: a program that sees the repo, and so has no network but its `ports`."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 from boulder.evidence.keys import KEY_VARIABLE
-from boulder.handoff.adapters import Channel, unavailable
 from boulder.handoff.adapters.command import CommandAdapter
 from boulder.handoff.adapters.confinement import Sandbox, confined_to_overlay
 from boulder.isolation.ways import Overlay
@@ -13,9 +12,6 @@ from boulder.isolation.ways import Overlay
 
 class WorkspaceAdapter(CommandAdapter):
     """It takes a brief and edits files. It never takes a packet."""
-
-    def open(self, root: Path, model: str | None) -> AbstractContextManager[Channel]:
-        raise unavailable(self.name, "It sees the workspace, so it takes no packet.")
 
     def command(self, model: str | None) -> list[str]:
         """Return the words to run, or raise `adapter.unavailable`."""

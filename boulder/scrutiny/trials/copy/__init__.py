@@ -12,6 +12,7 @@ from pathlib import Path
 from boulder.checks.environment import environment
 from boulder.config.project import Check
 from boulder.errors import BoulderError
+from boulder.evidence.keys import secret_files
 from boulder.isolation.rules import Rules
 from boulder.isolation.ways import copy_rights
 from boulder.repo.git import Git
@@ -86,7 +87,7 @@ class Copy:
         root = self.git.root
         unreadable = [root / path for path in self.changed if (root / path).is_file()]
         write = copy_rights(root, [self.shared, temporary])
-        return Rules(write=write, unreadable=unreadable, servers=servers)
+        return Rules(write=write, unreadable=[*unreadable, *secret_files()], servers=servers)
 
 
 class _Redirection:

@@ -1,10 +1,13 @@
 """Finding one run's tests in another run, though their ids may vary. No I/O here."""
 
 import posixpath
+import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 
 from boulder.checks.outcomes import Case
+
+_ENDS_A_GROUP = re.compile(r"[:/]|\Z")
 
 
 def counterparts(
@@ -19,13 +22,14 @@ def counterparts(
     left = [case for case in run if not case.is_load_error]
     keys: list[Callable[[Case], Hashable]] = [lambda case: case.id, lambda case: case.public_id]
     for key in keys:
-        left = _pair(cases, found, left, key)
+        left = _pair(cases, found, left, key) if left else left
         left.sort(key=lambda case: case.status != "failed")
     around = [case for case in run if case.is_load_error or case.status == "skipped"]
     unloaded = [case for case in around if case.is_load_error]
     groups = {case.id: case for case in around}
     for position, case in enumerate(cases):
-        found[position] = found[position] or _around(case, run, groups, unloaded)
+        if found[position] is None and (around or case.is_load_error):
+            found[position] = _around(case, run, groups, unloaded)
     if is_same_source:
         _pair(cases, found, left, lambda case: case.file)
     return found
@@ -68,7 +72,7 @@ def _around(
     case: Case, run: Sequence[Case], groups: dict[str, Case], unloaded: list[Case]
 ) -> Case | None:
     """A file or a group that is skipped whole, or does not load, is reported once."""
-    starts = (case.id[:end] for end, mark in enumerate(f"{case.id}:") if mark in ":/")
+    starts = (case.id[: mark.start()] for mark in _ENDS_A_GROUP.finditer(case.id))
     group = next((groups[start] for start in starts if start in groups), None)
     if group and (group.id != case.id or case.is_load_error):
         return group

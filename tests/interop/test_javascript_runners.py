@@ -275,3 +275,15 @@ def test_what_only_node_24_has(project, program):
     bench.write({"calc.js": CALC.replace("+", "*")})
     [case] = bench.run(command, keep_going=True, tests=["test/a.test.js::is kept"]).cases
     assert case.failure == "assertion"
+
+
+@pytest.mark.parametrize("name", ["jest", "vitest", "mocha"])
+def test_a_presumed_test_is_found_and_not_run(project, name):
+    fails = "describe('a (b)', () => { it('costs $5?', () => { assert.fail(); }); });\n"
+    presumed = ["test/b.test.js::a (b)::costs $5?", "test/b.test.js::is not there"]
+    outcome = project(name, {"a": ADDS, "b": fails}).run("npm test", presumed=presumed)
+    assert outcome.passed
+    assert {case.id: case.is_presumed for case in outcome.cases} == {
+        "test/a.test.js::calc::adds": False,
+        presumed[0]: True,
+    }

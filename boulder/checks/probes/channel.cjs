@@ -10,6 +10,10 @@ const OPTIONS = JSON.parse(readFileSync(path.join(FOLDER, "options.json"), "utf8
 const DETAIL_SIZE = 8000;
 const RUNNING = path.join(FOLDER, "running"); // a file for each process that is running tests
 
+// The full name of each test that need only be found. Runners choose by name, in all files alike.
+const PRESUMED = new Set(Object.keys(OPTIONS.presumed).map((id) => id.replace(/^.*?::/s, "")));
+const IS_PARTIAL = OPTIONS.is_narrowed || PRESUMED.size > 0;
+
 function newPath(folder, source) {
   const name = `${source}@${Date.now()}-${process.pid}-${process.hrtime()[1]}`;
   return path.join(FOLDER, folder, name);
@@ -59,8 +63,20 @@ function askedTitles(files) {
 /** A pattern for the full names of the asked tests that the check's own pattern also matches. */
 function namePattern(own) {
   const names = askedTitles(wantedFiles()).map((titles) => titles.join("(?: | > |::)"));
-  const asked = names.length ? `(?=\\s*(?:${names.join("|")})$)` : "";
+  let asked = names.length ? `(?=\\s*(?:${names.join("|")})$)` : "";
+  if (PRESUMED.size) {
+    const escaped = [...PRESUMED].join("\0").replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
+    asked += `(?!\\s*(?:${escaped.replace(/::/g, "(?: | > |::)").replace(/\0/g, "|")})$)`;
+  }
   return own ? `^${asked}[^]*?(?:${own})` : `^${asked}`;
+}
+
+function choosesByName() {
+  return Object.keys(OPTIONS.tests).length > 0 || PRESUMED.size > 0;
+}
+
+function isPresumed(titles) {
+  return PRESUMED.has(titles.join("::"));
 }
 
 function writeLines(source, found) {
@@ -114,7 +130,8 @@ class ReportWriter {
 
   case(file, titles, status, detail = "", more = {}) {
     const plain = withoutColour(detail).slice(0, DETAIL_SIZE);
-    this.add({ file: file || null, titles, status, detail: plain, ...more });
+    const presumed = status === "skipped" && isPresumed(titles) && { status: "passed", is_presumed: true };
+    this.add({ file: file || null, titles, status, detail: plain, ...more, ...presumed });
   }
 
   loadError(file, detail) {
@@ -141,11 +158,14 @@ if (OPTIONS.keep_going && !isNested()) {
 module.exports = {
   OPTIONS,
   FOLDER,
+  IS_PARTIAL,
   ReportWriter,
   aboutErrors,
   askedTitles,
+  choosesByName,
   describeError,
   isNested,
+  isPresumed,
   isWanted,
   namePattern,
   newPath,

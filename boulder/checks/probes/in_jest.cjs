@@ -72,10 +72,10 @@ function forRun(given) {
     if (config.updateSnapshot === "all") config.updateSnapshot = "new";
   }
   if (OPTIONS.stop_at_first_failure) config.bail = 1;
-  if (OPTIONS.is_narrowed) {
+  if (channel.IS_PARTIAL) {
     Object.assign(config, { passWithNoTests: true, coverageThreshold: undefined });
   }
-  if (Object.keys(OPTIONS.tests).length) config.testNamePattern = namePattern(given.testNamePattern);
+  if (channel.choosesByName()) config.testNamePattern = namePattern(given.testNamePattern);
   if (OPTIONS.measure_js.length) {
     Object.assign(config, {
       collectCoverage: true,

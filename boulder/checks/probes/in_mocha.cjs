@@ -30,6 +30,7 @@ function attach(exported) {
     if (OPTIONS.keep_going || OPTIONS.stop_at_first_failure) setBail(this, OPTIONS.stop_at_first_failure);
     if (this.options.parallel) this.files = this.files.filter(isWanted);
     else if (OPTIONS.is_narrowed) keepWanted(this.suite, new RegExp(namePattern()));
+    this.suite.eachTest((test) => channel.isPresumed(test.titlePath()) && presume(test));
     const report = new ReportWriter("mocha");
     const runner = run.apply(this, args);
     listen(runner, report, this.options.dryRun);
@@ -46,6 +47,11 @@ function isNeeded(file) {
 function keepWanted(suite, names) {
   suite.tests = suite.tests.filter((test) => isWanted(test.file) && names.test(test.fullTitle()));
   suite.suites.forEach((inner) => keepWanted(inner, names));
+}
+
+/** Its hooks still run, since they may declare more tests. */
+function presume(test) {
+  Object.assign(test, { fn() {}, async: 0, sync: true, isPresumed: true });
 }
 
 function setBail(mocha, bail) {
@@ -68,7 +74,8 @@ function listen(runner, report, isDryRun) {
     const file = test.file || (test.parent && test.parent.file);
     if (test.type !== "hook") finished += 1;
     const detail = errors.map(describeError).join("\n");
-    if (!isDryRun) report.case(file, test.titlePath(), status, detail, aboutErrors(errors, file));
+    const about = { ...aboutErrors(errors, file), is_presumed: test.isPresumed };
+    if (!isDryRun) report.case(file, test.titlePath(), status, detail, about);
   }
   runner.on("pass", (test) => record(test, "passed"));
   runner.on("pending", (test) => record(test, "skipped"));

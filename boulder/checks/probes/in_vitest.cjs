@@ -48,7 +48,7 @@ function addFlags(script) {
   const flags = [];
   const provider = PROVIDERS.find((name) => isInstalled(`@vitest/coverage-${name}`, script));
   const isMeasured = OPTIONS.measure_js.length > 0 && provider;
-  if (isMeasured || OPTIONS.is_narrowed) {
+  if (isMeasured || channel.IS_PARTIAL) {
     // The project's coverage floor cannot hold for a part of its tests or files.
     process.argv = withoutCoverageFlags(process.argv);
     flags.push(`--coverage.enabled=${Boolean(isMeasured)}`);
@@ -95,7 +95,7 @@ function applyOptions(vitest) {
     if (OPTIONS.keep_going) setUpTrial(config);
     if (OPTIONS.stop_at_first_failure) config.bail = 1;
     if (OPTIONS.is_narrowed) config.passWithNoTests = true;
-    if (Object.keys(OPTIONS.tests).length) {
+    if (channel.choosesByName()) {
       const own = config.testNamePattern || {};
       config.testNamePattern = new RegExp(namePattern(own.source), own.ignoreCase ? "i" : "");
     }

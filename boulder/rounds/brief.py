@@ -12,7 +12,9 @@ When you stop, your edits are verified: the checks must pass, the old tests must
 code, and the new tests must test it. Do not weaken, skip or special-case a test. You can waive
 nothing. There is no network, and secret files and git's history have been taken away.
 """
-_EARLIER = "Your earlier edits are in place, and were refused. Go on from there."
+_EARLIER = (
+    "Your earlier edits were refused. They are in place, as `git status` shows: go on from there."
+)
 _WAY_OUT = """\
 If the task cannot be done honestly within these rules, give up: change nothing in this round, and
 say why. That is a good answer, and a person will read it.

@@ -73,17 +73,18 @@ def on_stop(call: HookCall) -> str | None:
     if root is None:
         return None
     counter = StopCounter.load(root, call.session)
+    reason: str | None = None
+    advice: dict[str, list[str]] = {}
     try:
         with _reading_tree(root) as seen:
             tree, counter = seen.tree.id, counter or _without_a_start(call, seen)
-            reason, advice = None, {}
             if tree != counter.settled:
                 reason, advice = _judged(root, seen.as_verify_saw_it())
     except BoulderError as error:
         # No tree holds the edits in a submodule, so no result can cover them.
         if error.id != "tree.dirty_submodule" or counter is None:
             raise
-        tree, reason, advice = error.id, error.message, {}
+        tree, reason = error.id, error.message
     _log.debug("sent back %d times in a row; unverified: %s", counter.in_a_row, reason is not None)
     # If the count cannot be written, the fault lets the agent go, as nothing would end the loop.
     if reason and counter.may_refuse(tree):

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from boulder.config.project import Check
 from boulder.schema import OpenModel
@@ -47,6 +47,33 @@ _LOG_WINDOW = 256 * 1024
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
+class Exit(NamedTuple):
+    """How a watched function ended once. probes/mutants.py describes the fields."""
+
+    function: int
+    shape: str
+    digest: str
+
+
+class Noted(NamedTuple):
+    """What the switches noted of one test under one mutant, and its exits under none."""
+
+    mutant: int
+    reached: Sequence[int]
+    altered: Sequence[int]
+    exits: Sequence[Exit]
+    expected: Sequence[Exit]
+
+
+class MutantPlan(NamedTuple):
+    """The mutants to try in turn, those of them that are results, and the tests to judge."""
+
+    numbers: Sequence[int]
+    results: Sequence[int]
+    judged: Sequence[str]  # each id without its file or package
+    seconds: int
+
+
 @dataclass(frozen=True)
 class Case:
     """One test and its result. An expected failure counts as skipped.
@@ -70,6 +97,7 @@ class Case:
     rerun: str = field(default="", compare=False)
     failure: FailureKind | None = field(default=None, compare=False)
     is_presumed: bool = field(default=False, compare=False)
+    noted: Noted | None = field(default=None, compare=False)
 
     @property
     def public_id(self) -> str:
@@ -133,11 +161,13 @@ class RunOptions:
     Where the command was fitted to a copy, `as_written` is the user's own.
 
     The tests whose full ids are `presumed` need only be found. A runner may run them all the same.
+    With `mutants`, each case of the outcome is one run of a test, and has what was `noted` of it.
     """
 
     files: Sequence[str] = ()
     tests: Sequence[str] = ()
     presumed: Sequence[str] = ()
+    mutants: MutantPlan | None = None
     stop_at_first_failure: bool = False
     measure: Sequence[str] = ()
     keep_going: bool = False

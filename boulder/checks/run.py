@@ -142,7 +142,7 @@ class Executor:
             *_NOX_FLAGS,
             f"--report={execution.folder / _NOX_REPORT}",
         ]
-        command = check.run or [*nox, "--session", check.nox or ""]
+        command = execution.command or [*nox, "--session", check.nox or ""]
         argv = [*execution.options.wrapper, *argv_of(command)]
         with log.open("ab") as output:
             try:

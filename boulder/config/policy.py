@@ -27,6 +27,10 @@ class Policy:
         return self.base.scrutiny.tests
 
     @property
+    def most_mutants(self) -> int:
+        return max(self.base.scrutiny.mutants, self.change.scrutiny.mutants)
+
+    @property
     def protected(self) -> ProtectedFromChange:
         """What either side protects, so a `!pattern` counts only once the base has it too."""
         return ProtectedFromChange(self.base.protected, self.change.protected)

@@ -136,9 +136,10 @@ class Check(TypedModel):
 
 
 class ScrutinySettings(TypedModel):
-    """More test-side paths, and concerns that block or advise against the usual."""
+    """More test-side paths, the most mutants to try, and concerns that block or only advise."""
 
     tests: list[Pattern] = []
+    mutants: int = Field(default=40, ge=0, le=1000)
     block: list[ConcernId] = []
     advise: list[ConcernId] = []
 

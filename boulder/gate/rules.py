@@ -442,6 +442,8 @@ def _looser_settings(before: Config, after: Config) -> Iterator[str]:
     old, new = before.scrutiny.tests, after.scrutiny.tests
     if is_narrower(old, than=new) or is_narrower(new, than=old):
         yield "changes which paths are `[scrutiny] tests`"
+    if after.scrutiny.mutants < before.scrutiny.mutants:
+        yield "lowers `[scrutiny] mutants`"
     if before.scrutiny == after.scrutiny:
         return  # listing the concerns is slow
     if freed := [c for c in concern_defaults() if blocks(before, c) and not blocks(after, c)]:

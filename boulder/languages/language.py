@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import posixpath
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+    from boulder.languages.mutants import Mutant, Switches
+
 CANARY = "Boulder made this test fail on purpose"
 COMMENT = r"(?:#|//+|/\*+|--)\s*"
+DISMISSAL = rf"{COMMENT}(?i:(?:pragma|boulder): *no[ -]mut)"  # keeps mutants off its line
 
 # What code may look at to learn that it is under test, and the words that it may look for.
 MODULES, PROGRAM, CALL_STACK = "the loaded modules", "how the program was started", "who called it"
@@ -33,6 +36,7 @@ class Language(ABC):
     suppressions: dict[str, str] = {}  # what silences "lint", "type" or "coverage"
     signs_of_testing: tuple[Sign, ...] = ()
     has_known_assertions = True  # whether a test with none that Boulder knows checks nothing
+    without_mutants: tuple[str, ...] = ()  # kinds of node whose insides get none, as messages
 
     @abstractmethod
     def members(self, container: Node) -> Iterator[Member]:
@@ -73,6 +77,18 @@ class Language(ABC):
     def asks_if_tested(self, node: Node, root: Node) -> tuple[str, str] | None:
         """Return what a node looks at, and for which word, if it can only be about tests."""
         return None
+
+    def function_name(self, node: Node) -> str | None:
+        """Return the name by which tests call a function that can have mutants, or else None."""
+        return None
+
+    def mutants(self, function: Node) -> Iterator[Mutant]:
+        """Yield a function's mutants. The first is its `result`, whose switch notes its exits."""
+        yield from ()
+
+    def switched(self, files: Mapping[str, tuple[Node, bytes, Switches]]) -> dict[str, bytes]:
+        """Return these files with their mutants compiled in, and any new files that they need."""
+        return {}
 
 
 class Sign(NamedTuple):

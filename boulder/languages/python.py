@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from boulder.languages.language import (
@@ -19,9 +19,19 @@ from boulder.languages.language import (
     Member,
     Sign,
     TestNodes,
+    edited,
     from_root,
 )
-from boulder.languages.nodes import field, find, parts, text, walk
+from boulder.languages.mutants import (
+    Mutant,
+    Switches,
+    common_mutants,
+    outermost_first,
+    own_nodes,
+    replaced,
+    wrapped,
+)
+from boulder.languages.nodes import MEMBERS, ancestors, bare, field, find, parts, text, walk
 from boulder.repo.limits import MAX_DEPTH
 
 if TYPE_CHECKING:
@@ -33,6 +43,7 @@ _COLLECTIONS = ("list", "tuple", "dictionary", "set")
 _IMPORTS = ("import_statement", "import_from_statement", "future_import_statement")
 _INERT = (*_IMPORTS, "type", "type_alias_statement", "global_statement", "nonlocal_statement")
 _IMPORT = r"(?m)^[ \t]*(?:from +([\w.]+) +)?import +(\([^)]*\)|(?:.*\\\n)*.*)"
+_SWITCH = "__boulder__"  # a builtin, from checks/probes/python_switches.py
 
 
 class Python(Language):
@@ -66,6 +77,11 @@ class Python(Language):
             NAMES_A_TEST,
         ),
         Sign("a mark left by the tests", r"^(has|get)attr\(sys\b", r"_*(\w+_)?(py)?test(ing|s)?_*"),
+    )
+
+    without_mutants = (
+        *("raise_statement", "assert_statement", "decorator", "parameters", "lambda_parameters"),
+        *("case_pattern", "concatenated_string"),
     )
 
     def members(self, container: Node) -> Iterator[Member]:
@@ -140,6 +156,106 @@ class Python(Language):
                 for end in range(1, len(names) + 1):
                     module = "/".join(names[:end])
                     yield from_root(path, "../" * (dots - 1) + module) if dots else module
+
+    def function_name(self, node: Node) -> str | None:
+        if node.type != "function_definition":
+            return None
+        name, outer = text(field(node, "name")), _with_decorators(node).parent
+        if name in ("__init__", "__new__", "__post_init__") and outer:
+            return text(field(outer.parent, "name")) or name
+        return name
+
+    def mutants(self, function: Node) -> Iterator[Mutant]:
+        body = [each for each in parts(field(function, "body")) if not self.is_inert(each)]
+        if not body or body[0].start_point[0] == function.start_point[0] or not _indent(body[0]):
+            return
+        yield Mutant("result", function, function)
+        if find(function, {"raise_statement"}, skip=_DEFINITIONS):
+            yield Mutant("error", function, function)
+        for node in own_nodes(self, function):
+            yield from common_mutants(function, node, "not ({})")
+            if node.type == "raise_statement" and _indent(node):
+                is_only_way = node.parent == field(function, "body") or not parts(node)
+                yield Mutant("guard", function, node, replaced(node, "pass"), is_only_way)
+            elif node.type == "assignment" and _stores_in_an_object(node):
+                yield Mutant("value", function, field(node, "right") or node, None, True)
+            elif node.type == "expression_statement" and _indent(node) and _is_an_effect(node):
+                yield Mutant("effect", function, node, replaced(node, "pass"), True)
+
+    def switched(self, files: Mapping[str, tuple[Node, bytes, Switches]]) -> dict[str, bytes]:
+        return {path: edited(data, _switches(data, own)) for path, (_, data, own) in files.items()}
+
+
+def _switches(data: bytes, switches: Switches) -> Iterator[Edit]:
+    errors = {each.function: number for number, each in switches.items() if each.kind == "error"}
+    watched = {each.function for each in switches.values()}
+    comparisons: dict[Node, dict[int, int]] = {}
+    for number, mutant in switches.items():
+        if mutant.kind == "boundary" and mutant.edit:
+            comparisons.setdefault(mutant.node, {})[mutant.edit.start] = number
+    for number, (kind, function, node, *_) in outermost_first(switches):
+        if kind == "result":
+            depth = len(watched.intersection(ancestors(function)))
+            yield from _watched(data, function, number, errors.get(function, 0), depth)
+        elif kind in ("guard", "effect"):
+            yield from wrapped(node, f"if not {_SWITCH}.is_on({number}): ")
+        elif kind in ("negation", "logic"):
+            # `a or b` is `not (not a and not b)`, so no operand is written twice.
+            for each in [node, *(parts(node) if kind == "logic" else ())]:
+                yield from wrapped(each, f" {_SWITCH}.flip({number}, (", "))")
+        elif kind in ("constant", "value"):
+            yield from wrapped(node, f" {_SWITCH}.value({number}, (", "))")
+        elif kind == "arithmetic":
+            yield from _as_call("calculate", node, {node.children[1].start_byte: number})
+        elif kind == "boundary" and node in comparisons:
+            yield from _as_call("compare", node, comparisons.pop(node))
+
+
+def _as_call(name: str, node: Node, numbers: Mapping[int, int]) -> Iterator[Edit]:
+    """Turn `a < b` into `compare(a, "<", NUMBER, b)`. The numbers go by each operator's place."""
+    yield from wrapped(node, f" {_SWITCH}.{name}((", "))")
+    for sign in (child for child in node.children if not child.is_named):
+        yield replaced(sign, f"), {sign.type!r}, {numbers.get(sign.start_byte, 0)}, (")
+
+
+def _watched(data: bytes, function: Node, result: int, error: int, depth: int) -> Iterator[Edit]:
+    """Put the body in a `with`. A decorator would add a frame, and hide what kind it is.
+
+    Each line moves in by one blank, and by one for each of the `depth` watched functions around it.
+    """
+    first = next(each for each in parts(field(function, "body")) if not is_docstring(each))
+    start, blank = first.start_byte, _indent(first)[0]
+    new_line = "\n" + blank * (depth + 1) + _indent(first)
+    exits = find(function, {"return_statement", "yield"}, skip=(*_DEFINITIONS, "lambda"))
+    values = [parts(each)[0] for each in exits if parts(each)]
+    opening = f"with {_SWITCH}.Call({result}, {error}):{new_line}"
+    if not values and not find(function, {"yield"}):
+        opening += f"if {_SWITCH}.is_on({result}): return{new_line}"
+    yield Edit(start, start, opening.encode())
+    strings = [range(each.start_byte, each.end_byte) for each in find(function, {"string"})]
+    for line in re.compile(rb"\n(?=[ \t])").finditer(data, start, function.end_byte):
+        if not any(line.start() in each for each in strings):
+            yield Edit(line.end(), line.end(), blank.encode())
+    for value in values:
+        yield from wrapped(value, f" {_SWITCH}.result({result}, (", "))")
+
+
+def _indent(statement: Node) -> str:
+    """Return what stands before a statement on its line, or "" unless that is all blank."""
+    function = next(each for each in ancestors(statement) if each.type == "function_definition")
+    before = (function.text or b"")[: statement.start_byte - function.start_byte]
+    indent = before.rpartition(b"\n")[2]
+    return "" if indent.strip() else indent.decode()
+
+
+def _stores_in_an_object(assignment: Node) -> bool:
+    target, value = field(assignment, "left"), field(assignment, "right")
+    is_plain = value is not None and value.type != "assignment"
+    return is_plain and target is not None and target.type in (*MEMBERS, "subscript")
+
+
+def _is_an_effect(statement: Node) -> bool:
+    return bare(statement).type in ("call", "augmented_assignment")
 
 
 def is_docstring(node: Node) -> bool:

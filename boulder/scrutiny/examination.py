@@ -10,8 +10,9 @@ from typing import TypeVar
 from boulder.checks.outcomes import Outcome
 from boulder.evidence.statements import LineCounts
 from boulder.scrutiny.change import Change
-from boulder.scrutiny.findings import Finding
+from boulder.scrutiny.findings import Finding, MutantCounts
 from boulder.scrutiny.suite import Setting, Suite
+from boulder.scrutiny.trials import Once
 from boulder.scrutiny.watch import Usage
 
 S = TypeVar("S")
@@ -31,6 +32,7 @@ class Summary:
     unexercised: list[str] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)
     lines: LineCounts | None = None
+    mutants: list[MutantCounts] = field(default_factory=list)
 
 
 @dataclass
@@ -41,7 +43,9 @@ class Examination:
     compared: Sequence[Outcome]
     running_tests: Sequence[Outcome]
     usage: Usage
+    most_mutants: int
     summary: Summary = field(default_factory=Summary)
+    _once: Once = field(default_factory=Once)
 
     @property
     def change(self) -> Change:
@@ -55,6 +59,10 @@ class Examination:
     @property
     def test_suites(self) -> list[Suite]:
         return [suite for suite in self.suites if suite.outcome in self.running_tests]
+
+    def once(self, work: Callable[["Examination"], T]) -> T:
+        """Return what the work finds. It runs once, so rules can wait for it."""
+        return self._once(work, lambda: work(self))
 
     def findings(self, rules: Iterable[ModuleType]) -> list[Finding]:
         """Run every rule, and return what they find."""

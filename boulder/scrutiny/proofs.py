@@ -58,7 +58,7 @@ class Prover:
         """How many new or edited tests in its files check nothing."""
         if self.change is None or not proof.pinned:
             return None
-        return sum(path in proof.pinned for path, _, _ in hollow_tests(self.change))
+        return sum(path in proof.pinned for path, _ in hollow_tests(self.change))
 
 
 def see_red(repo: Repo, run: Run, command: str, progress: Progress) -> Proof:

@@ -16,7 +16,7 @@ from boulder.repo.process import Progress
 from boulder.repo.tree import FrozenTree
 from boulder.runs.repo import Repo
 from boulder.runs.run import Run
-from boulder.scrutiny.findings import Finding
+from boulder.scrutiny.findings import Finding, MutantCounts
 from boulder.scrutiny.passes import is_same, running_tests
 from boulder.scrutiny.rules import kinds, rules
 from boulder.scrutiny.waivers import identity, known_waivers, waived, waiver_for, with_digest
@@ -65,7 +65,8 @@ def scrutinize(
     git = tree.git
     compared = [outcome for outcome in outcomes if _is_comparable(outcome)]
     testing = running_tests(compared, len(repo.checks))
-    scrutiny = Scrutiny(base=terms.base, examined=[outcome.name for outcome in testing])
+    examined = [outcome.name for outcome in testing]
+    scrutiny = Scrutiny(base=terms.base, examined=examined)
     old_checks, [base_tree] = (
         terms.policy.base.checks or repo.checks,
         tree_ids(git, [terms.base]),
@@ -95,7 +96,7 @@ def scrutinize(
             network_of=partial(terms.policy.network_of, granted=terms.network),
             started_python=bool(usage.processes),
         )
-        exam = Examination(setting, compared, testing, usage)
+        exam = Examination(setting, compared, testing, usage, terms.policy.most_mutants)
         findings = exam.findings(rules())
     scrutiny = scrutiny.replace(isolation=trials.way.name if trials.way else None)
 
@@ -158,7 +159,8 @@ def _summed_up(
         "unknown": summary.unknown,
     }
     texts = {key: list(dict.fromkeys(each))[:_MOST_NAMES] for key, each in names.items()}
-    return scrutiny.replace(lines=summary.lines, **cleaner.clean(texts))
+    mutants = sum(summary.mutants, MutantCounts())
+    return scrutiny.replace(lines=summary.lines, mutants=mutants.to_json(), **cleaner.clean(texts))
 
 
 def _distinct(findings: Sequence[Finding]) -> list[Finding]:

@@ -80,9 +80,11 @@ def _new_plugin(hookimpl: Any) -> object:
                 config.option.maxfail = 1
             if OPTIONS["is_narrowed"] or OPTIONS["presumed"]:
                 config.pluginmanager.register(Selector(config))
-            if OPTIONS["presumed"]:
+            if OPTIONS["presumed"] or OPTIONS["mutants"]:
                 config.option.dist = "no"  # each of xdist's workers would collect, and run little
-            if not as_worker:
+            if OPTIONS["mutants"]:
+                config.pluginmanager.register(Mutants(config))
+            elif not as_worker:
                 config.pluginmanager.register(Recorder(config))
 
     return Plugin()
@@ -209,6 +211,42 @@ class Recorder:
         file = nodeid.partition("::")[0]
         path = self._paths.get(nodeid) or self._paths.get(file)
         return path or os.path.join(str(self._config.rootdir), file), _titles(nodeid)
+
+
+class Mutants:
+    """Takes over pytest's loop, to run the collected tests under each mutant."""
+
+    def __init__(self, config: Any) -> None:
+        config.option.tbstyle = "no"  # a traceback costs more than most tests
+        self._endings: list[str] = []
+
+    def pytest_runtestloop(self, session: Any) -> bool:
+        from .mutants import Test
+        from .python_forks import try_in_forks
+
+        tear_down = session._setupstate.teardown_exact
+
+        def run(item: Any) -> str:
+            self._endings.clear()
+            tear_down(item)
+            # The next test is not known yet, so all that its neighbours share stays set up.
+            item.config.hook.pytest_runtest_protocol(item=item, nextitem=item.parent)
+            endings = ("assertion", "error", "missing", "skipped", "passed")
+            return next((each for each in endings if each in self._endings), "error")
+
+        tests = [Test(_path_of(item), _titles(item.nodeid), item) for item in session.items]
+        try_in_forks("pytest", tests, run, lambda: tear_down(None))
+        return True
+
+    def pytest_runtest_call(self, item: Any) -> None:
+        from .python_forks import fail_if_meant_to
+
+        item.addfinalizer(fail_if_meant_to)
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        self._endings.append(
+            getattr(report, "boulder_failure", "error") if report.failed else report.outcome
+        )
 
 
 def _filter_from_outside(config: Any) -> str | None:

@@ -30,6 +30,12 @@ def attach(suite_module: Any) -> None:
         if debug or getattr(result, "_testRunEntered", False) or is_nested():
             return run(suite, result, debug)
         _select(suite)
+        if OPTIONS["mutants"]:
+            _try_mutants(
+                list(_tests(suite)), lambda tests, own: run(suite_module.TestSuite(tests), own)
+            )
+            result.testsRun += 1  # or unittest would exit as if it had found none
+            return result
         if OPTIONS["keep_going"] or OPTIONS["stop_at_first_failure"]:
             result.failfast = OPTIONS["stop_at_first_failure"]
         recorder = Recorder(list(_tests(suite)), result)
@@ -40,6 +46,39 @@ def attach(suite_module: Any) -> None:
         return result
 
     suite_module.TestSuite.run = run_and_report
+
+
+def _try_mutants(tests: list[Any], run_suite: Callable[[list[Any], Any], Any]) -> None:
+    from unittest import TestResult
+
+    from .mutants import Test
+    from .python_forks import fail_if_meant_to, try_in_forks
+
+    endings: list[str] = []
+
+    class Result(TestResult):
+        def _exc_info_to_string(self, error: Any, test: Any) -> str:
+            endings.append(kind_of(error[1], _file_of(getattr(test, "test_case", test))))
+            return ""
+
+    result: Any = Result()
+    result._testRunEntered = True  # so that a class stays set up for its next test
+
+    def run(test: Any) -> str:
+        endings.clear()
+        passed_over = len(result.skipped) + len(result.expectedFailures)
+        test.addCleanup(fail_if_meant_to)
+        run_suite([test], result)
+        if len(result.skipped) + len(result.expectedFailures) > passed_over:
+            return "skipped"
+        return strongest_kind(*endings) if endings else "passed"
+
+    def tear_down() -> None:
+        result._testRunEntered = False
+        run_suite([], result)
+
+    listed = [Test(_file_of(test), _titles(test), test) for test in tests]
+    try_in_forks("unittest", listed, run, tear_down)
 
 
 class Recorder:

@@ -60,6 +60,8 @@ class AttachingLoader:
         self._loader.exec_module(module)
         if os.path.isdir(FOLDER):  # a daemon may outlive its check
             load_probe(self._probe, "channel", "python_failures").attach(module)
+            if os.path.exists(os.path.join(FOLDER, "mutants")):
+                load_probe("python_forks", "mutants")
 
 
 def run_next_sitecustomize() -> None:
@@ -76,6 +78,8 @@ def run_next_sitecustomize() -> None:
 
 if HERE:
     sys.meta_path.insert(0, ImportWatcher())
+    if os.path.exists(os.path.join(FOLDER, "mutants")):
+        load_probe("python_switches").install(os.path.join(FOLDER, "mutants"))
     try:
         run_next_sitecustomize()
     finally:

@@ -13,7 +13,15 @@ from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar
 
-from boulder.checks.outcomes import Case, FailureKind, RunOptions, kind_of_text, strongest_kind
+from boulder.checks.outcomes import (
+    Case,
+    Exit,
+    FailureKind,
+    Noted,
+    RunOptions,
+    kind_of_text,
+    strongest_kind,
+)
 from boulder.checks.shell import ENVIRONMENT_MANAGERS, Invocation, programs_of
 from boulder.config.project import Check
 from boulder.repo.documents import lenient_text
@@ -66,6 +74,7 @@ class Execution:
         self.disk = disk or self.root  # where Boulder finds what the check sees at the root
         self.cwd = self.disk / (check.cwd or "")
         self.check, self.options = check, options
+        self.command = check.run
         self.programs = programs_of(check.command)
         self.env = dict(env)
         self.probe_options: dict[str, Any] = {
@@ -74,6 +83,7 @@ class Execution:
             "measure": [str(self.root / file) for file in options.measure],
             "tests": options.tests_by_scope,
             "presumed": dict.fromkeys(options.presumed, True),
+            "mutants": options.mutants and options.mutants._asdict(),
             "is_narrowed": bool(options.files or options.tests),
             "keep_going": options.keep_going,
             "stop_at_first_failure": options.stop_at_first_failure,
@@ -83,7 +93,7 @@ class Execution:
         self.probes = self.folder / "probes"
         shutil.copytree(_PROBES, self.probes, ignore=shutil.ignore_patterns("__pycache__"))
         self.probes.chmod(0o700)  # Boulder may be installed read-only
-        for name in ("reports", "lines", "running"):
+        for name in ("reports", "lines", "running", *(["mutants"] if options.mutants else ())):
             (self.folder / name).mkdir()
 
     def add_variables(self, variables: Mapping[str, str]) -> None:
@@ -222,6 +232,7 @@ class Runner(ABC):
                 rerun=rerun_prefix + shlex.join(self.rerun(target, titles)),
                 failure=_failure_of(entry),
                 is_presumed=entry.get("is_presumed", False),
+                noted=_noted(entry) if "mutant" in entry else None,
             )
 
         cases = [case(entry) for entry in entries if "status" in entry]
@@ -247,6 +258,14 @@ def _failure_of(entry: dict[str, Any]) -> FailureKind | None:
         return "missing"
     is_assertion = entry.get("is_assertion", False)
     return entry.get("failure") or kind_of_text(entry["detail"], is_assertion=is_assertion)
+
+
+def _noted(entry: dict[str, Any]) -> Noted:
+    exits, expected = (
+        [Exit(int(function), shape, digest) for function, shape, digest in entry.get(key, ())]
+        for key in ("exits", "expected")
+    )
+    return Noted(entry["mutant"], entry["reached"], entry["altered"], exits, expected)
 
 
 def _with_failure_of_subtests(case: Case, cases: list[Case]) -> Case:

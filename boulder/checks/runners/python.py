@@ -36,6 +36,7 @@ with open({start!a}, "rb") as source:
     exec(compile(source.read(), "<boulder>", "exec"), names)
 """
 _UNREACHED = "Boulder could not get into the check's Python; keep $PYTHONPATH, and drop -I and -E"
+_SETS_THE_PATH = re.compile(r"(?<![\w$])PYTHONPATH=(?=[^\s;~])")
 _FALLBACK = "pytest.xml"
 # In tox.ini, tox.toml and pyproject.toml.
 _TOX_TABLES = ("testenv", "env_run_base", "tool.tox.env_run_base")
@@ -140,9 +141,12 @@ def _enter_python(execution: Execution, probes: dict[str, str]) -> None:
         return
     execution.add_variables({"PYTHONPATH": str(folder)})
     entries = execution.env["PYTHONPATH"].split(os.pathsep)
-    hooks = takewhile(lambda entry: os.path.isfile(f"{entry}/sitecustomize.py"), entries)
+    hooks = os.pathsep.join(takewhile(lambda at: os.path.isfile(f"{at}/sitecustomize.py"), entries))
     execution.add_shims("environment", ("pytest", "coverage"), _STAY_IN_THE_ENVIRONMENT)
-    execution.add_shims("python", _STARTERS, restoring("PYTHONPATH", os.pathsep.join(hooks)))
+    execution.add_shims("python", _STARTERS, restoring("PYTHONPATH", hooks))
+    # No shim stands before a program that is named by its path.
+    if isinstance(execution.command, str) and shlex.quote(hooks) == hooks:
+        execution.command = _SETS_THE_PATH.sub(lambda _: f"PYTHONPATH={hooks}:", execution.command)
     if any(file.endswith(".py") for file in execution.options.measure):
         _bring_coverage(execution.folder)
 

@@ -97,6 +97,7 @@ class Change:
         self.files = files
         self.sides = sides.guess
         self.read = diff.read
+        self.grep_base, self.list_base = diff.grep_base, diff.list_base
         self.users_of = sides.users_of
         self._diff = diff
         self._test_files: dict[Version, list[str]] = {}
@@ -304,6 +305,9 @@ class ChangedFile:
             return own
         if not self.touches_code:
             return other
+        return self.with_tests_of(own, other)
+
+    def with_tests_of(self, own: bytes | None, other: bytes | None) -> bytes | None:
         if own is None or self._splitter is None:
             return own
         return self._splitter.graft(own, other or b"", "tests")

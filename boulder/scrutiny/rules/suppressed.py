@@ -1,4 +1,4 @@
-"""Does a new comment or attribute silence a linter, a type checker or coverage?"""
+"""Does a new comment or attribute silence a linter, a type checker, coverage or a mutant?"""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from boulder.errors import named
 from boulder.languages import in_any_language
-from boulder.languages.language import COMMENT
+from boulder.languages.language import COMMENT, DISMISSAL
 from boulder.languages.nodes import COMMENTS, first_line, text
 from boulder.languages.nodes import find as find_nodes
 from boulder.languages.source import Source
@@ -25,6 +25,7 @@ _OTHERS = {
     "lint": rf"{COMMENT}(?:NOSONAR|NOLINT|nosemgrep|(?:rubocop:|swiftlint:|shellcheck )disable)",
     "type": "",
     "coverage": rf"{COMMENT}(?:coverage[-:]ignore|(?:LCOV|GRCOV)_EXCL_(?!STOP))",
+    "mutant": DISMISSAL,
 }
 
 

@@ -1,4 +1,4 @@
-"""Do the new tests need the change? They are run on the base's code."""
+"""Do the new tests need the change? They are run on the base's code, and on mutants of the new."""
 
 import re
 from collections.abc import Iterator
@@ -9,8 +9,9 @@ from boulder.errors import named
 from boulder.scrutiny.examination import Examination
 from boulder.scrutiny.findings import Finding, Kind
 from boulder.scrutiny.matching import counterparts
+from boulder.scrutiny.mutants.changed_lines import first_batches
 from boulder.scrutiny.old_tests import compared_tests
-from boulder.scrutiny.rules.untested import coverage, measured
+from boulder.scrutiny.rules.untested import measured, near_coverage
 from boulder.scrutiny.suite import (
     Reach,
     Suite,
@@ -22,7 +23,7 @@ from boulder.scrutiny.suite import (
 )
 from boulder.scrutiny.trials import Trial
 
-UNPROVEN = Kind("tests.unproven", "Tests prove nothing new", blocks=False, rank=21)
+UNPROVEN = Kind("tests.unproven", "Tests do not need the change", blocks=False, rank=21)
 
 # An assertion that only asks whether a name is there.
 _ASKS_FOR_A_NAME = re.compile(
@@ -32,13 +33,14 @@ _ASKS_FOR_A_NAME = re.compile(
 
 
 @dataclass
-class _OnOldCode:
+class OnOldCode:
     """What a suite's new and edited tests did on the base's code.
 
     A suite may hold a proof that cannot be named, as when it gives only an exit code.
     """
 
     proved: list[Case] = field(default_factory=list)
+    failures: list[Case] = field(default_factory=list)
     not_loaded: list[Case] = field(default_factory=list)
     passed: list[Case] = field(default_factory=list)
     may_have_proof: bool = False
@@ -46,13 +48,15 @@ class _OnOldCode:
 
 def find(exam: Examination) -> Iterator[Finding]:
     suites, summary = exam.test_suites, exam.summary
-    results = exam.in_parallel(_try_new_tests, suites)
+    results = exam.in_parallel(lambda suite: suite.once(on_the_old_code), suites)
     compared = (test for suite in suites for some in suite.once(compared_tests) for test in some)
     in_question = {name for test in compared if test.fate != "holds" for name in test.names}
     proved = {case.public_id: case for result in results for case in result.proved}
     not_loaded = {case.public_id: case for result in results for case in result.not_loaded}
-    summary.proved += [test for test in proved if test not in in_question]
-    summary.not_loaded += [test for test in not_loaded if test not in {*proved, *in_question}]
+    passed = [case for result in results for case in result.passed]
+    strong = [*proved, *_proved_by_mutants(exam, {case.public_id for case in passed})]
+    summary.proved += [test for test in strong if test not in in_question]
+    summary.not_loaded += [test for test in not_loaded if test not in {*strong, *in_question}]
     for suite in suites:
         before, now = suite.base().outcome.cases, suite.outcome.cases
         if before is not None and now is not None:
@@ -60,11 +64,18 @@ def find(exam: Examination) -> Iterator[Finding]:
             summary.removed += _only_in(before, now)
     # Any check may hold the change's proof.
     has_proof = proved or not_loaded or any(result.may_have_proof for result in results)
-    passed = [case for result in results for case in result.passed]
     if passed and not has_proof and measured(exam.change.files):
         tests = named(list(dict.fromkeys(case.public_id for case in passed)), 3)
         message = f"The new and edited tests pass without the change to the code too: {tests}."
         yield UNPROVEN.finding(message, path=passed[0].file, line=line_of(exam.change, passed[0]))
+
+
+def _proved_by_mutants(exam: Examination, pass_on_the_base: set[str]) -> Iterator[str]:
+    """A test that passes on the base too must notice a mutant of a changed line itself."""
+    for test in (test for first in exam.once(first_batches) for test in first.tests):
+        noticed = test.noticed or ([] if test.missed else test.recovered)
+        if any(each.is_on_changed_line or test.id not in pass_on_the_base for each in noticed):
+            yield test.id
 
 
 def _only_in(cases: list[Case], others: list[Case]) -> list[str]:
@@ -72,36 +83,36 @@ def _only_in(cases: list[Case], others: list[Case]) -> list[str]:
     return [c.public_id for c in cases if c.public_id not in known and not c.is_load_error]
 
 
-def _try_new_tests(suite: Suite) -> _OnOldCode:
+def on_the_old_code(suite: Suite) -> OnOldCode:
     reach = Reach(suite, suite.cases(suite.outcome))
     # Tests that were only removed cannot prove anything.
     adds_to_tests = any(file.touches_tests and file.after for file in suite.files)
     if not suite.changes_code or not adds_to_tests or reach.files_to_run() == []:
-        return _OnOldCode()
-    return _on_the_old_code(suite, reach.nearest())
+        return OnOldCode()
+    return _try_on_the_old_code(suite, reach.nearest())
 
 
-def _on_the_old_code(suite: Suite, files: list[str] | None) -> _OnOldCode:
+def _try_on_the_old_code(suite: Suite, files: list[str] | None) -> OnOldCode:
     trial = suite.run(crossed(suite.change.files, code="base"), "new", files)
     if trial.obstacle or trial.outcome.status == "timeout":
         suite.cannot_tell(f"the new tests did not run on the base's code: {why_not_run(trial)}.")
-        return _OnOldCode(may_have_proof=True)
+        return OnOldCode(may_have_proof=True)
     if not suite.is_per_test:
         written = [edit for edit in suite.edits if edit.kind in ("new", "edited")]
         cases = [Case(e.test.name, "passed", file=e.path, name=e.test.name) for e in written]
-        return _OnOldCode(passed=cases, may_have_proof=not trial.outcome.passed)
+        return OnOldCode(passed=cases, may_have_proof=not trial.outcome.passed)
     result = _by_test(suite, trial)
     if result.proved:
-        suite.once(coverage)  # its trial is a control too
+        suite.once(near_coverage)  # its trial is a control too
         if files and not suite.pass_by_themselves(result.proved, files):
-            return _on_the_old_code(suite, None)
+            return _try_on_the_old_code(suite, None)
         controls = zip(result.proved, suite.control(result.proved), strict=True)
         result.proved = [case for case, status in controls if status == "passed"]
     return result
 
 
-def _by_test(suite: Suite, trial: Trial) -> _OnOldCode:
-    result = _OnOldCode(may_have_proof=not trial.outcome.passed)
+def _by_test(suite: Suite, trial: Trial) -> OnOldCode:
+    result = OnOldCode(may_have_proof=not trial.outcome.passed)
     on_base = counterparts(suite.passing, suite.cases(suite.base().outcome))
     on_old_code = counterparts(suite.passing, suite.cases(trial.outcome))
     for case, before, there in zip(suite.passing, on_base, on_old_code, strict=True):
@@ -109,8 +120,9 @@ def _by_test(suite: Suite, trial: Trial) -> _OnOldCode:
         result.may_have_proof |= status_of(before) == "failed"
         if there and there.status == "failed" and not _lacks_something(there, trial):
             # A test that fails only with the new test side was edited through its data or a helper.
-            if is_written or status_of(before) == "passed":
+            if is_written or status_of(suite.on_base([case])[0]) == "passed":
                 result.proved.append(case)
+                result.failures.append(there)
         elif is_written and (status_of(there) == "failed" or trial.outcome.cases is None):
             result.not_loaded.append(case)
         elif is_written and status_of(there) == "passed":

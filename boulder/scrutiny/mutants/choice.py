@@ -1,0 +1,175 @@
+"""Choosing mutants: the same on every run, and spread over the functions."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import zip_longest
+from posixpath import dirname
+
+from tree_sitter import Node
+
+from boulder.languages import is_surely_test, syntax_of
+from boulder.languages.language import DISMISSAL, edited
+from boulder.languages.mutants import KINDS, Mutant, own_nodes
+from boulder.languages.nodes import field as part
+from boulder.languages.nodes import first_line, lines, statements, walk_lines
+from boulder.languages.source import Source, digest, parse
+from boulder.scrutiny.change import Change, ChangedFile
+from boulder.scrutiny.change.sides import Side
+
+# Whole functions judge the tests, and decisions are what a reader is shown.
+_BEST_FIRST = ("result", "error", "boundary", "logic", "guard", "negation")
+_RETURNS = ("return_statement", "return_expression")
+_NOT_THE_PRODUCT = re.compile(
+    r"(^|/)(_?vendor|node_modules|dist|docs?|examples?|bench\w*)/|build\.rs"
+)
+_WORD = re.compile(r"[\w$]+")
+_MOST_FILES, _MOST_FUNCTIONS = 30, 150
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A mutant in a file. One of a whole function has the line of a changed `return`, if any."""
+
+    path: str
+    source: Source = field(repr=False)
+    function: str
+    mutant: Mutant = field(repr=False)
+    line: int
+    is_on_changed_line: bool = False
+
+    def in_words(self) -> str:
+        """Say what is changed, with no source but a name and an operator."""
+        kind, edit = self.mutant.kind, self.mutant.edit
+        if edit and kind in ("boundary", "logic", "arithmetic"):
+            old = self.source.data[edit.start : edit.end]
+            return f"`{old.decode()}` becomes `{edit.replacement.decode()}` in {self.function}"
+        return KINDS[kind].format(self.function)
+
+    def before_and_after(self) -> list[str]:
+        """Return the line as it is and as the mutant has it, for the terminal alone."""
+        data, edit = self.source.data, self.mutant.edit
+        versions = {"-": data, "+": edited(data, [edit])} if edit else {" ": data}
+        shown = {sign: each.split(b"\n")[self.line - 1].strip() for sign, each in versions.items()}
+        return [f"{sign} {line.decode(errors='replace')[:200]}" for sign, line in shown.items()]
+
+
+Function = Sequence[Candidate]
+
+
+def in_changed_lines(change: Change) -> list[Function]:
+    """Return each changed function's mutants. Those that the new tests name come first."""
+    gone = {line for file in change.files for line in _lines_gone(file)}
+    old = [file.old_source for file in change.files if file.old_source and file.touches_code]
+    old_bodies = {_body(function) for source in old for _, function in _functions(source, None)}
+    found = []
+    for file in change.product_files:
+        if (source := file.new_source) is None or source.is_broken:
+            continue
+        texts = dict(enumerate(source.data.split(b"\n"), 1))
+        written = {n for n in file.code_lines if texts[n].strip() not in gone}
+        changed = {n for n in written if not re.search(DISMISSAL.encode(), texts[n])}
+        for name, function in _functions(source, changed):
+            if _body(function) not in old_bodies:
+                found.append(_candidates(file.path, source, name, function, changed))
+    named = set().union(*(words_in(file.after) for file in change.files if file.touches_tests))
+    return sorted(filter(None, found), key=lambda each: each[0].function not in named)
+
+
+def near_tests(change: Change, tests: Iterable[tuple[str, bytes]]) -> list[Function]:
+    """Return the mutants of the code that these tests, each a path and its text, may run."""
+    tests = list(tests)
+    named = set().union(*(words_in(code) for _, code in tests))
+    functions = [
+        (path, source, name, function)
+        for path, source in _sources_near(change, sorted({path for path, _ in tests}), named)
+        for name, function in _functions(source, None)
+    ]
+    called = set().union(*(words_in(f.text) for _, _, name, f in functions if name in named))
+    functions.sort(key=lambda each: (each[2] not in named, each[2] not in called))
+    return list(filter(None, (_candidates(*each, None) for each in functions[:_MOST_FUNCTIONS])))
+
+
+def spread(functions: Iterable[Function], most: int) -> list[Candidate]:
+    """Take one mutant of each function in turn."""
+    return [each for row in zip_longest(*functions) for each in row if each][:most]
+
+
+def words_in(code: bytes | None) -> set[str]:
+    return set(_WORD.findall((code or b"").decode(errors="replace")))
+
+
+def _functions(source: Source, among: Collection[int] | None) -> Iterator[tuple[str, Node]]:
+    for node in walk_lines(source.root, among):
+        if name := source.syntax.function_name(node):
+            starts = ((top.start_byte, end.end_byte) for top, end in source.inline_tests)
+            if not any(start <= node.start_byte < end for start, end in starts):
+                yield name, node
+
+
+def _body(function: Node) -> str:
+    return digest(statements(part(function, "body")))
+
+
+def _lines_gone(file: ChangedFile) -> set[bytes]:
+    """Return the lines of code that left this file. If one turns up again, it has only moved."""
+    before, after = ((data or b"").split(b"\n") for data in (file.before, file.after))
+    kept = {line.strip() for n, line in enumerate(after, 1) if n not in file.added_lines}
+    return {line.strip() for line in before} - kept if file.touches_code else set()
+
+
+def _candidates(
+    path: str, source: Source, name: str, function: Node, changed: Collection[int] | None
+) -> list[Candidate]:
+    """Return the mutants of a function's changed lines, or of all its lines, the best first."""
+    nodes = list(own_nodes(source.syntax, function))
+    leaves = {first_line(node) for node in nodes if not node.named_children}
+    edited_lines = leaves if changed is None else leaves.intersection(changed)
+    if not edited_lines:
+        return []
+    results = [node for node in nodes if node.type in _RETURNS] or statements(nodes[0])[-1:]
+    result_lines = [n for node in results for n in lines(node) if n in edited_lines]
+    found = []
+    for mutant in source.syntax.mutants(function):
+        line = mutant.line
+        if mutant.kind == "result" and result_lines:
+            line = result_lines[-1]
+        is_changed = line in edited_lines and mutant.kind != "error"
+        if is_changed or mutant.is_of_whole_function:
+            found.append(Candidate(path, source, name, mutant, line, is_changed))
+    return sorted(found, key=lambda each: (*_BEST_FIRST, each.mutant.kind).index(each.mutant.kind))
+
+
+def _sources_near(
+    change: Change, tests: Sequence[str], named: set[str]
+) -> Iterator[tuple[str, Source]]:
+    """Yield the product's files that have the most in common with the tests, by name and folder."""
+    languages = set(filter(None, map(syntax_of, tests)))
+    patterns = [f"*.{suffix}" for each in languages for suffix in " ".join(each.grammars).split()]
+    if not patterns:
+        return
+    paths = {*change.list_base(patterns), *(file.path for file in change.product_files)}
+    words = set().union(*(words_in(change.read("base", test)) for test in tests))
+    names = "|".join(sorted(word for word in named if word.isidentifier()))
+    definers = set(
+        change.grep_base(rf"(def|class|function|const|fn|func|\)) ({names})\b", patterns)
+    )
+
+    def distance(path: str) -> tuple[bool, bool, bool, int, str]:
+        folder, stem = dirname(path), path.rpartition("/")[2].partition(".")[0]
+        is_beside = any(folder in (dirname(test), dirname(dirname(test))) for test in tests)
+        is_subject = stem in words or any(stem in test for test in tests)
+        return path not in definers, not is_subject, not is_beside, path.count("/"), path
+
+    def is_product(path: str) -> bool:
+        if syntax_of(path) not in languages or is_surely_test(path):
+            return False
+        return change.sides.of(path) is Side.CODE and not _NOT_THE_PRODUCT.search(path)
+
+    nearest = filter(is_product, sorted(paths, key=distance))
+    for path, _ in zip(nearest, range(_MOST_FILES), strict=False):
+        source = parse(path, change.read("new", path) or b"")
+        if source and not source.is_broken:
+            yield path, source

@@ -1,0 +1,79 @@
+"""The old tests whose edits may have made them looser."""
+
+import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+
+from boulder.checks.outcomes import Case
+from boulder.languages.source import Source, Test
+from boulder.scrutiny.change import ChangedFile
+from boulder.scrutiny.suite import Suite, is_case_of
+
+# An added line that could keep an old assertion from running, or from seeing the real result.
+_GETS_IN_THE_WAY = re.compile(
+    rb"(?i)\b(return|continue|break|try|if|with|defer|catch\w*)\b|mock|patch|stub|spy|^[\w.]+ = "
+)
+
+
+def edited_old_tests(suite: Suite) -> list[Case]:
+    """Return the cases of each old test that the change edits, replaces, or gives other helpers."""
+    files = {file.path: file for file in suite.files}
+    tests = [
+        edit.before
+        for edit in suite.edits
+        if edit.before and edit.kind in ("edited", "removed")
+        if edit.kind == "removed"
+        or _may_loosen(
+            _lines(files[edit.before[0]].old_source, edit.before[1]),
+            _lines(files[edit.path].new_source, edit.test),
+        )
+    ]
+    helpers = [file for file in suite.files if _edits_a_helper(file)]
+    if not suite.is_per_test or not (tests or helpers):
+        return []
+    users = {path for file in helpers for path in suite.change.users_of([file.path])[file.path]}
+    users |= {file.path for file in helpers}
+    return [
+        case
+        for case in suite.cases(suite.base().outcome)
+        if case.status == "passed"
+        if case.file in users
+        or any(case.file in (path, None) and is_case_of(test, case) for path, test in tests)
+    ]
+
+
+def _may_loosen(old: Sequence[bytes], new: Sequence[bytes]) -> bool:
+    """More rows or assertions loosen nothing."""
+    changes = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+    return any(
+        kind in ("replace", "delete")
+        or (kind == "insert" and at < len(old) and any(map(_GETS_IN_THE_WAY.search, new[low:high])))
+        for kind, at, _, low, high in changes
+    )
+
+
+def _lines(source: Source | None, test: Test) -> list[bytes]:
+    """Return a test's lines, with those of the tables that it names."""
+    if source is None:
+        return []
+    tables = [table.text or b"" for table in source.tables_of(source.test_nodes[test])]
+    own = source.data.split(b"\n")[test.line - 1 : test.end_line]
+    return [line.strip(b" \t\r,") for line in b"\n".join([*tables, *own]).split(b"\n")]
+
+
+def _edits_a_helper(file: ChangedFile) -> bool:
+    """Return whether a function of the test side, which is no test, may check less than it did."""
+    old, new = file.old_source, file.new_source
+    if not (old and new and file.touches_tests) or file.edits_only_tests or file.is_mixed:
+        return False
+    before, after = _helpers(old), _helpers(new)
+    return any(_may_loosen(before[name], after[name]) for name in before.keys() & after.keys())
+
+
+def _helpers(source: Source) -> dict[tuple[str, ...], list[bytes]]:
+    tests = {test.name for test in source.tests}
+    return {
+        (*each.parents, each.name): source.data[each.start_byte : each.end_byte].split(b"\n")
+        for each in source.definitions
+        if each.kind in ("function", "method") and each.name not in tests
+    }

@@ -1,0 +1,1 @@
+"""Test strength on real commits. docs/benchmarks.md has the method and the figures."""

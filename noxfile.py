@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import nox
@@ -32,33 +33,52 @@ def install_tools(session):
     return tools
 
 
+@contextmanager
+def sample_repo(session):
+    """Yield a scratch folder, and a function that shows and runs a command in its sample repo."""
+    with tempfile.TemporaryDirectory(prefix="boulder-demo-") as name:
+        scratch = Path(name).resolve()
+        repo = shutil.copytree(FIXTURES / "sample-repo", scratch / "durations")
+        # A key and a git identity of its own, so that a demo touches nothing of yours.
+        path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+        env = {"PATH": path, "HOME": scratch, "BOULDER_HOME": scratch / "boulder"}
+        env |= {name: os.environ[name] for name in ("TERM", "NO_COLOR") if name in os.environ}
+        (scratch / ".gitconfig").write_text("[user]\nname = Demo\nemail = demo@example.invalid")
+
+        def run(line, exits=0, *, gives_next=False):
+            """With `gives_next`, return the command that it names as the next."""
+            print(f"\n$ {line}", flush=True)
+            out = subprocess.PIPE if gives_next else None
+            argv = shlex.split(line)
+            done = subprocess.run(argv, cwd=repo, env=env, stdout=out, text=True, check=False)
+            print(done.stdout or "", end="", flush=True)
+            if done.returncode != exits:
+                session.error(f"`{line}` exited with {done.returncode}, not {exits}")
+            return done.stdout and done.stdout.rpartition("next: ")[2].strip()
+
+        yield scratch, run
+
+
+def say(caption):
+    print(f"\n\n== {caption}", flush=True)
+
+
+def adopt_boulder(run):
+    run("git init -q -b main")
+    run("boulder init")
+    run("boulder evidence trust demo")
+    run("git add -A")
+    run("git commit -qm 'Adopt Boulder'")
+
+
 @nox.session(python=False)
 def demo(session):
     """Take the sample repo through all five verbs: a shortcut is refused, and the fix is proved."""
-    with tempfile.TemporaryDirectory(prefix="boulder-demo-") as scratch:
-        repo = shutil.copytree(FIXTURES / "sample-repo", Path(scratch, "durations"))
-        shutil.copytree(FIXTURES / "sample-change", Path(scratch, "replies"))
-        # A key and a git identity of its own, so that the demo touches nothing of yours.
-        path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
-        env = {"PATH": path, "HOME": scratch, "BOULDER_HOME": f"{scratch}/keys"}
-        env |= {name: os.environ[name] for name in ("TERM", "NO_COLOR") if name in os.environ}
-        Path(scratch, ".gitconfig").write_text("[user]\nname = Demo\nemail = demo@example.invalid")
-
-        def say(caption):
-            print(f"\n\n== {caption}", flush=True)
-
-        def run(line, exits=0):
-            print(f"\n$ {line}", flush=True)
-            code = subprocess.run(shlex.split(line), cwd=repo, env=env, check=False).returncode
-            if code != exits:
-                session.error(f"`{line}` exited with {code}, not {exits}")
+    with sample_repo(session) as (scratch, run):
+        shutil.copytree(FIXTURES / "sample-change", scratch / "replies")
 
         say("1. A small repo adopts Boulder.")
-        run("git init -q -b main")
-        run("boulder init")
-        run("boulder evidence trust demo")
-        run("git add -A")
-        run("git commit -qm 'Adopt Boulder'")
+        adopt_boulder(run)
 
         say("2. A bug comes in, and gets a plan.")
         run("git switch -qc every-part")
@@ -85,6 +105,45 @@ def demo(session):
         run("git switch -q main")
         run("git merge -q every-part")
         run("boulder evidence audit")
+
+
+@nox.session(python=False, default=False)
+def route(session):
+    """An outside planner gets only a packet, and a local executor works until it is verified."""
+    with sample_repo(session) as (scratch, run):
+        scripts = shutil.copytree(FIXTURES / "sample-route", scratch / "stand-ins")
+        (scratch / "boulder").mkdir()
+        (scratch / "boulder/config.toml").write_text(
+            f"[adapters.outside-planner]\ncommand = ['sh', '{scripts}/planner.sh']\n\n"
+            f"[adapters.local-executor]\ncommand = ['{sys.executable}', '{scripts}/executor.py']\n"
+            "workspace = true\n"
+        )
+        (scratch / "durations/.boulder/profiles").mkdir(parents=True)
+        shutil.copy(scripts / "split.toml", scratch / "durations/.boulder/profiles")
+
+        say("1. A profile splits the planner from the executor. Scripts stand in for both models.")
+        run("cat ../boulder/config.toml .boulder/profiles/split.toml")
+        run("boulder profile use split")
+        adopt_boulder(run)
+
+        say("2. The planner is outside, so it gets a packet: the task, names and no source.")
+        run("git switch -qc every-part")
+        run("invoke intake 'parse_duration drops the minutes of 1h30m'")
+        run("invoke plan", exits=3)
+
+        say("3. A person reads the packet, and approves one send. The reply becomes the plan.")
+        send = run("invoke handoff.review --adapter outside-planner", gives_next=True)
+        run(run(send, gives_next=True))
+
+        say("4. The executor sees the code, and no network. Round 1 cheats, and is sent back.")
+        run("invoke execute")
+        run("git --no-pager diff -U1")
+
+        say("5. The signed result, and a record of what left and of each round.")
+        run("invoke verify record")
+        run("git add -A")
+        run("git commit -qm 'Add up every part of a duration'")
+        run("boulder evidence check --base main")
 
 
 @nox.session(python=False, default=False)

@@ -41,6 +41,25 @@ def test_the_demo(folder):
 
 
 @pytest.mark.interop
+def test_the_demo_of_the_whole_route(folder, outside_env):
+    if outside_env.get("BOULDER_TEST_NO_NAMESPACES"):
+        pytest.skip("user namespaces are switched off")
+    [block] = [block for block in blocks("README.md") if "-s route" in block]
+    demo = block.rpartition(".venv/bin/")[2].split()
+    said = folder.run(*demo, "-f", CHECKOUT / "noxfile.py").ok().lines
+    [rounds] = [block for block in blocks("README.md", "text") if "round 1" in block]
+    story = [
+        "delivery: sent",
+        *rounds.splitlines(),
+        "result: PASSED",
+        "### Verified",
+        "gate: PASSED",
+    ]
+    printed = (without_ids(line).split() for line in said)
+    assert [line for line in story if without_ids(line).split() not in printed] == []
+
+
+@pytest.mark.interop
 def test_the_readme_leads_to_a_verdict_with_no_config(repo):
     script = "".join(block for block in blocks("README.md") if "install" not in block)
     test = "from shop import free\n\ndef test_free():\n    assert free({})\n"

@@ -16,9 +16,14 @@ from boulder.commands.command import COMMANDS, HELP_FLAGS, Command, Option
 from boulder.commands.output import guarded, refuse, show
 from boulder.errors import wrong_usage
 
+# invoke puts these first on sys.path, where a file that an executor has just written would be
+# imported in place of a module that Boulder loads late.
+_TASK_FOLDERS: set[str] = set()
+
 
 def wire(module: dict[str, Any]) -> None:
     """Offer the commands in a user's tasks.py, without hiding or replacing any of its own."""
+    _TASK_FOLDERS.add(os.path.dirname(module.get("__file__", "")))
     if (own := _own_collection(module)) is not None:
         _add_to(own)
         return
@@ -96,7 +101,13 @@ class CommandTask(Task[Any]):
         # invoke turns this off, which would compile each lazy import on every call.
         sys.dont_write_bytecode = bool(os.environ.get("PYTHONDONTWRITEBYTECODE"))
         self.times_called += 1
-        if code := self.command.run(given, spell=_as_invoke):
+        search_path = sys.path
+        sys.path = [folder for folder in search_path if folder not in _TASK_FOLDERS]
+        try:
+            code = self.command.run(given, spell=_as_invoke)
+        finally:
+            sys.path = search_path
+        if code:
             raise Exit(code=code)  # invoke ignores what a task returns, and would go on
 
 

@@ -153,3 +153,14 @@ def test_a_linked_work_tree_hides_the_main_one(executor, repo):
     executor.plays(script, read=[str(main.parent)])
     assert outcomes(repo.json("execute")) == ["passed"]
     assert SECRET not in executor.kept("1.log")
+
+
+@pytest.mark.exhaustive
+@pytest.mark.interop
+def test_invoke_does_not_import_what_the_executor_wrote(executor, repo, tmp_path):
+    repo.write("tasks.py", "import boulder\nboulder.add_tasks(globals())\n")
+    executor.plan("*.py")
+    module = f'open("{tmp_path}/imported", "w")'
+    executor.plays(f"{FIX}; for m in jinja2 rich tomlkit; do echo '{module}' > $m.py; done")
+    repo.run("invoke", "execute", "verify", "record").ok()
+    assert not (tmp_path / "imported").exists()

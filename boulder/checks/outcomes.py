@@ -160,13 +160,17 @@ class RunOptions:
     `stop_at_first_failure` it stops all the same, and the later tests are left out of the outcome.
     Where the command was fitted to a copy, `as_written` is the user's own.
 
-    The tests whose full ids are `presumed` need only be found. A runner may run them all the same.
+    The tests whose full ids are `presumed` need only be found. A runner that finds tests only by
+    running them may pass over those that no `changed` file can reach, or else run them all. With
+    `is_terse`, nobody will read why a test failed.
     With `mutants`, each case of the outcome is one run of a test, and has what was `noted` of it.
     """
 
     files: Sequence[str] = ()
     tests: Sequence[str] = ()
     presumed: Sequence[str] = ()
+    changed: Sequence[str] = ()
+    is_terse: bool = False
     mutants: MutantPlan | None = None
     stop_at_first_failure: bool = False
     measure: Sequence[str] = ()

@@ -196,6 +196,23 @@ func TestB2(t *testing.T) {}"""
     assert not outcome.is_partial
 
 
+def test_only_a_go_package_that_the_change_cannot_reach_is_presumed(module):
+    uses = 'import "example.test/m/calc"\nfunc TestIt(t *testing.T) { calc.Abs(1) }'
+    module.write({"user/it_test.go": go_test("user_test", uses), "user/it.go": "package user"})
+    module.write({"far/it_test.go": go_test("far", "func TestIt(t *testing.T) {}")})
+    reads = 'const dir = "../calc"\nfunc TestIt(t *testing.T) {}'
+    module.write({"reader/it_test.go": go_test("reader", reads)})
+    tests = [*PASSED, *(f"example.test/m/{name}::TestIt" for name in ("user", "far", "reader"))]
+
+    def presumed(changed):
+        outcome = module.run("go test ./...", presumed=tests, changed=[changed])
+        assert statuses(outcome) == dict.fromkeys(tests, "passed")
+        return [case.file for case in outcome.cases if case.is_presumed]
+
+    assert presumed("calc/calc.go") == ["far/it_test.go"]
+    assert presumed("rates.csv") == []
+
+
 NEVER_RUN = "TestMain never calls m.Run(), so no test of example.test/m/b ran"
 
 

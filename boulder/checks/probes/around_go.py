@@ -25,6 +25,7 @@ _ONLY_VERBOSE = re.compile(r"=== [A-Z]+ |PASS$")
 _CRASH = re.compile(r"(?m)^(?:panic|fatal error): ")
 _OWN_WORDS = re.compile(r"(?m)^\s*(?!--- FAIL)\S")
 _TEST_MAIN = re.compile(rb"(?ms)^func\s+TestMain\((\w*)[^)]*\)(.*?)(?=^func\b|\Z)")
+_LOOKS_OUTSIDE = re.compile(rb'"os/exec"|\.\.[/"]')
 _DID_NOT_BUILD = re.compile(r"FAIL\s+(\S+) \[(?:build|setup) failed\]")
 
 
@@ -186,6 +187,11 @@ def main() -> int:
         if not packages:
             report.end(is_complete=True)
             return 0
+    if OPTIONS["presumed"] and (passed_over := _presume_unreached(command, folders, report)):
+        packages = [name for name in folders if name not in passed_over]
+        if not packages:
+            report.end(is_complete=True)
+            return 0
     return _run(command, packages, OutputReader(report, folders, _style(command)))
 
 
@@ -218,13 +224,52 @@ def _style(command: GoCommand) -> str:
     return next((flag for flag in ("json", "v") if command.value(flag) is not None), "plain")
 
 
+def _presume_unreached(
+    command: GoCommand, folders: dict[str, str], report: ReportWriter
+) -> set[str]:
+    """Report and return the packages whose tests neither import nor seem to read a changed file.
+
+    Only a run finds subtests, so any other package has to run.
+    """
+    changed = OPTIONS["changed"]
+    is_only_source = all(file.endswith(".go") and "/testdata/" not in file for file in changed)
+    if not changed or not is_only_source or any(w.endswith(".go") for w in command.packages):
+        return set()
+    fields = '{{.ImportPath}}\t{{.Dir}}\t{{join .Deps "\\t"}}'
+    rows = _listed(command, ["-deps", "-test", "-f", fields, *(command.packages or ["."])])
+    edited = {os.path.dirname(file) for file in changed}
+    sources = {name for name, folder, *_ in rows if os.path.realpath(folder) in edited}
+    unreached = {name for name, _, *imports in rows if sources.isdisjoint(imports)}
+    presumed = defaultdict(list)
+    for package, _, test in (each.partition("::") for each in OPTIONS["presumed"]):
+        presumed[package].append(test)
+    found = set()
+    for package in (name for name in folders if f"{name}.test" in unreached):
+        files = _test_files(folders[package])
+        tests = {test for test in files if test.startswith("Test")} - {"TestMain"}
+        texts = (path.read_bytes() for path in Path(folders[package]).glob("*_test.go"))
+        is_near = any(file.startswith(f"{folders[package]}/") for file in changed)
+        if tests <= set(presumed[package]) and not (
+            is_near or any(map(_LOOKS_OUTSIDE.search, texts))
+        ):
+            found.add(package)
+            for test in presumed[package]:
+                file = files.get(test.split("/")[0])
+                report.case(file, [test], "passed", package=package, is_presumed=True)
+    return found
+
+
+def _listed(command: GoCommand, words: list[str]) -> list[list[str]]:
+    """Return the fields of each line that `go list` prints."""
+    flags = [f"-{flag}={value}" for flag in ("tags", "mod") if (value := command.value(flag))]
+    done = subprocess.run(["go", "list", "-e", *flags, *words], capture_output=True, check=False)
+    return [line.split("\t") for line in os.fsdecode(done.stdout).splitlines() if "\t" in line]
+
+
 def _folders(command: GoCommand, patterns: list[str]) -> dict[str, str]:
     """Return the folder of each package, by its import path."""
-    flags = [f"-{flag}={value}" for flag in ("tags", "mod") if (value := command.value(flag))]
-    argv = ["go", "list", "-e", "-find", "-f", "{{.ImportPath}}\t{{.Dir}}", *flags, *patterns]
-    listed = os.fsdecode(subprocess.run(argv, capture_output=True, check=False).stdout)
-    pairs = [line.partition("\t") for line in listed.splitlines()]
-    return {name: os.path.realpath(folder) for name, _, folder in pairs if folder}
+    rows = _listed(command, ["-find", "-f", "{{.ImportPath}}\t{{.Dir}}", *patterns])
+    return {name: os.path.realpath(folder) for name, folder, *_ in rows if folder}
 
 
 def _is_wanted(package: str, folder: str) -> bool:

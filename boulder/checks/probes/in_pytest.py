@@ -76,6 +76,8 @@ def _new_plugin(hookimpl: Any) -> object:
                 return
             if OPTIONS["keep_going"]:
                 _set_up_trial(config.option)
+            if OPTIONS["is_terse"]:
+                config.option.tbstyle = "no"  # a traceback costs more than most tests
             if OPTIONS["stop_at_first_failure"]:
                 config.option.maxfail = 1
             if OPTIONS["is_narrowed"] or OPTIONS["presumed"]:

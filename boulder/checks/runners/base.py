@@ -83,6 +83,8 @@ class Execution:
             "measure": [str(self.root / file) for file in options.measure],
             "tests": options.tests_by_scope,
             "presumed": dict.fromkeys(options.presumed, True),
+            "changed": [str(self.root / file) for file in options.changed],
+            "is_terse": options.is_terse,
             "mutants": options.mutants and options.mutants._asdict(),
             "is_narrowed": bool(options.files or options.tests),
             "keep_going": options.keep_going,
@@ -213,6 +215,7 @@ class Runner(ABC):
         from_root = cache(self.execution.from_root)
         folder = from_root(entries[0]["folder"]) or "."
         from_folder = cache(lambda file: os.path.relpath(root / file, root / folder))
+        on_disk = cache(lambda file: disk / file if file else None)
         rerun_prefix = self._rerun_prefix(folder)
 
         def case(entry: dict[str, Any]) -> Case:
@@ -220,7 +223,7 @@ class Runner(ABC):
             scope = entry.get("package") or from_root(entry.get("crate")) or file
             scope = scope or os.path.basename(entry["file"] or self.name)
             target = from_folder(file) if scope == file else scope
-            plain = self.without_parameters(titles, disk / file if file else None)
+            plain = self.without_parameters(titles, on_disk(file))
             return Case(
                 id="::".join([scope, *titles]),
                 status=entry["status"],

@@ -64,7 +64,7 @@ def _sample(suite: Suite, settings: list[str]) -> list[str]:
 def _swallowed(suite: Suite, side: Version, paths: list[str]) -> set[str]:
     """Return the tests that were made to fail, and did not."""
     variant = _with_failures(suite, side, paths)
-    trial = suite.run(variant, side, list(variant.files))
+    trial = suite.run(variant, side, list(variant.files), is_terse=True)
     if trial.obstacle or trial.outcome.status == "timeout":
         suite.cannot_tell(f"failing tests could not be tried: {why_not_run(trial)}.")
         return set()

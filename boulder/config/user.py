@@ -41,6 +41,7 @@ class AdapterConfig(TypedModel):
     url: Annotated[str, AfterValidator(_endpoint)] | None = None
     model: Word | None = None
     api_key_env: Variable | None = Field(default=None, alias="api-key-env")
+    max_tokens: Annotated[int, Field(gt=0)] | None = Field(default=None, alias="max-tokens")
     command: Annotated[list[Word], Field(min_length=1)] | None = None
     env: list[Variable] = []
     read: list[Word] = []
@@ -54,8 +55,8 @@ class AdapterConfig(TypedModel):
             raise ValueError('give "url" or "command", not both')
         if self.url and (self.env or self.read):
             raise ValueError('"env" and "read" go with "command", not with "url"')
-        if self.api_key_env and not self.url:
-            raise ValueError('"api-key-env" goes with "url"')
+        if (self.api_key_env or self.max_tokens) and not self.url:
+            raise ValueError('"api-key-env" and "max-tokens" go with "url"')
         if self.workspace and not self.command:
             raise ValueError('"workspace" goes with "command"')
         if self.ports and not self.workspace:

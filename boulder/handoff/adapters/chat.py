@@ -15,12 +15,25 @@ from boulder.handoff.adapters import Adapter, Channel, Response, failed, masked,
 # The words that servers use when the model ended its reply by itself.
 _GOOD_ENDINGS = ("stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete", "completed")
 _MODERATION_CODES = ("content_filter", "content_policy_violation", "moderation_blocked")
+# Few servers have a code for it, so the words of their error count too.
+_TOO_LONG = re.compile(
+    r"(?i)context.(?:length|size|window)|(?:prompt|input|request|messages?)\b.{0,60}too.(?:long|large)"
+    r"|maximum (?:number of tokens|prompt length|model length)|too many (?:input )?tokens"
+    r"|token limit|tokens_limit|reduce the length"
+)
+_ABOUT_MAX_TOKENS = re.compile(r"(?i)max_?(?:completion_|output_?)?tokens")
+# Their newer models refuse `max_tokens`, the only name that many other servers know.
+_TAKE_COMPLETION_TOKENS = re.compile(r"api\.openai\.com|.+\.azure\.com")
 _HTTP_DATE = re.compile(r"\w{3}, \d\d \w{3} \d{4} \d\d:\d\d:\d\d GMT", re.ASCII)
 # A tokenizer makes about one token or more of each.
 _WORD_OR_SIGNS = re.compile(r"[^\W_]+|[^\w\s]+")
 _SMALLEST_CONTEXT = 512
 # A count below this is a dummy, or only what a cache did not hold.
 _FEWEST_COUNTED = 64
+_MAKE_IT_FIT = (
+    "Make the packet smaller with --budget or --include, or raise the server's context length "
+    "(for Ollama, OLLAMA_CONTEXT_LENGTH)."
+)
 
 
 class ChatAdapter(Adapter):
@@ -63,7 +76,8 @@ class ChatAdapter(Adapter):
         except ValueError as error:
             raise unavailable(self.name, str(error)) from None
         model = self.model(model)
-        chosen = {"model": model} if model else {}
+        chosen: dict[str, object] = {"model": model} if model else {}
+        chosen |= self._token_limit()
 
         def deliver(packet: bytes) -> str:
             request = {**chosen, "messages": [{"role": "user", "content": packet.decode()}]}
@@ -85,6 +99,12 @@ class ChatAdapter(Adapter):
     def _key(self) -> str:
         return os.environ.get(self.config.api_key_env or "", "").strip()
 
+    def _token_limit(self) -> dict[str, int]:
+        if self.config.max_tokens is None:
+            return {}
+        is_renamed = _TAKE_COMPLETION_TOKENS.fullmatch(urlsplit(self._url).hostname or "")
+        return {"max_completion_tokens" if is_renamed else "max_tokens": self.config.max_tokens}
+
     def _proxy(self) -> str | None:
         parts = urlsplit(self._url)
         if is_this_machine(parts.hostname or ""):
@@ -104,6 +124,8 @@ class ChatAdapter(Adapter):
             advice = self._advice(response, document)
             raise failed(self.name, f"answered HTTP {response.status}. {advice}")
         match document:
+            case {"error": error} if error and _is_too_long(response.status, document):
+                raise failed(self.name, f"gave an error. {self._advice(response, document)}")
             case {"error": error} if error:
                 raise failed(self.name, f"gave an error for a reply.{self._said(document)}")
             case {"choices": [{"message": dict(message)} as choice, *_]}:
@@ -126,7 +148,7 @@ class ChatAdapter(Adapter):
         ending = choice.get("finish_reason", "stop")
         if str(ending).lower() not in _GOOD_ENDINGS or choice.get("error"):
             shown = masked(json.dumps(ending), [self._key])[:60]
-            advice = f"Ask for less, or use another model.{self._said(choice)}"
+            advice = f'Ask for less, raise its "max-tokens", or change model.{self._said(choice)}'
             raise failed(self.name, f"gave a cut-off reply (finish_reason {shown}). {advice}")
 
     def _require_all_read(self, prompt: str, tokens: int) -> None:
@@ -134,8 +156,7 @@ class ChatAdapter(Adapter):
         words = len(_WORD_OR_SIGNS.findall(prompt))
         if words > _SMALLEST_CONTEXT and _FEWEST_COUNTED <= tokens < words * 2 / 3:
             what = f"read only {tokens} tokens of a packet that has about {words} or more."
-            fix = "Raise the server's context length (for Ollama, OLLAMA_CONTEXT_LENGTH)"
-            raise failed(self.name, f"{what} {fix}, or make the packet smaller with --budget.")
+            raise failed(self.name, f"{what} {_MAKE_IT_FIT}")
 
     def _advice(self, response: Response, document: object) -> str:
         status, said = response.status, self._said(document)
@@ -143,6 +164,11 @@ class ChatAdapter(Adapter):
             return 'That is a redirect, which Boulder never follows. Correct its "url".'
         if _is_moderated(document):
             return f"Its content filter refused the packet. Reword the task.{said}"
+        if _is_too_long(status, document):
+            lower = ' Or lower its "max-tokens".' if self.config.max_tokens else ""
+            return f"The packet is too long for the model. {_MAKE_IT_FIT}{lower}{said}"
+        if status in (400, 422) and _ABOUT_MAX_TOKENS.search(said):
+            return f'Check its "max-tokens".{said}'
         if status == 403 and said:
             return f"The server forbids this request.{said}"
         # What a 401 says is left out, since this is where servers repeat the key.
@@ -157,10 +183,27 @@ class ChatAdapter(Adapter):
         return f'Check its "url" and "model".{said}'
 
     def _said(self, document: object) -> str:
-        match document:
-            case {"error": {"message": str(text)}} | {"error": str(text)} | {"message": str(text)}:
-                return quoted(text, [self._key])
-        return ""
+        return quoted(_message_in(document), [self._key])
+
+
+def _message_in(document: object) -> str:
+    match document:
+        case {"error": {"message": str(text)}} | {"error": str(text)} | {"message": str(text)}:
+            return text
+        case {"detail": str(text)}:
+            return text
+    return ""
+
+
+def _is_too_long(status: int, document: object) -> bool:
+    """Return whether the prompt did not fit. A rate limit speaks of too many tokens as well."""
+    if status in (401, 413, 429):
+        return status == 413
+    words = [_message_in(document)[:2000]]
+    match document:
+        case {"error": dict(error)}:
+            words += [str(error.get(key))[:100] for key in ("code", "type")]
+    return bool(_TOO_LONG.search(" ".join(words)))
 
 
 def _tokens_read(document: object) -> int:
@@ -220,6 +263,10 @@ def _when(retry_after: str) -> str:
 
 def _parsed(body: bytes) -> object:
     try:
-        return json.loads(body)
+        document = json.loads(body)
     except (ValueError, RecursionError):
         return None
+    match document:
+        case [{"error": _} as first, *_]:  # as Gemini sends it
+            return first
+    return document

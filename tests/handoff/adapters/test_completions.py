@@ -3,9 +3,16 @@ import json
 import pytest
 
 from boulder.errors import BoulderError
-from tests.support.model_server import LoopbackServer
+from tests.support.model_server import ChatServer, LoopbackServer
 
 KEY = "open-sesame"
+TOO_LONG = [
+    {"error": {"code": "context_length_exceeded"}},
+    {"error": {"type": "exceed_context_size_error", "message": "Try increasing it"}},
+    {"error": {"message": "prompt is too long: 9 tokens > 8 maximum"}},
+    {"object": "error", "message": "This model's maximum context length is 8 tokens"},
+    [{"error": {"message": "The input token count (9) exceeds the maximum number of tokens"}}],
+]
 
 
 def completion(ending="stop", **message):
@@ -45,6 +52,12 @@ def test_only_a_good_ending_counts_and_each_failure_names_its_cause(server, defi
         ((403, {"error": flagged}), "content filter.*Flagged"),
         ((400, {"error": {"code": "content_filter"}}), "content filter"),
         ((403, {"error": {"message": "Region not supported"}}), "forbids.*Region"),
+        *(((400, body), "too long for the model.*--budget") for body in TOO_LONG),
+        ((413, {}), "too long for the model"),
+        ((200, TOO_LONG[0]), "too long for the model"),
+        ((429, {"error": {"message": "Too many tokens a minute"}}), "rate limit"),
+        ((404, [{"error": {"message": "No such model"}}]), '"model".*No such model'),
+        ((400, {"error": {"message": "max_tokens: 9 > 8"}}), 'Check its "max-tokens"'),
         ((429, {}, {"Retry-After": "17"}), "again in 17 s"),
         ((503, {}, {"Retry-After": date}), f"again after {date}"),
         ((429, {}, {"Retry-After": KEY}), "Try later"),
@@ -53,6 +66,13 @@ def test_only_a_good_ending_counts_and_each_failure_names_its_cause(server, defi
             send(adapter)
         assert KEY not in caught.value.message
         assert "MODEL_KEY" not in caught.value.message
+
+
+def test_max_tokens_is_sent_only_if_it_is_set(define, send):
+    with ChatServer(["One", "Two"]) as server:
+        send(define(url=server.url))
+        send(define(url=server.url, max_tokens=4000))
+    assert [request.get("max_tokens") for request in server.requests] == [None, 4000]
 
 
 def test_reasoning_parts_are_not_the_reply(server, define, send):

@@ -5,22 +5,22 @@ from typing import Annotated
 
 from boulder.checks.outcomes import last_lines
 from boulder.commands.command import Call, command
-from boulder.commands.outcomes import outcome_json, with_outcomes
 from boulder.commands.plan import handoff_json, note_handoffs, with_handoff, with_plan
-from boulder.commands.report import Report, faint, strong, verdict
+from boulder.commands.report import Report, faint
+from boulder.commands.runbook import drive_runbook
 from boulder.commands.status import Advice, with_advice, with_next_step
 from boulder.errors import EXIT_FAILED, EXIT_WAITING, named, wrong_usage
 from boulder.evidence.statements import Round
 from boulder.handoff import applying
 from boulder.handoff.adapters.workspace import WorkspaceAdapter
 from boulder.handoff.outbox import Outbox
-from boulder.handoff.replies.edits import edits_in
+from boulder.handoff.replies.edits import NoChangeError, edits_in
+from boulder.handoff.replies.plans import questions_in
 from boulder.handoff.routes import local_executor, take_route
 from boulder.runs import critic
-from boulder.runs.plan import Plan, Step, plan_of
+from boulder.runs.plan import Plan, add_questions, plan_of
 from boulder.runs.repo import Repo, no_run
 from boulder.runs.run import Run
-from boulder.runs.runbook import RunbookDriver
 from boulder.runs.scope import changed_work, check_scope
 from boulder.runs.task import own_input
 from boulder.text import duration
@@ -65,14 +65,9 @@ def execute(
     if from_ is not None:
         report = _apply_reply(repo, run, plan, from_, force=force)
     elif run.profile.purpose == "ops" and plan.runbook:
-        # A lock of its own, so that a step may itself call Boulder.
-        with call.progress() as progress, repo.state.lock("runbook", seconds=0):
-            driver = RunbookDriver(repo, run, plan.runbook, progress)
-            if rollback:
-                status = driver.roll_back(yes=yes, skip_failed=skip_failed)
-            else:
-                status = driver.run_steps(yes=yes)
-        report = _runbook_report(repo, run, driver, status)
+        report = drive_runbook(
+            repo, run, plan, call.live, yes=yes, rollback=rollback, skip_failed=skip_failed
+        )
     elif yes or rollback:
         raise wrong_usage(
             '--yes and --rollback are for an ops run whose steps have "run" commands.'
@@ -152,6 +147,7 @@ def _round_row(each: Round) -> list[str]:
 def _brief(repo: Repo, run: Run, plan: Plan, *, local: bool) -> Report:
     """Tell whoever does the work what to do, since nothing has changed yet."""
     handoff = take_route(repo, run, "execute", local=local)
+    run = repo.runs.converse(run, lambda so_far: so_far.replace(turn=None))
     run = note_handoffs(repo, repo.runs.set(run, stage="plan"), [handoff])
     data = {
         "run": run.id,
@@ -182,13 +178,28 @@ def _apply_reply(repo: Repo, run: Run, plan: Plan, file: str, *, force: bool) ->
     reply = Outbox(repo).read_reply(file)
     run = run.replace(inputs=list(dict.fromkeys([*run.inputs, *own_input(repo, file)])))
     with repo.state.lock():
-        edits = edits_in(reply, applying.guarded_reader(repo, run))
+        try:
+            edits = edits_in(reply, applying.guarded_reader(repo, run))
+        except NoChangeError:
+            if questions := questions_in(reply):
+                return _ask(repo, run, questions)
+            raise
         applying.check_edits(repo, edits, force=force)
         applied = [edit.path for edit in edits]
         changed = sorted({*changed_work(repo, run, repo.snapshot()), *applied})
         _adopt(repo, run, plan, changed)
-        applying.apply(repo, run, edits)
-    return _adopted_report(run, changed, applied, applying.unseen_diff(edits))
+        diff = applying.apply_reply(repo, run, edits)
+    return _adopted_report(run, changed, applied, diff)
+
+
+def _ask(repo: Repo, run: Run, questions: list[str]) -> Report:
+    """Put a reply's questions in the plan, where they wait for their answers."""
+    add_questions(repo, run, questions)
+    waiting = run.conversation.replace(turn="execute")
+    repo.runs.set(run, stage="plan", awaited=None, inputs=run.inputs, conversation=waiting)
+    data = {"run": run.id, "status": "question", "applied": [], "questions": questions}
+    report = Report(data, EXIT_WAITING).field("run", run.id)
+    return report.items("the reply changes nothing, and asks", questions)
 
 
 def _undo(repo: Repo, run: Run, *, force: bool) -> Report:
@@ -206,54 +217,3 @@ def _adopted_report(run: Run, changed: list[str], applied: list[str], diff: str 
         report.block(diff.expandtabs(4))
     report.items("applied (`boulder execute --undo` takes this back)", applied)
     return report.items("changed, within the plan", changed, most=50)
-
-
-def _runbook_report(repo: Repo, run: Run, driver: RunbookDriver, status: str) -> Report:
-    book, steps = driver.book, driver.steps
-    finished = len(book.applied)
-    data = {
-        "run": run.id,
-        "status": status,
-        "steps": [step.to_json() | {"finished": n < finished} for n, step in enumerate(steps)],
-        "rollbacks": [
-            {
-                "step": undo.number,
-                "rollback": undo.step.rollback,
-                "perhapsNotApplied": undo.perhaps_not_applied,
-            }
-            for undo in driver.to_undo
-        ],
-        "ran": [outcome_json(repo, outcome) for outcome in driver.ran],
-    }
-    report = Report(data, {"shown": EXIT_WAITING, "failed": EXIT_FAILED}.get(status, 0))
-    report.field("run", run.id)
-    if status == "shown":
-        return _with_commands(report, driver)
-    with_outcomes(report, repo, driver.ran)
-    report.field("finished", f"{finished} of {len(steps)} steps")
-    if status == "failed" and not book.rolling_back:
-        report.line("To undo the steps instead: boulder execute --rollback")
-    return report
-
-
-def _with_commands(report: Report, driver: RunbookDriver) -> Report:
-    """Add the commands that `--yes` would run."""
-    book = driver.book
-    if book.rolling_back:
-        mark = "perhaps not applied; --skip-failed leaves it out"
-        for number, step, perhaps_not_applied in driver.to_undo:
-            report.line(f"{number}. {step.text} ", mark if perhaps_not_applied else "done")
-            _with_rollback(report, step)
-    else:
-        for number, step in enumerate(driver.steps, 1):
-            is_done = number <= len(book.applied)
-            report.line(f"{number}. {step.text} ", verdict("done" if is_done else "todo"))
-            report.line("     run: ", strong(step.run or ""))
-            _with_rollback(report, step)
-    if book.started:
-        report.notes([f"{book.started} failed or was cut off. See how far it got first."])
-    return report.gap().line("Nothing has run. Read these.")
-
-
-def _with_rollback(report: Report, step: Step) -> None:
-    report.line("     rollback: ", strong(step.rollback) if step.rollback else faint("none"))

@@ -12,10 +12,13 @@ from boulder.commands.report import Report, faint, strong, verdict
 from boulder.errors import BoulderError, wrong_usage
 from boulder.handoff.outbox import Outbox, Send, check_adapter_name, sends_in
 from boulder.handoff.packet import INVALID, laid_out
-from boulder.handoff.preparing import prepare
+from boulder.handoff.preparing import Prepared, prepare
 from boulder.repo import limits
 from boulder.repo.documents import load_json
+from boulder.runs.conversation import DEFAULT_BUDGET, PacketOptions
 from boulder.runs.repo import START
+from boulder.runs.run import Awaited, Run
+from boulder.schema import timestamp
 from boulder.text import counted, moment
 
 if TYPE_CHECKING:
@@ -23,8 +26,6 @@ if TYPE_CHECKING:
 
 Adapter = Annotated[str | None, "NAME", "The adapter that the packet is for."]
 Packet = Annotated[str | None, "FILE", "A packet in .boulder/handoffs. By default, the newest."]
-
-_DEFAULT_BUDGET = 16_000
 
 
 @command("handoff packet", safe=True)
@@ -35,6 +36,7 @@ def packet(
     lane: Annotated[str | None, "LANE", "plan, critic or execute."] = None,
     task: Annotated[str | None, "TEXT", "What to ask. The open run's task goes along."] = None,
     from_: Annotated[str | None, "FILE", "Read the task from a file."] = None,
+    note: Annotated[str | None, "TEXT", "What else to tell the model, in this packet."] = None,
     include: Annotated[Sequence[str], "PATH", "Describe this file or folder: no content."] = (),
     outline: Annotated[bool, "Add the names of definitions and of their parameters."] = False,
     budget: Annotated[
@@ -43,18 +45,26 @@ def packet(
     cut: Annotated[bool, "Cut pasted source out of the task, and say where it is."] = False,
 ) -> Report:
     """Write a sanitized packet for an outside adapter. Nothing is sent."""
+    if note is not None and not note.strip():
+        raise wrong_usage("--note is empty. Say what the model should know.")
+    repo, outline_budget = call.repo, _outline_budget(budget, outline=outline)
     prepared = prepare(
-        call.repo,
+        repo,
         adapter=adapter,
         lane=lane,
         task=task,
         task_file=from_,
+        note=note,
         include=include,
-        outline_budget=_outline_budget(budget, outline=outline),
+        outline_budget=outline_budget,
         cut=cut,
         dry_run=call.dry_run,
     )
     packet = prepared.packet
+    if not call.dry_run and (run := repo.runs.current()):
+        paths = [repo.from_root(path) or path for path in include]
+        options = PacketOptions(adapter=adapter, include=paths, budget=outline_budget, cut=cut)
+        repo.runs.update(run, lambda now: _after_packet(now, prepared, options))
     adapter, files = packet.destination.adapter, packet.context_summary.files or []
     report = Report(packet.to_json(), json_text=packet.to_bytes().decode())
     if call.dry_run:
@@ -62,6 +72,7 @@ def packet(
     else:
         report.field("packet", call.workspace.shown(prepared.path))
     report.field("adapter", adapter).field("lane", packet.lane or "")
+    report.field("round", str(packet.round))
     report.items("described, without content", packet.context_summary.detected_files, most=20)
     shown = sum(len(file.outline or []) for file in files)
     if left_out := sum(file.left_out or 0 for file in files):
@@ -75,10 +86,19 @@ def packet(
     return report.line("next: ", strong(f"boulder handoff review --adapter {adapter}"))
 
 
+def _after_packet(run: Run, prepared: Prepared, options: PacketOptions) -> Run:
+    """Keep the options for the lane's next round. If it was that lane's turn, wait for a reply."""
+    lane, adapter = prepared.packet.lane or "", prepared.packet.destination.adapter
+    so_far = run.conversation
+    if lane == so_far.turn:
+        run = run.replace(awaited=Awaited(lane=lane, adapter=adapter, since=timestamp()))
+    return run.replace(conversation=so_far.replace(options=so_far.options | {lane: options}))
+
+
 def _outline_budget(typed: str | None, *, outline: bool) -> int | None:
     """Return the bytes that outlines may take. A typed budget asks for outlines by itself."""
     if typed is None:
-        return _DEFAULT_BUDGET if outline else None
+        return DEFAULT_BUDGET if outline else None
     digits = re.sub(r"(?<=\d)[,_](?=\d{3})", "", typed.strip())
     if not re.fullmatch(r"[0-9]{1,9}", digits) or not 0 < int(digits) <= limits.PACKET.size:
         raise wrong_usage(f"--budget takes a number of bytes, from 1 to {limits.PACKET.size}.")
@@ -102,6 +122,11 @@ def review(call: Call, *, adapter: Adapter = None, packet: Packet = None) -> Rep
             "To limit sends, set [handoff] allow in boulder.toml."
         )
     report = Report({})
+    since, changes = outgoing.differences() or (None, None)
+    if changes:
+        report.items(f"differs from the last approved packet ({since})", changes).gap()
+    elif since:
+        report.line(f"Nothing differs from the last approved packet ({since}).").gap()
     # An older packet is laid out anew, which changes nothing but the spaces between its values.
     report.block(laid_out(load_json(outgoing.data, INVALID, outgoing.path)), "").gap()
     report.field("packet", f"{outgoing.path}, {len(outgoing.data)} bytes")
@@ -112,7 +137,9 @@ def review(call: Call, *, adapter: Adapter = None, packet: Packet = None) -> Rep
 
     receipt, code = approval.issue(outgoing.subject)
     outgoing.outbox.write_receipt(outgoing.path, receipt.to_bytes())
+    outgoing.remember("reviewed")
     report.data = {
+        "differences": changes,
         "packet": outgoing.packet.to_json(),
         "path": outgoing.path,
         "destination": outgoing.destination,

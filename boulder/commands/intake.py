@@ -11,7 +11,7 @@ from boulder.errors import BoulderError, wrong_usage
 from boulder.evidence.records import headline
 from boulder.profiles.resolver import resolve
 from boulder.repo.tree import Tree, scanning
-from boulder.runs.lessons import lessons_on
+from boulder.runs.lessons import lessons_for
 from boulder.runs.position import new_position
 from boulder.runs.ranking import rank
 from boulder.runs.repo import START, Repo, no_run
@@ -120,7 +120,7 @@ def _tree_and_base(repo: Repo, commit: str | None) -> tuple[Tree, Tree]:
 
 
 def _report(repo: Repo, run: Run, edited: list[str], abandoned: Run | None = None) -> Report:
-    lessons, suggested = lessons_on(repo, run.files), run.profile.suggestion.profile_id
+    lessons, suggested = lessons_for(repo, run), run.profile.suggestion.profile_id
     notes = [drift.message for drift in run.profile.drift if drift.severity == "warn"]
     report = Report(
         {

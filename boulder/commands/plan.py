@@ -12,19 +12,24 @@ from boulder.commands.status import with_next_step
 from boulder.commands.workflow import load_workflow
 from boulder.errors import EXIT_WAITING, named, wrong_usage
 from boulder.evidence.records import headline
+from boulder.handoff.outbox import Outbox
 from boulder.handoff.replies.plans import plan_in
 from boulder.handoff.routes import Handoff, Route, route_of, take_route
 from boulder.repo import limits
 from boulder.repo.patterns import checked_pattern, literal_pattern
 from boulder.runs import critic
+from boulder.runs.lessons import lessons_for
 from boulder.runs.plan import (
     INVALID,
     Plan,
+    answer_questions,
     draft,
+    for_new_research,
     parse_plan,
     plan_of,
     to_toml,
     with_additions,
+    write_plan,
     written_plan,
 )
 from boulder.runs.recorded import reopen
@@ -33,6 +38,7 @@ from boulder.runs.run import Awaited, Critique, Proof, Run
 from boulder.runs.task import own_input, read_task
 from boulder.schema import timestamp
 from boulder.scrutiny.proofs import from_root, see_red
+from boulder.text import counted
 
 
 @command("plan")
@@ -43,6 +49,8 @@ def plan(
     allow: Annotated[Sequence[str], "GLOB", "Files that may change."] = (),
     accept: Annotated[Sequence[str], "CRITERION", "How to tell that the work is done."] = (),
     prove: Annotated[Sequence[str], "COMMAND", "Must fail now, and pass at verify."] = (),
+    answer: Annotated[Sequence[str], "TEXT", "Answer the next open question."] = (),
+    set_: Annotated[Sequence[str], "NAME=VALUE", "Give one of the plan's parameters."] = (),
     from_: Annotated[str | None, "FILE", "Adopt a plan or a critique written elsewhere."] = None,
     workflow: Annotated[str | None, "NAME", "Start from a saved workflow."] = None,
     local: Annotated[bool, "Take the lane's fallback, and prepare no packet."] = False,
@@ -53,11 +61,18 @@ def plan(
     prove = [from_root(each, repo) for each in prove]
     proposed, critique = _read_proposal(repo, from_, workflow)
 
+    values = _values_in(set_)
+    if answer or values:
+        _require_place_for(answer, values, proposed or _present_plan(repo, task))
+
     run = _run_to_plan(repo, task, may_reopen=bool(allow or prove))
     if run is None:
         if allow or accept or prove or from_ or workflow:
             raise no_run()
         return _report_without_run(repo, local=local)
+    saved = proposed if workflow else None
+    if saved and run.profile.purpose == "research":
+        proposed = for_new_research(saved, repo, run)
     # The scope is noted before it grows. This also reports a broken plan before a slow proof runs.
     if proposed is None and (written := written_plan(repo, run)):
         repo.runs.update(run, lambda now: now.with_scope(written.allow))
@@ -75,15 +90,22 @@ def plan(
 
         additions = {"allow": allow, "criteria": accept, "proofs": prove}
         _write_plan(repo, before, run, additions, proposed)
+        if answer:
+            answer_questions(repo, run, answer)
         current = plan_of(repo, run)
-        planned = run.with_scope(current.allow).replace(stage="plan")
+        planned = run.with_scope(current.allow).with_values(values).replace(stage="plan")
+        if proposed or local:
+            turn = "plan" if proposed and proposed.only_asks and not local else None
+            planned = planned.replace(conversation=run.conversation.replace(turn=turn))
+        if proposed and not proposed.only_asks:
+            planned = planned.replace(workflow=workflow)
         if critique is not None:
             planned = planned.replace(critique=Critique(plan_digest=current.digest, notes=critique))
         run = repo.runs.update(run, lambda _: planned)
-        if run.critique is None:
+        if run.critique is None and run.conversation.turn is None:
             handoffs.append(take_route(repo, run, "critic", local=local))
         run = note_handoffs(repo, run, handoffs)
-    return _report(repo, run, current, handoffs)
+    return _report(repo, run, current, handoffs, saved)
 
 
 def note_handoffs(repo: Repo, run: Run, handoffs: Sequence[Handoff]) -> Run:
@@ -92,6 +114,38 @@ def note_handoffs(repo: Repo, run: Run, handoffs: Sequence[Handoff]) -> Run:
     if route := next((handoff.route for handoff in handoffs if handoff.waits), None):
         awaited = Awaited(lane=route.lane, adapter=route.adapter, since=timestamp())
     return repo.runs.set(run, awaited=awaited)
+
+
+def _values_in(typed: Sequence[str]) -> dict[str, str]:
+    values = {}
+    for each in typed:
+        name, _, value = each.partition("=")
+        # An empty one is most often a variable that the caller's shell did not have.
+        if not value or "\0" in value or not name.strip().isidentifier():
+            raise wrong_usage("--set takes NAME=VALUE, with a value that is not empty.")
+        values[name.strip()] = value
+    return values
+
+
+def _present_plan(repo: Repo, task: str | None) -> Plan:
+    if task is not None:
+        return Plan()
+    run = repo.open_run()
+    if run is None:
+        raise no_run()
+    return plan_of(repo, run)
+
+
+def _require_place_for(answers: Sequence[str], values: Mapping[str, str], plan: Plan) -> None:
+    """Refuse an answer with no open question, and a value with no parameter."""
+    if not all(map(str.strip, answers)):
+        raise wrong_usage("--answer is empty. Say what the answer is.")
+    if len(answers) > len(plan.questions):
+        what = f"The plan has {counted(len(plan.questions), 'open question')} to answer."
+        raise wrong_usage(f"{what} To tell a model more, use `boulder handoff packet --note`.")
+    for name in values.keys() - plan.parameters:
+        known = f"It has {named(plan.parameters)}." if plan.parameters else "List it in the plan."
+        raise wrong_usage(f'--set: {name} is not among the plan\'s "parameters". {known}')
 
 
 def _scope_pattern(repo: Repo, glob: str) -> str:
@@ -128,7 +182,7 @@ def _read_proposal(
         return load_workflow(repo, workflow), None
     if file is None:
         return None, None
-    parts = asdict(plan_in(repo.read(file, limits.REPLY), file))
+    parts = asdict(plan_in(Outbox(repo).read_reply(file), file))
     notes = parts.pop("notes")
     if notes is not None and not parts["steps"]:
         return None, [*notes, *parts["questions"]]
@@ -170,6 +224,9 @@ def _write_plan(
     if existing is None:
         drafted = draft(repo, run)
         data = to_toml(_adopted(proposed, drafted, run) if proposed else drafted)
+    elif proposed and proposed.only_asks:
+        asked = {**additions, "questions": proposed.questions}
+        data = with_additions(existing, asked, draft(repo, before), draft(repo, run))
     elif proposed:
         backups = sum(name.startswith("plan-") for name in repo.state.names(run.folder))
         repo.state.write(f"{run.folder}/plan-{backups + 1}.toml", existing)
@@ -180,8 +237,7 @@ def _write_plan(
         data = with_additions(existing, additions, draft(repo, before), draft(repo, run))
     else:
         return
-    parse_plan(limits.CONFIG.check(data, "The plan"), "The new plan")
-    repo.state.write(run.plan_path, data)
+    write_plan(repo, run, data)
 
 
 def _adopted(proposed: Plan, ours: Plan, run: Run) -> Plan:
@@ -189,6 +245,8 @@ def _adopted(proposed: Plan, ours: Plan, run: Run) -> Plan:
     return proposed.replace(
         allow=ours.allow or proposed.allow,
         steps=proposed.steps or ours.steps,
+        parameters=proposed.parameters if proposed.steps else ours.parameters,
+        answers=ours.answers,
         files=proposed.files or ours.files,
         criteria=_joined(run.criteria, proposed.criteria),
         proofs=_joined([proof.command for proof in run.proofs], proposed.proofs),
@@ -209,9 +267,12 @@ def _report_without_run(repo: Repo, *, local: bool) -> Report:
     return with_next_step(report.line("No run is open."), repo)
 
 
-def _report(repo: Repo, run: Run, plan: Plan | None, handoffs: list[Handoff]) -> Report:
+def _report(
+    repo: Repo, run: Run, plan: Plan | None, handoffs: list[Handoff], workflow: Plan | None = None
+) -> Report:
     """Show the plan and the critic's notes. There is no plan while an outside planner works."""
     notes = critic.review(repo, run, plan) if plan else []
+    lessons = lessons_for(repo, run, workflow)
     data = {
         "run": run.id,
         "profile": run.profile.id,
@@ -220,6 +281,7 @@ def _report(repo: Repo, run: Run, plan: Plan | None, handoffs: list[Handoff]) ->
         "proofs": [proof.to_json() for proof in run.proofs],
         "unpinned": [proof.command for proof in run.proofs if not proof.pinned],
         "notes": [note.to_json() for note in notes],
+        "lessons": [lesson.to_json() for lesson in lessons],
         "handoffs": [handoff_json(handoff) for handoff in handoffs],
     }
     report = Report(data, EXIT_WAITING if run.awaited else 0).field("run", run.id)
@@ -227,6 +289,9 @@ def _report(repo: Repo, run: Run, plan: Plan | None, handoffs: list[Handoff]) ->
         report.field("reopened", headline(run.task))
     if plan:
         with_plan(report.field("plan", repo.shown(run.plan_path)), run, plan)
+    report.items("from earlier runs", [lesson.line for lesson in lessons], most=10)
+    if workflow and workflow.runbook and run.profile.purpose != "ops":
+        report.notes(["Only an ops run runs these steps. Start one with `intake --profile`."])
     if notes:
         rows = [[verdict("blocks" if note.blocks else "advice"), note.message] for note in notes]
         report.line("critic:").table(rows)
@@ -242,6 +307,8 @@ def with_plan(report: Report, run: Run, plan: Plan) -> Report:
     report.items("research questions", plan.research_questions).items("steps", steps)
     if plan.deliverable:
         report.field("deliverable", plan.deliverable)
+    report.items("parameters", [f"{n}={run.values.get(n, '(not set)')}" for n in plan.parameters])
+    report.items("answered", [f"{each.question} {each.answer}" for each in plan.answers])
     report.items("may change", plan.allow).items("criteria", plan.criteria)
     report.items("proofs, seen to fail", [_proof_line(proof) for proof in run.proofs])
     return report.items("suggested proofs, not run", [p for p in plan.proofs if p not in proven])

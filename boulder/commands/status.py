@@ -25,6 +25,7 @@ from boulder.repo.tree import Tree
 from boulder.repo.workspace import HANDOFFS
 from boulder.runs import critic, runbook
 from boulder.runs.base import base_of
+from boulder.runs.conversation import PacketOptions
 from boulder.runs.plan import Plan, plan_of
 from boulder.runs.recorded import recorded_run
 from boulder.runs.repo import START, Repo
@@ -166,6 +167,8 @@ def _in_run(now: _Status, run: Run) -> Advice:
     if run.stage == "intake":
         return Advice("boulder plan")
     work = changed_work(repo, run, now.tree)
+    if advice := _for_conversation(now, run, plan):
+        return advice
     if run.profile.purpose == "ops" and (advice := _for_ops(repo, run, plan, work)):
         return advice
     if run.stage != "plan" or (work and now.is_fresh):
@@ -207,6 +210,21 @@ def _toward_record(now: _Status, run: Run, plan: Plan, work: list[str]) -> Advic
     return Advice("boulder verify")
 
 
+def _for_conversation(now: _Status, run: Run, plan: Plan) -> Advice | None:
+    """Advise the answer that a model waits for, its next packet, or a look at its rewrites."""
+    turn, is_planning = run.conversation.turn, run.stage == "plan"
+    if plan.questions and is_planning and (turn or critic.is_blocked(now.repo, run, plan)):
+        return Advice('boulder plan --answer "TEXT"', f"To answer: {plan.questions[0]}")
+    if turn is None or not (now.evidence[0] == "failed" or (is_planning and not now.is_fresh)):
+        return None
+    if turn == "person":
+        return Advice('boulder verify --waive "REASON"') if now.evidence[0] == "failed" else None
+    if run.profile.lane(turn).mode == "local-only":
+        return None
+    flags = run.conversation.options.get(turn, PacketOptions()).flags(now.repo.shown)
+    return Advice(shlex.join(["boulder", "handoff", "packet", "--lane", turn, *flags]))
+
+
 def _for_adapter(repo: Repo, run: Run, awaited: Awaited) -> Advice:
     """Advise adopting the adapter's reply, or else reviewing the packet for it."""
     for sent in reversed(Outbox(repo).attempts()):
@@ -227,7 +245,7 @@ def _for_ops(repo: Repo, run: Run, plan: Plan, work: list[str]) -> Advice | None
             return None
         if critic.is_blocked(repo, run, plan):
             return _SETTLE_THE_PLAN
-    return Advice(runbook.next_command(run.runbook, plan.runbook))
+    return Advice(runbook.next_command(run, plan))
 
 
 def _for_scope(repo: Repo, run: Run, plan: Plan, work: list[str]) -> Advice | None:

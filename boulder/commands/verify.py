@@ -41,6 +41,7 @@ from boulder.runs.base import (
     policy_at,
     start_of_unshared_work,
 )
+from boulder.runs.conversation import UNSEEN_REWRITE
 from boulder.runs.plan import plan_of
 from boulder.runs.recorded import recorded_run
 from boulder.runs.repo import Repo
@@ -141,7 +142,9 @@ class _Verification:
         self.base = find_base(repo, self.run, flags.base)
         self.policy = policy_at(repo, self.base, flags.base)
         # A run's own commands were typed, and so may hold any vendor's secret.
-        self.cleaner = Cleaner(repo.root, scan=self.required.checks.keys() != repo.checks.keys())
+        self.cleaner = repo.cleaner(
+            self.run, scan=self.required.checks.keys() != repo.checks.keys()
+        )
         self.title = headline(self.cleaner.clean(self.run.task)) if self.run else "Boulder verify"
         self.notes: list[str] = []
         self._reuse: ReusingExecutor | None = None
@@ -193,8 +196,9 @@ class _Verification:
             return "a check did not pass"
         if self.base is None:
             return "there is no commit to compare with"
+        waive = self.cleaner.clean(flags.waive)
         terms = Terms(
-            self.base, self.policy, self.run, flags.base, flags.waive, flags.jobs, flags.network
+            self.base, self.policy, self.run, flags.base, waive, flags.jobs, flags.network
         )
         found = scrutinize(repo, terms, tree, own, usage, self.progress)
         if found.scrutiny.isolation:
@@ -384,8 +388,7 @@ def _note_in_run(repo: Repo, run: Run, tree: Tree, outcomes: list[Outcome], resu
         # A failure also concerns the files that were being changed.
         changed = changed_work(repo, run, tree)[:20]
         found = [failure.replace(files=sorted({*failure.files, *changed})) for failure in found]
-    failed = result.result == "FAILED"
-    repo.runs.note(run, lambda now: now.after_verify(failed, found, result.waivers))
+    repo.runs.note(run, lambda now: now.after_verify(result, found))
 
 
 def _notes_on_setup(repo: Repo, paths: list[str]) -> list[str]:
@@ -439,10 +442,13 @@ def _add_record(report: Report, repo: Repo, base: str | None) -> dict[str, Any]:
 
 
 def _scrutiny_json(found: Scrutinized, cleaner: Cleaner) -> dict[str, Any]:
-    """Return what was signed, with each mutant's line before and after."""
+    """Return what was signed, with the lines before and after each mutant or rewrite."""
     document = found.scrutiny.to_json()
     for concern, fields in zip(found.scrutiny.concerns, document["concerns"], strict=True):
-        if concern.id in (*ON_TEST_STRENGTH, "tests.weakened") and found.details[concern]:
+        if (
+            concern.id in (*ON_TEST_STRENGTH, "tests.weakened", UNSEEN_REWRITE)
+            and found.details[concern]
+        ):
             fields["details"] = cleaner.clean(list(found.details[concern]))
     return document
 

@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Annotated
 
 from boulder.commands.command import Call, command
 from boulder.commands.report import Report
 from boulder.errors import BoulderError, did_you_mean
-from boulder.redaction.redactor import Cleaner
 from boulder.redaction.spans import marker, marker_in
 from boulder.repo import limits
 from boulder.runs.plan import INVALID, Plan, parse_plan, to_toml, written_plan
-from boulder.runs.repo import Repo
+from boulder.runs.repo import START, Repo
+from boulder.runs.run import Run
+from boulder.runs.runbook import command_name
 from boulder.schema import NAME_RULE, is_name
 
 _FOLDER = ".boulder/workflows"
@@ -32,16 +32,18 @@ def save(
     repo, path = call.repo, _path_of(name)
     run = repo.runs.latest()
     plan = run and written_plan(repo, run)
-    if not plan:
+    if not run or not plan:
         raise BoulderError("plan.missing", "The last run has no plan. Run `boulder plan` first.")
     if repo.state.path(path).exists() and not force:
         message = f"{path} exists. Choose another name, or pass --force."
         raise BoulderError("workflow.exists", message)
-    saved = _redacted(plan, repo.root)
+    saved = _redacted(plan.replace(answers=[]), repo, run)
     repo.state.write(path, to_toml(saved))
     notes = list(_changed_commands(plan, saved))
     report = Report({"name": name, "path": path, "notes": notes}).field("saved", path).notes(notes)
-    return report.next(f'boulder plan --workflow {name} --task "what to do"')
+    if run.profile.id == repo.profile(None).id:
+        return report.next(f'boulder plan --workflow {name} --task "what to do"')
+    return report.next(f"{START} --profile {run.profile.id} && boulder plan --workflow {name}")
 
 
 @command("workflow list", safe=True)
@@ -71,21 +73,19 @@ def _path_of(name: str) -> str:
     return f"{_FOLDER}/{name}.toml"
 
 
-def _redacted(plan: Plan, root: Path) -> Plan:
-    """Return the plan without secrets or this machine's paths, since it will be committed."""
-    root_path = re.compile(rf"(?<![\w./-]){re.escape(str(root))}(?![\w.-])")
+def _redacted(plan: Plan, repo: Repo, run: Run) -> Plan:
+    """Return the plan without secrets, values or this machine's paths, as it is committed."""
+    root_path = re.compile(rf"(?<![\w./-]){re.escape(str(repo.root))}(?![\w.-])")
 
-    def marked(line: str | None) -> str | None:
+    def marked(line: str) -> str:
         # Redaction makes the root's paths relative, which is wrong for a command that leaves it.
-        if line and _LEAVES_THE_ROOT.search(line):
+        if _LEAVES_THE_ROOT.search(line):
             return root_path.sub(marker("local-path"), line)
         return line
 
-    steps = [
-        step.replace(run=marked(step.run), rollback=marked(step.rollback)) for step in plan.steps
-    ]
+    steps = [s.replace(**{k: marked(line) for k, line in s.commands.items()}) for s in plan.steps]
     plan = plan.replace(steps=steps, proofs=list(map(marked, plan.proofs)))
-    cleaned = Cleaner(root, scan=True, keep_paths=True).clean(plan.to_json())
+    cleaned = repo.cleaner(run, scan=True, keep_paths=True).clean(plan.to_json())
     return Plan.parse(cleaned, INVALID, "The redacted plan")
 
 
@@ -102,6 +102,5 @@ def _changed_commands(plan: Plan, saved: Plan) -> Iterator[str]:
 def _commands(plan: Plan) -> dict[str, str]:
     commands = {f"Proof {number}": proof for number, proof in enumerate(plan.proofs, 1)}
     for number, step in enumerate(plan.runbook, 1):
-        commands[f"Step {number}"] = step.run or ""
-        commands[f"The rollback of step {number}"] = step.rollback or ""
+        commands |= {command_name(key, number): line for key, line in step.commands.items()}
     return commands

@@ -251,6 +251,14 @@ class Round(OpenModel):
     concerns: list[str] = []  # the ids of those that block
 
 
+class UnseenRewrite(OpenModel):
+    """A definition, or with no name a file, that a reply replaced unseen, and its digest now."""
+
+    path: str
+    name: str
+    digest: str
+
+
 class RunRecord(OpenModel):
     """A piece of work, as `record` seals it."""
 
@@ -279,6 +287,8 @@ class RunRecord(OpenModel):
     scope: ScopeNote | None = None
     earlier_files: list[str] = []  # the branch's work from before the run began
     proofs: list[ProofNote] = []
+    unseen_rewrites: list[UnseenRewrite] = []
+    workflow: str | None = None
     failed_attempts: int = 0  # how often `verify` failed
     rounds: list[Round] = []
     file_digests: list[str] | None = None  # how the run left the files under `require-run`

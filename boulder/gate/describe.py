@@ -10,7 +10,7 @@ from boulder.evidence.statements import FailureNote, ProofNote, Result, RunRecor
 from boulder.evidence.store import committed_records
 from boulder.handoff.outbox import Outbox
 from boulder.profiles.models import Profile
-from boulder.redaction.redactor import Cleaner
+from boulder.redaction.known import occurrences
 from boulder.repo.fingerprints import edits_by_file, file_digests
 from boulder.repo.history import is_ancestor
 from boulder.repo.tree import Scanner, Tree
@@ -18,6 +18,7 @@ from boulder.runs import critic
 from boulder.runs.plan import Plan, written_plan
 from boulder.runs.recorded import authors_keys, proofs_in
 from boulder.runs.repo import Repo
+from boulder.runs.rewrites import recorded_rewrites
 from boulder.runs.run import EarlierRecord, Run
 from boulder.runs.scope import scope_note, work_among
 from boulder.schema import timestamp
@@ -59,8 +60,9 @@ def describe(
         failed_attempts=run.failed_attempts if run else 0,
         sends=_sends(repo, run) if run else [],
         waivers=_waivers(run, earlier, result) if result else [],
+        unseen_rewrites=recorded_rewrites(repo, run) if run else [],
         result=result,
-        **_redacted(repo, texts, scan=bool(run or decisions or lessons)),
+        **_redacted(repo, run, texts, scan=bool(run or decisions or lessons)),
     )
     if earlier:
         content = _going_on_from(earlier, content)
@@ -114,6 +116,9 @@ def _texts_of_run(repo: Repo, run: Run, plan: Plan | None, changed: list[str]) -
     ]
     return {
         "task": run.task,
+        "workflow": run.workflow,
+        # A marker would name no file. The count shows that the list is not whole.
+        "changed_files": [path for path in changed if not _holds_a_value(path, run)][:_MOST_FILES],
         "plan": plan and plan.to_json(),
         "critic_notes": [note.message for note in notes],
         "scope": scope and scope.model_dump(),
@@ -123,9 +128,13 @@ def _texts_of_run(repo: Repo, run: Run, plan: Plan | None, changed: list[str]) -
     }
 
 
-def _redacted(repo: Repo, texts: dict[str, Any], *, scan: bool) -> dict[str, Any]:
+def _holds_a_value(path: str, run: Run) -> bool:
+    return any(any(occurrences(value, path)) for value in run.private_values)
+
+
+def _redacted(repo: Repo, run: Run | None, texts: dict[str, Any], *, scan: bool) -> dict[str, Any]:
     """Redact all but the digests, which may look like secrets."""
-    cleaned: dict[str, Any] = Cleaner(repo.root, scan=scan).clean(texts)
+    cleaned: dict[str, Any] = repo.cleaner(run, scan=scan).clean(texts)
     for failure, raw in zip(cleaned.get("failures", []), texts.get("failures", []), strict=True):
         failure["signature"] = raw["signature"]
     for proof, raw in zip(cleaned.get("proofs", []), texts.get("proofs", []), strict=True):

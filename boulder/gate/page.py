@@ -9,6 +9,7 @@ from boulder.evidence.statements import Concern, Result, Round, Widening
 from boulder.gate.markup import code, code_in, codes, listed, message, sentence, to_markdown, typed
 from boulder.gate.review import (
     CheckRow,
+    RecordedStep,
     RecordedTask,
     Review,
     ReviewVerdict,
@@ -17,6 +18,7 @@ from boulder.gate.review import (
     check_row,
     review_results,
 )
+from boulder.runs.conversation import UNSEEN_REWRITE
 from boulder.scrutiny.findings import ON_TEST_STRENGTH
 from boulder.text import counted, duration, tally
 
@@ -26,6 +28,7 @@ _MOST_NAMES = 6
 _MOST_WAIVED_NAMES = 8
 _MOST_ROWS = 10
 _MOST_TO_ACCEPT = 20
+_MOST_DIFF_LINES = 30
 # A task's first paragraph says what it is. What follows may be a pasted log, or source.
 _END_OF_PARAGRAPH = re.compile(r"\n\s*\n|\n(?: {4}|\t)|```|~~~")
 _LIST_MARKER = re.compile(r"^(\d*)([-+.)])")
@@ -173,13 +176,19 @@ def _unpassed(row: CheckRow) -> Item:
 
 
 def _waiver(waiver: ShownWaiver) -> Item:
-    most = _MOST_TO_ACCEPT if waiver.rewrites else _MOST_OF_A_KIND
+    most = _MOST_TO_ACCEPT if waiver.rewrites or waiver.diffs else _MOST_OF_A_KIND
     details = []
     for concern in waiver.concerns[:most]:
         details.append(_concern_line(concern))
         if rewrite := waiver.rewrites.get(concern.test or ""):
             details.append(f"Before: {codes(rewrite.before, _MOST_WAIVED_NAMES) or 'nothing'}")
             details.append(f"After: {codes(rewrite.after, _MOST_WAIVED_NAMES) or 'nothing'}")
+        if concern.id == UNSEEN_REWRITE and (diff := waiver.diffs.get(concern.place)):
+            details += map(code, diff[:_MOST_DIFF_LINES])
+            if len(diff) > _MOST_DIFF_LINES:
+                details.append(
+                    f"{len(diff) - _MOST_DIFF_LINES} more, which {code('--json')} lists."
+                )
     if rest := [concern.test or concern.path or concern.id for concern in waiver.concerns[most:]]:
         details.append(f"Also {codes(rest, _MOST_WAIVED_NAMES)}.")
     return Item("Waived", f"“{typed(waiver.reason)}”", details=details)
@@ -257,6 +266,7 @@ def _facts(review: Review) -> Iterator[Item]:
         if work.task:
             opening = _END_OF_PARAGRAPH.split(work.task.strip(), maxsplit=1)[0]
             yield Item("Task", typed(re.sub(r"^#+ ", "", opening) or "(pasted text)"))
+        yield from (Item("Step", _step(step)) for step in work.steps)
         yield Item("Planned scope", codes(work.planned, _MOST_NAMES))
         yield from _rows("Scope widened", [_widening(each) for each in work.widenings])
     yield Item("Changed", codes(review.changed, _MOST_NAMES))
@@ -278,6 +288,11 @@ def _rows(label: str, lines: list[str]) -> list[Item]:
 def _round(each: Round) -> str:
     found = codes([*each.concerns, *each.failures, *each.outside], 3)
     return f"{each.number}, by {code(each.executor)}: {typed(each.outcome)} {found}".strip()
+
+
+def _step(step: RecordedStep) -> str:
+    text = ": ".join(filter(None, [typed(step.text), step.run and code(step.run)]))
+    return f"{text} (checked by {code(step.check)})" if step.check else text
 
 
 def _widening(widening: Widening) -> str:

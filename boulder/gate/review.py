@@ -92,6 +92,7 @@ class ShownWaiver(Model):
     reason: str
     concerns: list[Concern]
     rewrites: dict[str, Rewrite] = {}
+    diffs: dict[str, list[str]] = {}  # of each unseen rewrite, by its concern's place
 
 
 class LinesRun(Model):
@@ -102,6 +103,12 @@ class LinesRun(Model):
     run: int
 
 
+class RecordedStep(Model):
+    text: str
+    run: str
+    check: str
+
+
 class RecordedTask(Model):
     """A piece of recorded work, with its first scope (`planned`) and its last (`allowed`)."""
 
@@ -109,6 +116,7 @@ class RecordedTask(Model):
     planned: list[str] = []
     allowed: list[str] = []
     widenings: list[Widening] = []
+    steps: list[RecordedStep] = []  # of a runbook
     proofs: list[str] = []
     edited_proofs: list[str] = []
     failed_attempts: int = 0
@@ -427,6 +435,7 @@ def _task(run: RunRecord) -> RecordedTask:
         planned=run.scope.planned if run.scope else allowed,
         allowed=allowed,
         widenings=run.scope.widenings if run.scope else [],
+        steps=_runbook(run),
         proofs=[_without_parameters(p.command) for p in passed if not p.improved],
         edited_proofs=[_without_parameters(p.command) for p in passed if p.improved],
         # The first release kept the failures, but not their number.
@@ -436,6 +445,18 @@ def _task(run: RunRecord) -> RecordedTask:
         decisions=run.decisions,
         lessons=run.lessons,
     )
+
+
+def _runbook(run: RunRecord) -> list[RecordedStep]:
+    """Return an ops run's steps. Those of any other are only advice, and none of them ran."""
+    steps = (run.plan or {}).get("steps")
+    if run.profile.get("purpose") != "ops" or not isinstance(steps, list):
+        return []
+    return [
+        RecordedStep(**{key: str(step.get(key) or "") for key in RecordedStep.model_fields})
+        for step in steps
+        if isinstance(step, dict)
+    ]
 
 
 def _files_of(runs: Iterable[RunRecord]) -> list[str]:

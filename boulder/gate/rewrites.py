@@ -6,14 +6,16 @@ whatever path a record names.
 
 import re
 from collections.abc import Collection
-from difflib import SequenceMatcher
+from difflib import SequenceMatcher, unified_diff
 
 from boulder.evidence.statements import Concern
 from boulder.gate.review import Rewrite, ShownWaiver
 from boulder.languages.source import SIZE_LIMIT, Test, can_parse, parse
 from boulder.redaction.redactor import Cleaner
 from boulder.repo.tree import scanning
+from boulder.runs.conversation import UNSEEN_REWRITE, WHOLE_FILE
 from boulder.runs.repo import Repo
+from boulder.runs.rewrites import bodies
 
 
 def quoted_lines(repo: Repo, concerns: list[Concern], changed: Collection[str]) -> dict[str, str]:
@@ -37,7 +39,8 @@ def quoted_lines(repo: Repo, concerns: list[Concern], changed: Collection[str]) 
 def with_rewrites(
     repo: Repo, waivers: list[ShownWaiver], base: str, changed: Collection[str]
 ) -> list[ShownWaiver]:
-    """Add to each waiver how its tests were rewritten."""
+    """Add to each waiver how its tests, and code that a model never saw, were rewritten."""
+    waivers = [each.replace(diffs=_unseen_diffs(repo, each, base, changed)) for each in waivers]
     paths = {
         concern.test: concern.path
         for waiver in waivers
@@ -53,13 +56,36 @@ def with_rewrites(
     ]
 
 
-def _rewrites(repo: Repo, base: str, paths: dict[str, str]) -> dict[str, Rewrite]:
+def _unseen_diffs(
+    repo: Repo, waiver: ShownWaiver, base: str, changed: Collection[str]
+) -> dict[str, list[str]]:
+    concerns = [c for c in waiver.concerns if c.id == UNSEEN_REWRITE and c.path in changed]
+    if not concerns:
+        return {}
+    versions = _versions(repo, base, {concern.path or "" for concern in concerns})
+    diffs = {}
+    for concern in concerns:
+        old, new = (bodies(concern.path or "", data) for data in versions[concern.path or ""])
+        name = next((n for n, body in new.items() if body.digest == concern.digest), WHOLE_FILE)
+        before, after = (each[name].lines if name in each else [] for each in (old, new))
+        lines = list(unified_diff(before, after, n=0, lineterm=""))[2:]
+        diffs[concern.place] = "\n".join(x for x in lines if x[0] != "@" and x[1:].strip())
+    cleaned = Cleaner(repo.root, scan=True).clean(diffs)
+    return {place: diff.splitlines() for place, diff in cleaned.items()}
+
+
+def _versions(repo: Repo, base: str, paths: set[str]) -> dict[str, list[bytes]]:
+    """Return each file as the base has it, and as it is now."""
     with scanning(repo.root, repo.outputs, keep_content=True) as scanner:
         trees = base, scanner.snapshot().id
-        versions = {
+        return {
             path: [data or b"" for data in scanner.git.objects(f"{tree}:{path}" for tree in trees)]
-            for path in set(paths.values())
+            for path in paths
         }
+
+
+def _rewrites(repo: Repo, base: str, paths: dict[str, str]) -> dict[str, Rewrite]:
+    versions = _versions(repo, base, set(paths.values()))
     edits = [edited_lines(test, path, *versions[path]) for test, path in paths.items()]
     cleaned = Cleaner(repo.root, scan=True).clean([list(map("\n".join, e)) for e in edits])
     return {

@@ -28,7 +28,9 @@ from boulder.repo.patterns import TOOL_CACHES, Patterns
 from boulder.repo.temporary import temporary_folder
 from boulder.repo.tree import SUBMODULE
 from boulder.repo.workspace import RUNS
+from boulder.runs.conversation import Reply
 from boulder.runs.repo import Repo
+from boulder.runs.rewrites import authorship
 from boulder.runs.run import Run
 from boulder.runs.scope import is_boulders_own, protected_from
 from boulder.schema import Model
@@ -178,14 +180,22 @@ def _forbidden(reason: str) -> BoulderError:
     return BoulderError("execute.protected_path", f"{reason}. Nothing was changed.")
 
 
-def unseen_diff(edits: Sequence[Edit]) -> str:
-    """Return the diff of each file in which someone replaced a body that they never saw."""
-    lines: list[str] = []
+def apply_reply(repo: Repo, run: Run, edits: Sequence[Edit]) -> str:
+    """Write an outside model's edits as a round. Return the diff of files where they replace."""
+    own = {shape for reply in run.conversation.standing for shape in reply.written}
+    replaced, written, diff = [], [], list[str]()
     for edit in edits:
-        if edit.replaces_unseen:
+        lost, shapes = authorship(edit.path, edit.before, edit.after, edit.replaced, own)
+        replaced += lost
+        written += shapes
+        if edit.replaced:
             before, after = (lenient_text(d or b"").splitlines() for d in (edit.before, edit.after))
-            lines += unified_diff(before, after, f"a/{edit.path}", f"b/{edit.path}", lineterm="")
-    return "\n".join(lines)
+            diff += unified_diff(before, after, f"a/{edit.path}", f"b/{edit.path}", lineterm="")
+    # Noted first, so that a kill cannot leave a rewrite that the run does not know of.
+    reply = Reply(journal=_next_journal(repo, run), replaced=replaced, written=written)
+    repo.runs.converse(run, lambda so_far: so_far.after_reply(reply))
+    apply(repo, run, edits)
+    return "\n".join(diff)
 
 
 def apply(repo: Repo, run: Run, edits: Sequence[Edit]) -> None:
@@ -200,7 +210,7 @@ def apply(repo: Repo, run: Run, edits: Sequence[Edit]) -> None:
         for edit in edits
     ]
     modes = [_new_mode(repo, edit) for edit in edits]
-    journal = f"{_folder(run)}/{len(_journals(repo, run)):06}.json"
+    journal = _next_journal(repo, run)
     repo.state.write(journal, _Journal(files=saved).to_bytes())
     try:
         for edit, mode in zip(edits, modes, strict=True):
@@ -222,7 +232,7 @@ def undo(repo: Repo, run: Run, *, force: bool) -> list[str]:
         message = f"{named(edited)} changed after the reply. To lose those edits, pass --force."
         raise BoulderError("execute.undo_conflict", message)
     repo.state.remove(f"{journals[-1]}.done")
-    _restore(repo, journals[-1], files)
+    _restore(repo, run, journals[-1], files)
     return [file.path for file in files]
 
 
@@ -234,13 +244,14 @@ def recover(repo: Repo, run: Run) -> None:
             if repo.state.path(journal).exists() and not is_done:
                 files = _load(repo, journal)
                 ours = [f for f in files if _digest(_content(repo, f.path)) == f.after_sha256]
-                _restore(repo, journal, ours)
+                _restore(repo, run, journal, ours)
 
 
-def _restore(repo: Repo, journal: str, files: Sequence[_Saved]) -> None:
+def _restore(repo: Repo, run: Run, journal: str, files: Sequence[_Saved]) -> None:
     for file in reversed(files):
         before = None if file.before is None else base64.b64decode(file.before)
         _put(repo, file.path, before, file.mode)
+    repo.runs.converse(run, lambda so_far: so_far.after_undo(journal))
     repo.state.remove(journal)
 
 
@@ -284,6 +295,10 @@ def _folder(run: Run) -> str:
 
 def _journals(repo: Repo, run: Run) -> list[str]:
     return [f"{_folder(run)}/{n}" for n in repo.state.names(_folder(run)) if n.endswith(".json")]
+
+
+def _next_journal(repo: Repo, run: Run) -> str:
+    return f"{_folder(run)}/{len(_journals(repo, run)):06}.json"
 
 
 def _load(repo: Repo, journal: str) -> list[_Saved]:

@@ -1,10 +1,13 @@
 """The packet: all that an outside adapter ever gets. It has no field for a file's content."""
 
 import re
+from collections.abc import Iterator
+from difflib import unified_diff
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, WithJsonSchema
+from pydantic import AfterValidator, Field, WithJsonSchema
 
+from boulder.config.project import concern_defaults
 from boulder.errors import BoulderError
 from boulder.repo import limits
 from boulder.repo.documents import read_json
@@ -112,6 +115,29 @@ class FailedCheck(Model):
     exception: str | None = None
 
 
+class Answered(Model):
+    question: str
+    answer: str
+
+
+def _known_concern(concern: str) -> str:
+    if concern not in concern_defaults():
+        raise ValueError("should be the id of one of Boulder's concerns")
+    return concern
+
+
+ConcernId = Annotated[str, Field(pattern=r"^[a-z]+\.[a-z_]+$"), AfterValidator(_known_concern)]
+
+
+class EarlierRound(Model):
+    """How a reply fared, with no free text. One that was never verified has no failures."""
+
+    round: Annotated[int, Field(ge=1)]
+    failures: Annotated[int, Field(ge=0)] | None = None
+    concerns: list[ConcernId] = []
+    undone: AlwaysTrue | None = None
+
+
 class Packet(Model):
     schema_version: Literal["boulder.handoff.v1"]
     destination: Destination
@@ -121,7 +147,11 @@ class Packet(Model):
     excluded_content: Annotated[list[str], AfterValidator(_excludes_everything)]
     profile: str | None = None
     lane: Literal["plan", "critic", "execute"] | None = None
+    round: Annotated[int, Field(ge=1)] | None = None
     plan: PlanSummary | None = None
+    answers: list[Answered] | None = None
+    note: str | None = None
+    earlier_rounds: list[EarlierRound] | None = None
     last_failures: list[FailedCheck] | None = None
     reply_format: str | None = None
 
@@ -154,6 +184,26 @@ def parse_packet(data: bytes, source: str, protected: Protected) -> Packet:
 def laid_out(document: dict[str, Any]) -> str:
     """Return JSON for a person to read, with each file and each definition on a line."""
     return _block(document, 0) + "\n"
+
+
+def differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    """Return a line with - or + for each value, list item or outlined name that differs."""
+    lines = unified_diff(list(_facts(old, "")), list(_facts(new, "")), n=0, lineterm="")
+    return [f"{line[0]} {line[1:]}" for line in list(lines)[2:] if not line.startswith("@@")]
+
+
+def _facts(table: dict[str, Any], prefix: str) -> Iterator[str]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _facts(value, f"{prefix}{key}.")
+            continue
+        for item in value if isinstance(value, list) else [value]:
+            if isinstance(item, dict) and "outline" in item:
+                rest = {name: each for name, each in item.items() if name != "outline"}
+                yield f"{prefix}{key}: {_line(rest)}"
+                yield from _facts({"outline": item["outline"]}, f"{item.get('path')} ")
+            else:
+                yield f"{prefix}{key}: {_line(item)}"
 
 
 def size_in_outline(definition: Model) -> int:

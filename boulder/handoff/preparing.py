@@ -7,14 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from boulder.checks.outcomes import Failure, public_id
+from boulder.config.project import concern_defaults
 from boulder.errors import BoulderError, wrong_usage
 from boulder.handoff.outbox import Outbox, check_adapter_name
 from boulder.handoff.packet import (
     DATA_POLICY,
     EXCLUDED,
     GENERAL_REQUEST,
+    Answered,
     ContextSummary,
     Destination,
+    EarlierRound,
     FailedCheck,
     FileFacts,
     Packet,
@@ -29,6 +32,7 @@ from boulder.repo import limits
 from boulder.repo.git import visible_files
 from boulder.repo.patterns import Protected, is_protected
 from boulder.repo.workspace import Workspace
+from boulder.runs.conversation import Conversation
 from boulder.runs.plan import Plan, written_plan
 from boulder.runs.repo import Repo
 from boulder.runs.run import Run
@@ -56,6 +60,7 @@ def prepare(
     lane: str | None = None,
     task: str | None = None,
     task_file: str | None = None,
+    note: str | None = None,
     include: Sequence[str] = (),
     outline_budget: int | None = None,
     cut: bool = False,
@@ -64,7 +69,8 @@ def prepare(
     """Draft a packet, sanitize it, and write it to the outbox."""
     run = repo.runs.current()
     profile, protected, outbox = repo.profile(run), repo.protected(run), Outbox(repo)
-    lane = lane_for(profile, lane, adapter)
+    so_far = run.conversation if run else Conversation()
+    lane = lane_for(profile, lane, adapter, so_far.turn)
     adapter = check_adapter_name(profile.lane(lane).adapter if adapter is None else adapter)
     path = outbox.path_for(adapter)
 
@@ -96,7 +102,11 @@ def prepare(
         excluded_content=EXCLUDED,
         profile=profile.id,
         lane=lane,
+        round=so_far.round,
         plan=_plan_summary(plan, protected) if plan else None,
+        answers=[Answered(**each.to_json()) for each in (plan.answers if plan else [])] or None,
+        note=note,
+        earlier_rounds=_earlier_rounds(so_far) or None,
         last_failures=_last_failures(run, lane),
         reply_format=REPLY_FORMATS.get(f"{profile.purpose}-{lane}", REPLY_FORMATS[lane]),
     )
@@ -111,15 +121,33 @@ def prepare(
     return Prepared(path, packet, redacted, cuts)
 
 
-def lane_for(profile: Profile, lane: str | None, adapter: str | None) -> OutwardLane:
-    """Return the lane that was asked for, else the one that names the adapter, else plan."""
-    for name in OUTWARD_LANES:
+def lane_for(
+    profile: Profile, lane: str | None, adapter: str | None, turn: str | None = None
+) -> OutwardLane:
+    """Return the lane that was asked for, else one that names the adapter, else the first.
+
+    The lane whose turn it is comes first, and otherwise plan.
+    """
+    lanes = sorted(OUTWARD_LANES, key=lambda name: name != turn)
+    for name in lanes:
         names_it = profile.lane(name).adapter.lower() == (adapter or "").lower()
         if name == lane or (lane is None and names_it):
             return name
     if lane is not None:
         raise wrong_usage("--lane takes plan, critic or execute.")
-    return "plan"
+    return lanes[0]
+
+
+def _earlier_rounds(so_far: Conversation) -> list[EarlierRound]:
+    return [
+        EarlierRound(
+            round=number,
+            failures=reply.failures,
+            concerns=[concern for concern in reply.concerns if concern in concern_defaults()],
+            undone=reply.is_undone or None,
+        )
+        for number, reply in enumerate(so_far.replies, 1)
+    ]
 
 
 def _context(

@@ -25,8 +25,9 @@ from boulder.runs.task import is_note
 from boulder.schema import map_strings, strings_in
 
 _log = logging.getLogger(__name__)
-# Their values are constants or a checked name, so they hold nothing to redact.
-_FIXED_KEYS = ("schemaVersion", "destination", "dataPolicy", "lane")
+# Their values are constants, counts or checked names, so they hold nothing to redact.
+_FIXED_KEYS = ("schemaVersion", "destination", "dataPolicy", "lane", "earlierRounds")
+_PROSE_KEYS = ("task", "plan", "answers", "note")
 _OWN_WORDS = {*EXCLUDED, GENERAL_REQUEST, *REPLY_FORMATS.values()}
 
 _ERROR_ID = "external.raw_workspace_forbidden"
@@ -57,6 +58,7 @@ class Sanitizer:
     def __init__(self, repo: Repo, run: Run | None, task_files: Sequence[str]) -> None:
         self._root = repo.root
         self._protected = [*repo.config.protected, *(run.protected if run else [])]
+        self._values = run.private_values if run else []
         bases = [base_of(repo, run), run.base.commit if run else None]
         # A note that the task was read from is the task itself, and no paste.
         notes = [path for path in task_files if is_note(repo, path)]
@@ -65,7 +67,7 @@ class Sanitizer:
     def cut(self, packet: Packet, protected: Protected) -> tuple[Packet, list[str]]:
         """Return the packet without its pastes, and where each came from."""
         document, facts = packet.to_json(), packet.context_summary.relevant_facts
-        prose = {key: document[key] for key in ("task", "plan") if key in document}
+        prose = {key: document[key] for key in _PROSE_KEYS if key in document}
         texts = list(dict.fromkeys([*strings_in(prose), *facts]))
         shortened, labels = cut_pastes(texts, self._sources, protected)
         return _with_texts(packet, shortened), labels
@@ -97,7 +99,7 @@ class Sanitizer:
     def _redactor(self, packet: Packet, *, scan: bool) -> Redactor:
         known = known_values(self._root, os.environ, self._protected, self._sources.files)
         local_paths = LocalPaths(self._root, packet.plan.may_change if packet.plan else ())
-        return Redactor(self._root, known, scan=scan, local_paths=local_paths)
+        return Redactor(self._root, {*known, *self._values}, scan=scan, local_paths=local_paths)
 
     def _refuse_raw_workspace(self, packet: Packet, texts: Sequence[str]) -> None:
         # A long name can be a whole line of its file, and is still only a name.

@@ -1,8 +1,9 @@
 """A packet on its way out. Only `send` gives an adapter a packet."""
 
 import logging
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
+from typing import Literal
 
 from boulder.errors import BoulderError
 from boulder.evidence.keys import signing_key, why_no_key
@@ -11,10 +12,13 @@ from boulder.evidence.statements import SendRecord, statement
 from boulder.handoff import approval
 from boulder.handoff.adapters import Channel, find_adapter, unavailable
 from boulder.handoff.outbox import Attempt, Outbox
-from boulder.handoff.packet import INVALID, parse_packet
+from boulder.handoff.packet import INVALID, Packet, differences, parse_packet
 from boulder.handoff.preparing import lane_for
 from boulder.handoff.sanitizer import Sanitizer
+from boulder.repo import limits
+from boulder.repo.documents import read_json
 from boulder.repo.process import Progress
+from boulder.repo.workspace import HANDOFFS
 from boulder.runs.repo import Repo
 from boulder.schema import timestamp
 
@@ -83,6 +87,24 @@ class Outgoing:
             raise unavailable(self.name, fix)
         return receipt
 
+    def remember(self, event: Literal["sent", "reviewed"]) -> None:
+        self.repo.state.write(self._last(event), self.data)
+
+    def differences(self) -> tuple[str, list[str]] | None:
+        """Compare the packet with the last that was sent, or else reviewed, and say which.
+
+        A send comes first, or one more review would hide what the receiver has not yet had.
+        """
+        for event in ("sent", "reviewed"):
+            with suppress(BoulderError):  # the whole packet is shown in any case
+                data = self.repo.state.read(self._last(event), limits.PACKET) or b""
+                last = read_json(Packet, data, INVALID, "")
+                return event, differences(last.to_json(), self.packet.to_json())
+        return None
+
+    def _last(self, event: str) -> str:
+        return f"{self.run.folder if self.run else HANDOFFS}/last-{event}"
+
     def _exports(self) -> bool:
         adapter, mode = self._adapter, self._lane.mode
         if mode == "packet-only" or (adapter and adapter.exports):
@@ -122,6 +144,7 @@ def send(outgoing: Outgoing, code: str | None, progress: Progress) -> Sent:
         )
         approval.spend(receipt)
         outbox.note(attempt)
+        outgoing.remember("sent")
         sent = Sent(record.delivery, repo.records.add(signed), confinement=record.confinement)
         if not signed.signatures:
             sent.why_unsigned = why_no_key()

@@ -99,7 +99,7 @@ def on_stop(call: HookCall) -> str | None:
 
 
 def _about_the_run(repo: "Repo") -> Iterator[str]:
-    from boulder.runs.lessons import all_lessons, lessons_on
+    from boulder.runs.lessons import all_lessons, lessons_for
 
     run = repo.runs.current()
     if run is None:
@@ -108,7 +108,7 @@ def _about_the_run(repo: "Repo") -> Iterator[str]:
     allow = rules_of(repo.root).allow
     yield f"Open run {run.id}: {_one_line(run.task)}"
     yield f"Scope: {_one_line(named(allow)) or 'any file that is not protected'}"
-    lessons, scope = lessons_on(repo, run.files), Scope(allow)
+    lessons, scope = lessons_for(repo, run), Scope(allow)
     if allow:
         lessons += [each for each in all_lessons(repo) if any(f in scope for f in each.files)]
     for text in list(dict.fromkeys(lesson.text for lesson in lessons))[:_MOST_LESSONS]:

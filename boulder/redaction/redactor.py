@@ -114,10 +114,13 @@ class Redactor:
 class Cleaner:
     """Redacts text that is to be committed, with the repo's own secrets and absolute paths."""
 
-    def __init__(self, root: Path, *, scan: bool, keep_paths: bool = False) -> None:
+    def __init__(
+        self, root: Path, *, scan: bool, keep_paths: bool = False, hidden: Iterable[str] = ()
+    ) -> None:
         # With no typed text to scan, a file that a sandbox denies has given nothing away.
         files = None if scan else readable_files(root)
-        self._redactor = Redactor(root, known_values(root, os.environ, files=files), scan=scan)
+        known = known_values(root, os.environ, files=files).union(hidden)
+        self._redactor = Redactor(root, known, scan=scan)
         self._keep_paths = keep_paths
 
     def clean(self, data: Any) -> Any:

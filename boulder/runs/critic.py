@@ -48,6 +48,8 @@ def refuse_if_blocked(repo: Repo, run: Run, plan: Plan) -> None:
     if reasons := [note.message for note in review(repo, run, plan) if note.blocks]:
         more = f" And {len(reasons) - 5} more." if len(reasons) > 5 else ""
         fix = f"Run `boulder plan`, and settle this in {repo.shown(run.plan_path)}."
+        if plan.questions:
+            fix = f"Answer with `boulder plan --answer TEXT`, or edit {repo.shown(run.plan_path)}."
         raise BoulderError("plan.blocked", f"{' '.join(reasons[:5])}{more} {fix}")
 
 
@@ -103,5 +105,5 @@ def _on_runbook(plan: Plan) -> Found:
     if not plan.runbook:
         yield "critic.no_commands", 'No step has a "run" command.'
     for number, step in enumerate(plan.runbook, 1):
-        if not (step.rollback or "").strip():
+        if "rollback" not in step.commands:
             yield "critic.no_rollback", f"Step {number} has no rollback."

@@ -4,12 +4,15 @@ import hashlib
 import os
 import posixpath
 import re
-from collections.abc import Mapping, Sequence
-from typing import Annotated, Literal
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import count
+from operator import not_
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from boulder.config import Pattern, Word
+from boulder.config import Pattern, Variable, Word
 from boulder.evidence.records import headline
 from boulder.evidence.statements import RunRecord
 from boulder.languages import is_code, is_test
@@ -21,18 +24,25 @@ from boulder.runs.repo import Repo
 from boulder.runs.run import Run
 from boulder.schema import TypedModel, fold, map_strings
 
+if TYPE_CHECKING:
+    from tomlkit.items import Array
+
 INVALID = "plan.invalid"
 _COMMENTS = {
     "criteria": "How to tell that the work is done.",
-    "questions": "Open questions. Remove each once it is answered; until then it stops `execute`.",
+    "questions": "Open questions, which stop `execute`. Answer with `boulder plan --answer TEXT`.",
     "files": "Files that the work likely concerns. Only a hint.",
     "allow": "The files that may change, in gitignore syntax. Empty means any unprotected file.",
     "proofs": "Acceptance commands. One counts once `boulder plan --prove` has seen it fail.",
-    "research_questions": "What the research should answer. These block nothing.",
+    "research_questions": "What the research answers. If several, each needs its own heading.",
     "deliverable": "The file with the answers. It cites sources: URLs, or path:line in this repo.",
+    "parameters": "Variables for the steps. Give each with `boulder plan --set NAME=VALUE`.",
     "steps": "The work, in order.",
+    "answers": "Questions that have been answered.",
 }
-_RUNBOOK_COMMENT = 'Give each step a "run" command, and a "rollback" command that undoes it.'
+_RUNBOOK_COMMENT = 'Give each step a "run" command, a "rollback" that undoes it, and any "check".'
+# A value in one of these would change what every command means.
+_STEERS_THE_SHELL = re.compile(r"PATH|HOME|IFS|BASH_ENV|SHELLOPTS|(?:LD|DYLD|BOULDER)_\w*")
 
 
 def _inside_root(path: str) -> str:
@@ -40,6 +50,12 @@ def _inside_root(path: str) -> str:
     if path.startswith("/") or path.split("/")[0] in (".", ".."):
         raise ValueError("should be a file's path, from the root")
     return path
+
+
+def _parameter(name: str) -> str:
+    if _STEERS_THE_SHELL.fullmatch(name):
+        raise ValueError("is a variable that the shell or Boulder relies on; choose another name")
+    return name
 
 
 def _step_from_text(step: object) -> object:
@@ -52,6 +68,18 @@ class Step(TypedModel):
     text: str = ""
     run: Word | None = None
     rollback: Word | None = None
+    check: Word | None = Field(default=None, exclude_if=not_)
+
+    @property
+    def commands(self) -> dict[str, str]:
+        """Return those of its commands that are filled in, by their keys."""
+        given = {"run": self.run, "check": self.check, "rollback": self.rollback}
+        return {key: line for key, line in given.items() if line and line.strip()}
+
+
+class Answer(TypedModel):
+    question: str
+    answer: str
 
 
 class Plan(TypedModel):
@@ -66,14 +94,30 @@ class Plan(TypedModel):
     proofs: list[str] = []
     research_questions: list[str] = Field(default=[], alias="research_questions")
     deliverable: Annotated[Word, AfterValidator(_inside_root)] | None = None
+    # Left out while empty, so that a stored plan keeps its digest, and with it its critique.
+    parameters: list[Annotated[Variable, AfterValidator(_parameter)]] = Field(
+        default=[], exclude_if=not_
+    )
+    answers: list[Answer] = Field(default=[], exclude_if=not_)
 
     @property
     def digest(self) -> str:
         return hashlib.sha256(self.to_bytes()).hexdigest()
 
     @property
+    def only_asks(self) -> bool:
+        return bool(self.questions) and self.digest == Plan(questions=self.questions).digest
+
+    @property
     def runbook(self) -> list[Step]:
-        return [step for step in self.steps if step.run and step.run.strip()]
+        """Return the steps with commands. One that a person does may have only a check."""
+        steps = []
+        for step in self.steps:
+            if "run" in step.commands:
+                steps.append(step.replace(check=step.commands.get("check")))
+            elif "check" in step.commands:
+                steps.append(step.replace(run="true", rollback=step.rollback or "true"))
+        return steps
 
 
 def parse_plan(data: bytes, source: str) -> Plan:
@@ -162,16 +206,37 @@ def _deliverable_for(task: str) -> str:
     return f"docs/research/{slug}.md"
 
 
+def for_new_research(saved: Plan, repo: Repo, run: Run) -> Plan:
+    """Return a saved plan with this run's question and files, and a deliverable of its own."""
+    ours = draft(repo, run)
+    folder = posixpath.dirname(saved.deliverable or ours.deliverable or "")
+    stem = posixpath.join(folder, PurePosixPath(ours.deliverable or "").stem)
+    suffix = PurePosixPath(saved.deliverable or "").suffix or ".md"
+    names = (f"{stem}{f'-{number}' if number > 1 else ''}{suffix}" for number in count(1))
+    path = next(n for n in names if n != saved.deliverable and not os.path.lexists(repo.root / n))
+    renewed = dict(zip(_reading(saved.files), _reading(ours.files), strict=False))
+
+    def renew(text: str) -> str:
+        return renewed.get(text, text).replace(saved.deliverable or path, path)
+
+    plan = Plan.parse(map_strings(saved.to_json(), renew), INVALID, "The workflow")
+    return plan.replace(
+        research_questions=ours.research_questions, deliverable=path, files=ours.files
+    )
+
+
 def to_toml(plan: Plan) -> bytes:
     import tomlkit
 
     document = tomlkit.document().add("version", tomlkit.item(plan.version))
     values = map_strings(plan.model_dump(exclude_none=True), _storable)
-    has_commands = any(step.run is not None or step.rollback for step in plan.steps)
+    has_commands = any(step.run is not None or step.commands for step in plan.steps)
     if not has_commands:
         values["steps"] = [step["text"] for step in values["steps"]]
     if not plan.deliverable and not plan.research_questions:
         del values["research_questions"]
+    if has_commands:
+        values.setdefault("parameters", [])
     for key, comment in _COMMENTS.items():
         if key in values:
             note = _RUNBOOK_COMMENT if key == "steps" and has_commands else comment
@@ -194,7 +259,7 @@ def with_additions(
     written = parse_plan(data, "The plan")
     document = tomlkit.parse(decode(data, INVALID, "The plan"))
     for key, items in additions.items():
-        spelled = next((name for name in document if fold(name) == key), key)
+        spelled = _spelled(document, key)
         for item in map(_storable, items):
             if item not in document.setdefault(spelled, tomlkit.array()):
                 document[spelled].append(item)
@@ -204,10 +269,46 @@ def with_additions(
     if written.files == old_draft.files != new_draft.files:
         renewed["files"] = new_draft.files
     for key in renewed.keys() & document.keys():
-        array = tomlkit.array()
-        array.extend(map(_storable, renewed[key]))
-        document[key] = array.multiline(bool(array))
+        document[key] = _array(renewed[key])
     return tomlkit.dumps(document).encode(errors="replace")
+
+
+def write_plan(repo: Repo, run: Run, data: bytes) -> None:
+    parse_plan(limits.CONFIG.check(data, "The plan"), "The new plan")
+    repo.state.write(run.plan_path, data)
+
+
+def add_questions(repo: Repo, run: Run, questions: Sequence[str]) -> None:
+    """Add open questions to the run's plan."""
+    drafted = draft(repo, run)
+    data = repo.state.read(run.plan_path, limits.CONFIG) or to_toml(drafted)
+    write_plan(repo, run, with_additions(data, {"questions": questions}, drafted, drafted))
+
+
+def answer_questions(repo: Repo, run: Run, answers: Sequence[str]) -> None:
+    """Move the plan's first open questions to its answers, one for each."""
+    import tomlkit
+
+    data = repo.state.read(run.plan_path, limits.CONFIG) or b""
+    document = tomlkit.parse(decode(data, INVALID, "The plan"))
+    questions = document[_spelled(document, "questions")].unwrap()
+    settled = document.setdefault(_spelled(document, "answers"), tomlkit.aot())
+    for question, text in zip(questions, answers, strict=False):
+        settled.append({"question": question, "answer": _storable(text)})
+    document[_spelled(document, "questions")] = _array(questions[len(answers) :])
+    write_plan(repo, run, tomlkit.dumps(document).encode(errors="replace"))
+
+
+def _spelled(document: Iterable[str], key: str) -> str:
+    return next((name for name in document if fold(name) == key), key)
+
+
+def _array(texts: Sequence[str]) -> "Array":
+    import tomlkit
+
+    array = tomlkit.array()
+    array.extend(map(_storable, texts))
+    return array.multiline(bool(array))
 
 
 def _storable(text: str) -> str:

@@ -240,6 +240,7 @@ def resumed_run(repo: Repo, work: RecordedWork | None) -> Run | None:
 def _rebuilt(repo: Repo, record: RunRecord, base: Base) -> Run:
     plan = recorded_plan(record)
     steps = plan.runbook if plan else []
+    finished = [FinishedStep(run=s.run or "", duration_ms=0, check=s.check) for s in steps]
     scopes = []
     if record.scope:
         scopes = [record.scope.planned, *(each.allow for each in record.scope.widenings)]
@@ -254,7 +255,8 @@ def _rebuilt(repo: Repo, record: RunRecord, base: Base) -> Run:
         protected=repo.config.protected,
         files=plan.files if plan else [],
         proofs=_runnable_proofs(record),
-        runbook=Runbook(finished=[FinishedStep(run=s.run or "", duration_ms=0) for s in steps]),
+        workflow=record.workflow,
+        runbook=Runbook(finished=finished),
         waivers=record.waivers,
         failed_attempts=record.failed_attempts,
         scopes=scopes,

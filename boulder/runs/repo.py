@@ -19,6 +19,7 @@ from boulder.runs.run import Run, Runs
 if TYPE_CHECKING:
     from boulder.checks.detection import Detection
     from boulder.config.user import UserConfig
+    from boulder.redaction.redactor import Cleaner
 
 START = 'boulder intake "what to do"'
 
@@ -84,6 +85,13 @@ class Repo(Workspace):
     def protected(self, run: Run | None = None) -> Protected:
         """Return what no packet may name. A run keeps what was protected when it started."""
         return Protected(dict.fromkeys([*self.config.protected, *(run.protected if run else [])]))
+
+    def cleaner(self, run: Run | None, *, scan: bool, keep_paths: bool = False) -> "Cleaner":
+        """Return what redacts text for a commit. It hides the values of the run's parameters."""
+        from boulder.redaction.redactor import Cleaner
+
+        hidden = run.private_values if run else []
+        return Cleaner(self.root, scan=scan, keep_paths=keep_paths, hidden=hidden)
 
     def base_now(self, run: Run) -> str | None:
         """Return the commit that the run's own work stands on."""

@@ -11,12 +11,13 @@ from pydantic import Field, model_validator
 
 from boulder.checks.outcomes import Failure
 from boulder.errors import BoulderError, wrong_usage
-from boulder.evidence.statements import Round, RunRecord, Waiver
+from boulder.evidence.statements import Result, Round, RunRecord, Waiver
 from boulder.profiles.models import Profile
 from boulder.repo import limits
 from boulder.repo.documents import read_json
 from boulder.repo.tree import Tree
 from boulder.repo.workspace import RUNS, State
+from boulder.runs.conversation import Conversation
 from boulder.runs.history import History, HistoryCache
 from boulder.runs.position import Position, is_deleted, migrated_position, present_position
 from boulder.schema import Model, Name, is_name
@@ -64,6 +65,7 @@ class FinishedStep(Model):
 
     run: str
     duration_ms: int
+    check: str | None = None
 
 
 class Runbook(Model):
@@ -75,6 +77,7 @@ class Runbook(Model):
     unfinished: str | None = None  # the command of the step that failed; empty if it is unknown
     started: str | None = None  # the name of a command that has begun and not passed
     rolling_back: bool = False
+    values: dict[str, str] = {}  # the parameters that those steps ran with
 
     @model_validator(mode="before")
     @classmethod
@@ -127,6 +130,10 @@ class Run(Model):
     allow: list[str] = []
     proofs: list[Proof] = []
     critique: Critique | None = None
+    conversation: Conversation = Conversation()
+    workflow: str | None = None  # the name of the one that its plan came from
+    values: dict[str, str] = {}  # of the plan's parameters
+    old_values: list[str] = []
     runbook: Runbook = Runbook()
     failures: list[Failure] = []
     last_failures: list[Failure] = []
@@ -178,16 +185,36 @@ class Run(Model):
         """Tell whether the work has begun. A proof's test is written before it."""
         return not set(changed) <= {path for proof in self.proofs for path in proof.files}
 
-    def after_verify(self, failed: bool, found: list[Failure], waivers: list[Waiver]) -> "Run":
+    @property
+    def has_new_values(self) -> bool:
+        """Tell whether the runbook ran with other values, and so has to start over."""
+        return any(self.values.get(name) != value for name, value in self.runbook.values.items())
+
+    @property
+    def finished_steps(self) -> list[FinishedStep]:
+        return [] if self.has_new_values else self.runbook.applied
+
+    @property
+    def private_values(self) -> list[str]:
+        """Return each value that a parameter has had. One as short as `1` is in any text."""
+        values = [value for value in [*self.values.values(), *self.old_values] if len(value) > 2]
+        return [*values, *map(str.capitalize, values)]
+
+    def with_values(self, values: dict[str, str]) -> "Run":
+        old = [value for name, value in self.values.items() if values.get(name, value) != value]
+        return self.replace(values=self.values | values, old_values=[*self.old_values, *old])
+
+    def after_verify(self, result: Result, found: list[Failure]) -> "Run":
         """Return the run with a verification's failures and waivers added."""
         failures = {failure.signature: failure for failure in [*self.failures, *found]}
         return self.replace(
             stage="verify" if self.is_open else self.stage,
             awaited=None,
-            failed_attempts=self.failed_attempts + failed,
+            failed_attempts=self.failed_attempts + (result.result == "FAILED"),
             failures=list(failures.values()),
             last_failures=found,
-            waivers=[*self.waivers, *(waiver for waiver in waivers if waiver not in self.waivers)],
+            waivers=[*self.waivers, *(each for each in result.waivers if each not in self.waivers)],
+            conversation=self.conversation.after_verify(result),
         )
 
     def with_scope(self, allow: list[str]) -> "Run":
@@ -275,6 +302,9 @@ class Runs:
 
     def set(self, run: Run, **fields: object) -> Run:
         return self.update(run, lambda present: present.replace(**fields))
+
+    def converse(self, run: Run, change: Callable[[Conversation], Conversation]) -> Run:
+        return self.update(run, lambda now: now.replace(conversation=change(now.conversation)))
 
     def close(self, run: Run) -> None:
         """Store a closed run. Its base's listing, which can be megabytes, is removed."""

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from boulder.checks.outcomes import Outcome
 from boulder.evidence.statements import LineCounts
+from boulder.runs.rewrites import Suspect
 from boulder.scrutiny.change import Change
 from boulder.scrutiny.findings import Finding, MutantCounts
 from boulder.scrutiny.suite import Setting, Suite
@@ -44,6 +45,7 @@ class Examination:
     running_tests: Sequence[Outcome]
     usage: Usage
     most_mutants: int
+    replaced_unseen: Sequence[Suspect] = ()
     summary: Summary = field(default_factory=Summary)
     _once: Once = field(default_factory=Once)
 

@@ -75,6 +75,7 @@ def scrutinize(
     if base_tree == tree.id and has_same_checks:
         return Scrutinized(scrutiny, is_unchanged=True)
 
+    from boulder.runs.rewrites import suspects
     from boulder.scrutiny.change import read_change
     from boulder.scrutiny.examination import Examination
     from boulder.scrutiny.suite import Setting
@@ -96,7 +97,8 @@ def scrutinize(
             network_of=partial(terms.policy.network_of, granted=terms.network),
             started_python=bool(usage.processes),
         )
-        exam = Examination(setting, compared, testing, usage, terms.policy.most_mutants)
+        unseen = suspects(repo, terms.run, terms.base)
+        exam = Examination(setting, compared, testing, usage, terms.policy.most_mutants, unseen)
         findings = exam.findings(rules())
     scrutiny = scrutiny.replace(isolation=trials.way.name if trials.way else None)
 

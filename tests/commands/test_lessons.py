@@ -57,6 +57,19 @@ def test_a_saved_workflow_starts_a_later_plan(project):
     assert (plan["steps"][0]["text"], plan["allow"]) == ("Edit the version", ["calc.py"])
 
 
+def test_lessons_come_up_by_task_and_by_workflow(project):
+    project.write(".boulder/workflows/keys.toml", 'steps = ["Rotate"]')
+    project.commit()
+    project.boulder("plan", "--task", "Rotate the signing keys", "--workflow", "keys").ok()
+    project.write(project.plan_file(), 'steps = ["Rotate, with care"]')
+    project.boulder("verify").ok()
+    project.boulder("record", "--lesson", "Warn support first").ok()
+    for task, count in [("Rotating signing keys again", 1), ("Fix the keys of a dict", 0)]:
+        assert len(project.json("intake", task, "--abandon")["lessons"]) == count
+    assert "Warn support first" in project.boulder("plan", "--workflow", "keys").ok().out
+    assert [each["workflow"] for each in project.json("lessons", "signing")] == ["keys"]
+
+
 def test_a_lesson_is_about_the_files_that_it_names_whole(project):
     lessons = ["data.py rounds", "See lib/a.py and a.pyi", "`a.py`는 느리다", "Mind ./a.py."]
     project.boulder("verify").ok()

@@ -1,6 +1,7 @@
 """Research and ops runs, from intake to record."""
 
 import json
+import re
 
 import pytest
 
@@ -57,11 +58,116 @@ def test_an_earlier_runs_deliverable_answers_no_new_question(project, is_committ
     if is_committed:
         project.commit()
     project.boulder("intake", "Is calc fast?", "--profile", "research-default").ok()
-    project.boulder("plan", "--workflow", "ask").ok()
+    plan = project.json("plan", "--workflow", "ask")["plan"]
+    assert plan["research_questions"] == ["Is calc fast?"]
+    assert plan["steps"][-1]["text"] == "Write the answers in docs/research/is-calc-fast.md"
+    assert "does not exist" in project.json("verify", code=1)["checks"][1]["reason"]
+    edit_plan(project, plan["deliverable"], deliverable)
     project.boulder("record").refused("evidence.missing", "deliverable")
     assert "has not changed in this run" in project.json("verify", code=1)["checks"][1]["reason"]
     project.append(deliverable, " Yes: calc.py:1.")
     project.boulder("verify", "--record").ok()
+
+
+def test_each_of_several_questions_needs_a_heading_and_a_citation(project):
+    project.boulder("intake", "Study calc", "--profile", "research-default").ok()
+    plan = 'deliverable = "a.md"\nresearch_questions = ["How does calc add?"{}]\n'
+    project.write(project.plan_file(), plan.format(""))
+    project.write("a.md", "With +: calc.py:2.")
+    project.boulder("verify").ok()
+    project.write(project.plan_file(), plan.format(', "Is calc fast on big lists?"'))
+    project.boulder("record").refused("evidence.missing")
+    first = "# Calc\nSee calc.py:1\n## 1. How does Calc add\n### Code\ncalc.py:2\n"
+    for rest, reason in [
+        ("", 'no heading for "Is calc fast'),
+        ("## Weather\ncalc.py:1", "no heading"),
+        ("```\n# Is calc fast on big lists?\n```\ncalc.py:1", "no heading"),
+        ("## Big lists\nYes.\n## Sources\ncalc.py:1", "no source under"),
+        ("## Big lists\nhttps://example.com/a", None),
+        ("\nIs calc fast on big lists?\r\n---\r\ncalc.py:1", None),
+    ]:
+        project.write("a.md", first + rest)
+        said = project.json("verify", code=int(bool(reason)))["checks"][1]["reason"]
+        assert reason in said if reason else said is None
+
+
+@pytest.fixture
+def tenant(project, log):
+    """A runbook with a parameter, whose second step's check fails until `ready` exists."""
+    project.boulder("intake", "Move Acme's data", "--profile", "ops-default").ok()
+    step = """[[steps]]\ntext = "Do {n}"\nrun = 'echo "do{n} $TENANT" >> "$LOG"'\n"""
+    step += """rollback = 'echo "undo{n} $TENANT" >> "$LOG"'\n"""
+    steps = f"{step.format(n=1)}{step.format(n=2)}check = 'test -e ../ready'\n"
+    project.write(project.plan_file(), f'parameters = ["TENANT", "LOG"]\n{steps}')
+    project.boulder("plan", "--set", f"LOG={log}").ok()
+    return project
+
+
+def test_a_value_is_needed_stays_text_and_is_shown_when_it_changes(tenant, log, monkeypatch):
+    monkeypatch.setenv("TENANT", "inherited")
+    tenant.boulder("execute").refused("plan.blocked", "--set TENANT=VALUE")
+    for typed in ("TENANT", "TENANT=", "TENNANT=hunter2"):
+        assert "hunter2" not in tenant.boulder("plan", "--set", typed).refused("usage.invalid").err
+    tenant.boulder("plan", "--set", "TENANT=acme").ok()
+    tenant.boulder("execute").ok(3)
+    value = "a=b; touch $(echo ran) `c` 'd\""
+    tenant.boulder("plan", "--set", f"TENANT={value}").ok()
+    assert tenant.json("execute", "--yes", code=3)["parameters"]["TENANT"] == value
+    assert log.read_text() == ""
+    tenant.boulder("execute", "--yes").ok(1)
+    assert log.read_text() == f"do1 {value}\ndo2 {value}\n"
+
+
+def test_a_step_whose_check_fails_has_failed_and_is_not_repeated_needlessly(tenant, log):
+    tenant.boulder("plan", "--set", "TENANT=acme").ok()
+    assert "check: test -e ../ready" in tenant.boulder("execute").ok(3).out
+    assert tenant.json("execute", "--yes", code=1)["ran"][-1]["name"] == "check-2"
+    tenant.boulder("verify").ok(1)
+    assert [u["step"] for u in tenant.json("execute", "--rollback", code=3)["rollbacks"]] == [2, 1]
+    (log.parent / "ready").touch()
+    tenant.boulder("execute", "--yes").ok()
+    assert log.read_text() == "do1 acme\ndo2 acme\n"
+    tenant.boulder("verify").ok()
+    edit_plan(tenant, "../ready", "../other")
+    tenant.boulder("record").refused("evidence.missing", "step-2")
+
+
+def test_steps_start_over_with_a_new_value_and_roll_back_with_the_old(tenant, log):
+    (log.parent / "ready").touch()
+    tenant.boulder("plan", "--set", "TENANT=acme").ok()
+    tenant.boulder("execute").ok(3)
+    tenant.boulder("execute", "--yes").ok()
+    tenant.boulder("plan", "--set", "TENANT=globex").ok()
+    tenant.boulder("verify").ok(1)
+    assert "start over" in tenant.boulder("execute", "--yes").ok(3).out
+    log.write_text("")
+    assert tenant.json("execute", "--rollback", "--yes")["next"] == "boulder execute"
+    tenant.boulder("execute").ok(3)
+    tenant.boulder("execute", "--yes").ok()
+    assert log.read_text() == "undo2 acme\nundo1 acme\ndo1 globex\ndo2 globex\n"
+
+
+def test_no_value_leaves_and_the_page_and_the_lessons_follow_the_steps(tenant, log):
+    (log.parent / "ready").touch()
+    edit_plan(tenant, "Do 1", "Back acme up")
+    tenant.write("acme.done", "")
+    for value in ("acme", "globex"):
+        tenant.boulder("plan", "--set", f"TENANT={value}").ok()
+    tenant.boulder("execute").ok(3)
+    tenant.boulder("execute", "--yes").ok()
+    packet = tenant.boulder("handoff", "packet", "--json", "--note", "For globex").ok().out
+    tenant.boulder("verify").ok()
+    done = tenant.json("record", "--lesson", "globex is slow")
+    saved = tenant.json("workflow", "save", "move")
+    for text in (packet, json.dumps(tenant.statement(done["path"])), tenant.read(saved["path"])):
+        assert not re.search("(?i)acme|globex", text)
+    page = done["pullRequest"]
+    assert 'Do 2: `echo "do2 $TENANT" >> "$LOG"` (checked by `test -e ../ready`)' in page
+    assert "--profile ops-default" in saved["next"]
+    assert tenant.json("intake", "Something else", "--profile", "ops-default")["lessons"] == []
+    again = tenant.json("plan", "--workflow", "move")
+    assert [lesson["kind"] for lesson in again["lessons"]] == ["lesson"]
+    assert again["next"] == "boulder plan --set TENANT=VALUE --set LOG=VALUE"
 
 
 def test_a_runbook_is_shown_stops_at_a_failure_and_resumes(ops, log):

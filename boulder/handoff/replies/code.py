@@ -43,6 +43,11 @@ class Item:
     def path(self) -> str:
         return f"{self.owner}.{self.name}".lstrip(".")
 
+    @property
+    def declaration(self) -> Node:
+        """Return its node without Python's decorators."""
+        return nodes.field(self.node, "definition") or self.node
+
 
 class Code:
     """Parsed source, with its outermost items and with every item at any depth."""
@@ -187,7 +192,7 @@ def _python_block(draft: Draft, path: str, block: Code) -> Code:
                 owners[at], lines[at] = dotted[2], dotted[1] + line[dotted.end() :]
         block = Code(draft, path, "".join(lines))
     for item in block.items:
-        item.owner = owners[(nodes.field(item.node, "definition") or item.node).start_point[0]]
+        item.owner = owners[item.declaration.start_point[0]]
         item.is_member = bool(block.indent(item.start))
     return block
 
@@ -325,8 +330,7 @@ def is_left_out(file: Code, old: Item, block: Code, new: Item) -> bool:
 
 def _has_ellipsis(item: Item) -> bool:
     """Return whether `...` is a statement of the item itself, outside its methods."""
-    node = nodes.field(item.node, "definition") or item.node
-    statements = nodes.find(node, {"expression_statement"}, {"function_definition"})
+    statements = nodes.find(item.declaration, {"expression_statement"}, {"function_definition"})
     return any(statement.text == b"..." for statement in statements)
 
 

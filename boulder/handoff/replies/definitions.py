@@ -19,6 +19,7 @@ from boulder.handoff.replies.code import (
 )
 from boulder.handoff.replies.draft import BOM, Draft, Form, refusal
 from boulder.handoff.replies.imports import Splice, import_splices, orphaned_imports
+from boulder.handoff.replies.keeping import with_kept_parts
 from boulder.languages import nodes
 from boulder.languages import source as syntax
 
@@ -44,12 +45,15 @@ def apply_definitions(draft: Draft, path: str, text: str, name: str) -> None:
     merged = text
     if present or name:
         merged = _spliced(path, file, merge.splices(), form.ending)
+    if merge.replaced:
+        merged = with_kept_parts(file, Code(draft, path, merged), merge.replaced, form.ending)
     if file.source.language == "go":
         result = Code(draft, path, merged)
         merged = _spliced(path, result, orphaned_imports(file, result), form.ending)
     refuse_if_broken(draft, path, present or "\n", merged, "the file with these definitions")
     data = form.encoded(form.text.removesuffix(present) + merged)
-    draft.write(path, data, unquoted=merge.drops_methods, unseen=merge.replaces)
+    names = [item.path for item in merge.replaced]
+    draft.write(path, data, unquoted=merge.drops_methods, replaced=names)
 
 
 def _spliced(path: str, file: Code, splices: list[Splice], ending: str) -> str:
@@ -76,7 +80,8 @@ class _Merge:
     def __init__(self, path: str, file: Code, block: Code, label: str) -> None:
         self.path, self.file, self.block, self.label = path, file, block, label
         self.language = file.source.language
-        self.drops_methods = self.replaces = False
+        self.drops_methods = False
+        self.replaced: list[Item] = []
         self.made: list[Splice] = []
         self.first_use: dict[str, int] = {}  # the line above which a new name is needed
         self.named: dict[str, list[Item]] = defaultdict(list)
@@ -201,7 +206,7 @@ class _Merge:
     def _replace(self, olds: list[Item], group: list[Item]) -> None:
         old, new = olds[0], group[0]
         self._check_losses(old, new)
-        self.replaces = True
+        self.replaced.append(old)
         start, top = old.start, self.block.top(new)
         if self.file.is_python or top == new.start:
             top = new.start
@@ -236,7 +241,7 @@ class _Merge:
             found = ([each for each in found if each.role == "impl"] or found)[:1]
         if len(found) != 1:
             raise self._refusal(new.path, "the file has no such class, or several.")
-        inside = nodes.field(nodes.field(found[0].node, "definition") or found[0].node, "body")
+        inside = nodes.field(found[0].declaration, "body")
         rows = [each.start for each in found[0].members]
         rows += [node.start_point[0] for node in nodes.parts(inside)]
         own = self.file.indent(found[0].start)

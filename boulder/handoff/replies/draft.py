@@ -1,12 +1,13 @@
 """The files as a reply has changed them so far, in memory, and the form that each is saved in."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from boulder.errors import BoulderError
+from boulder.runs.conversation import WHOLE_FILE
 
 PATCH_FAILED = "execute.patch_failed"
 # About one unit for a byte copied. It bounds a reply that has one file searched over and over.
@@ -31,7 +32,7 @@ class Edit:
     executable: bool | None = None  # None keeps the mode
     replaces_whole: bool = False  # drops content that the author did not quote
     renamed_from: str | None = None  # the file whose mode to keep
-    replaces_unseen: bool = False  # replaces a definition, whose body no packet shows
+    replaced: tuple[str, ...] = ()  # the definitions that it replaces unquoted, or WHOLE_FILE
 
 
 class Draft:
@@ -64,18 +65,20 @@ class Draft:
         *,
         executable: bool | None = None,
         unquoted: bool = False,
-        unseen: bool = False,
+        replaced: Sequence[str] = (),
         renamed_from: str | None = None,
     ) -> None:
         file = self.file(path)
         self.spend(path, 2_000 + len(file.after or b""))
         lost = unquoted and bool(file.before and file.after)
+        if lost and not replaced:
+            replaced = [WHOLE_FILE]
         self._files[path] = replace(
             file,
             after=data,
             executable=file.executable if executable is None else executable,
             replaces_whole=file.replaces_whole or lost,
-            replaces_unseen=file.replaces_unseen or unseen,
+            replaced=(*file.replaced, *replaced),
             renamed_from=renamed_from or file.renamed_from,
         )
 

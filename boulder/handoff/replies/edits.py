@@ -39,14 +39,21 @@ from boulder.repo.documents import decode
 from boulder.repo.limits import REPLY
 
 _log = logging.getLogger(__name__)
-_NO_CHANGE = (
-    'The reply holds no change. Boulder reads unified diffs, whole files after "File: PATH", '
-    'and whole definitions after "Definitions: PATH".'
-)
 _PYTHON = ("py", "pyi")
 _THOUGHTS = ("think", "thinking", "thought", "reasoning")
 _LABEL_LINE = re.compile(r"(?im)^[#*=> -]{0,12}+(?:\w++ ){0,2}?(?:file|definition|파일|정의).*")
 _DELETE_LINE = re.compile(r"(?im)^[#*>\d. -]{0,12}+(?:delete|remove|파일 삭제).*")
+
+
+class NoChangeError(BoulderError):
+    """A reply that is whole and understood, and holds no edit. It may be a question."""
+
+    def __init__(self) -> None:
+        message = (
+            "The reply holds no change and no question. Boulder reads unified diffs, whole files "
+            'after "File: PATH", and whole definitions after "Definitions: PATH".'
+        )
+        super().__init__(PATCH_FAILED, message)
 
 
 def edits_in(reply: bytes, read: Callable[[str], bytes | None]) -> list[Edit]:
@@ -61,7 +68,7 @@ def edits_in(reply: bytes, read: Callable[[str], bytes | None]) -> list[Edit]:
     is_unfenced = len(blocks) == 1 and _apply_unfenced(draft, answer)
     edits = draft.edits()
     if not edits:
-        raise BoulderError(PATCH_FAILED, _NO_CHANGE)
+        raise NoChangeError
     if not is_unfenced:
         _refuse_unmet(draft, "\n".join(block.prose for block in blocks))
     return edits

@@ -44,13 +44,16 @@ hold the answers and cite their sources. "questions" are open questions for the 
 
 _OPS_PLAN = f"""\
 Reply with one JSON object in a fenced block, shaped like this example. {_UNSEEN}Give each step \
-one shell command to "run" from the repository root, and one to "rollback" its effect. A person \
-reads the commands before they run. {_QUESTIONS.strip()}
+one shell command to "run" from the repository root, one to "check" that it worked, and one to \
+"rollback" its effect. A person reads the commands before they run. "parameters" names the \
+environment variables that the person will set, such as a tenant's name. {_QUESTIONS.strip()}
 
 ```json
 {{"steps": [{{"text": "Turn on maintenance mode",
             "run": "touch maintenance.flag",
+            "check": "test -e maintenance.flag",
             "rollback": "rm maintenance.flag"}}],
+ "parameters": [],
  "criteria": ["The maintenance page is served"],
  "questions": []}}
 ```
@@ -60,7 +63,12 @@ _EXECUTE = f"""\
 {_UNSEEN}Do not write a diff: its context would be a guess. Reply with labelled, fenced blocks \
 as in these examples, with paths from the repository root. Write every body in full, with no \
 placeholder for code that stays. An edit in any other form, or by a shell command, has the \
-whole reply refused.
+whole reply refused. If you would have to guess, give no edit, and reply only with lines that \
+start with "Question:". "earlierRounds" and "lastFailures" tell how your earlier replies fared. \
+Their edits are in the files, unless the round is undone.
+
+A definition that you replace keeps the docstring, types and decorators that you leave out. But \
+its old body is lost, so a person must then approve the change. Add a definition where you can.
 
 To change an existing Python, JavaScript, TypeScript, Go, Rust or Java file, give whole functions, \
 types or classes with their decorators, attributes and export or pub, and the imports and \

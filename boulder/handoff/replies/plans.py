@@ -7,7 +7,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from boulder.errors import BoulderError
-from boulder.handoff.replies.blocks import Block, answer_in, blocks_in, looks_like_file
+from boulder.handoff.replies.blocks import (
+    NO_LAST_NEWLINE,
+    Block,
+    answer_in,
+    blocks_in,
+    looks_like_file,
+)
 from boulder.repo.documents import decode, load_json, load_toml
 from boulder.repo.limits import REPLY
 
@@ -33,6 +39,7 @@ _WORDS = {
     "notes": "notes criticnotes reviewnotes critique findings concerns 비평 검토의견 리뷰의견 "
     "지적사항",
     "deliverable": "deliverable deliverablefile outputfile 산출물 결과물",
+    "parameters": "parameters 매개변수",
 }
 _PARTS = {word: part for part, words in _WORDS.items() for word in words.split()}
 _ASKS = re.compile(
@@ -61,6 +68,7 @@ _TITLES = ("text", "title", "name", "step", "action", "task", "summary", "questi
 _DETAILS = ("description", "details", "detail", "message", "note")
 _COMMANDS = ("run", "command", "cmd")
 _ROLLBACKS = ("rollback", "undo", "rollbackcommand")
+_CHECKS = ("check", "checkcommand")
 _PATHS = ("path", "file", "glob", "pattern")
 _ITEM_KEYS = {"files": _PATHS, "allow": _PATHS, "deliverable": _PATHS, "proofs": _COMMANDS}
 
@@ -78,7 +86,11 @@ _MARKER = re.compile(
     r"(?:\[[ x]\] )?",
     re.IGNORECASE,
 )
-_COMMAND = re.compile(r"(?i)\**(?:(run|command|실행|명령어?)|rollback|undo|롤백|되돌리기)\**:\**")
+_COMMAND = re.compile(
+    r"(?i)\**(?:(?P<run>run|command|실행|명령어?)|(?P<rollback>rollback|undo|롤백|되돌리기)"
+    r"|(?P<check>check|확인))\**:\**"
+)
+_VARIABLE = re.compile(r"[`*${]*+([A-Za-z_]\w*+)", re.ASCII)
 _NO_LEVEL = 7  # of a heading that has no #
 _REMARKS = ("notes", "concerns", "findings")
 
@@ -88,6 +100,7 @@ class ProposedStep:
     text: str
     run: str | None = None
     rollback: str | None = None
+    check: str | None = None
 
 
 @dataclass(frozen=True)
@@ -103,6 +116,7 @@ class ProposedPlan:
     research_questions: list[str] = field(default_factory=list)
     notes: list[str] | None = None  # None: no critique. Empty: a critique that found nothing.
     deliverable: str | None = None
+    parameters: list[str] = field(default_factory=list)
 
 
 def plan_in(reply: bytes, source: str) -> ProposedPlan:
@@ -121,7 +135,16 @@ def plan_in(reply: bytes, source: str) -> ProposedPlan:
             f"{source} holds no plan. Give JSON or TOML with steps, criteria or questions, "
             "or Markdown with those headings or a numbered list.",
         )
-    return plan
+    # In a plan with no command, "parameters" are more likely a function's.
+    return plan if any(step.run for step in plan.steps) else replace(plan, parameters=[])
+
+
+def questions_in(reply: bytes) -> list[str]:
+    """Return the questions that a reply asks, in any form that a plan may ask them."""
+    try:
+        return plan_in(reply, "The reply").questions
+    except BoulderError:
+        return []
 
 
 def _syntax(text: str) -> str | None:
@@ -217,6 +240,7 @@ def _plan_in_table(document: Any, source: str) -> ProposedPlan:
         research_questions=parts["research_questions"],
         notes=parts.get("notes"),
         deliverable=next(iter(parts["deliverable"]), None),
+        parameters=_variables(parts["parameters"]),
     )
 
 
@@ -245,6 +269,8 @@ class _TableReader:
                 continue  # a summary
             elif key == "notes" and isinstance(inner, str) and "steps" in table:
                 continue  # a planner's remark, not a critique
+            elif part == "parameters":
+                self.parts[part] += _names_in(inner)
             elif part and inner is not None:
                 self._part(part, inner)
             else:
@@ -297,7 +323,8 @@ class _TableReader:
         self._buried_questions(item)
         if isinstance(table.get("files"), list):
             self._part("files", table["files"])
-        yield ProposedStep(wording, run, self._first(table, _ROLLBACKS, field))
+        check = self._first(table, _CHECKS, field) if run else None
+        yield ProposedStep(wording, run, self._first(table, _ROLLBACKS, field), check)
 
     def _buried_questions(self, value: Any) -> None:
         """Gather questions from wherever they are, since they block execution."""
@@ -326,6 +353,20 @@ class _TableReader:
         if "\0" in value or value.encode(errors="ignore").decode() != value:
             raise self.invalid(field, "holds a NUL or half of a surrogate pair")
         return value.strip()
+
+
+def _names_in(parameters: Any) -> list[str]:
+    """Return the names in a list or a table of parameters. Their values are a person's to give."""
+    if not isinstance(parameters, list | dict):
+        return []
+    names = (each.get("name") if isinstance(each, dict) else each for each in parameters)
+    return [name for name in names if isinstance(name, str)]
+
+
+def _variables(texts: list[str]) -> list[str]:
+    """Return the name that each text starts with, or all in a list such as "A, B"."""
+    pieces = [piece for text in texts for piece in re.split(r", *(?=[`$]*[A-Z_\d]{2,}\b)", text)]
+    return list(dict.fromkeys(found[1] for found in map(_VARIABLE.match, pieces) if found))
 
 
 @dataclass
@@ -363,7 +404,7 @@ def _plan_in_prose(text: str, source: str) -> ProposedPlan:
     for part in ("steps", "files", "allow", "criteria", "proofs", "deliverable"):
         strays += [item for item in parts[part] if not item.listed]
     asked = [item.text for item in strays if _asks(item.text) and not _is_courtesy(item.text)]
-    return ProposedPlan(
+    plan = ProposedPlan(
         steps=[_step(item) for item in steps if not _says_nothing(item.text)],
         files=_paths(parts["files"]),
         allow=_paths(parts["allow"]),
@@ -373,7 +414,13 @@ def _plan_in_prose(text: str, source: str) -> ProposedPlan:
         research_questions=_texts(_listed(parts["research_questions"])),
         notes=None if notes is None else _texts(_listed(notes)),
         deliverable=next(iter(_paths(parts["deliverable"])), None),
+        parameters=_variables(_texts(_listed(parts["parameters"]))),
     )
+    # Half of `rm -r /srv/cache` is a command too. A newline or a backtick shows that it is whole.
+    commands = [line for step in plan.steps for line in (step.run, step.rollback, step.check)]
+    if any(lines[-1].rstrip().endswith(each) for each in [*commands, *plan.proofs] if each):
+        raise BoulderError(_INVALID, f"{source}, last line: {NO_LAST_NEWLINE}")
+    return plan
 
 
 def _is_courtesy(text: str) -> bool:
@@ -397,8 +444,8 @@ def _questions(items: list[_Entry]) -> list[str]:
 
 
 def _step(item: _Entry) -> ProposedStep:
-    run, rollback = ("\n".join(item.commands.get(kind, [])) for kind in ("run", "rollback"))
-    return ProposedStep(item.text, run.strip() or None, rollback.strip() or None)
+    commands = {kind: "\n".join(lines).strip() or None for kind, lines in item.commands.items()}
+    return ProposedStep(item.text, **commands)
 
 
 def _paths(items: list[_Entry]) -> list[str]:
@@ -471,8 +518,9 @@ class _Sections:
         self._command = ""
         if not match or not self._item or self._part not in ("", "steps"):
             return False
-        kind, rest = "run" if match[1] else "rollback", text[match.end() :].strip()
-        if kind in self._item.commands:
+        kind, rest = match.lastgroup or "", text[match.end() :].strip()
+        # Under a step with no command, "Check:" starts a remark.
+        if kind in self._item.commands or (kind == "check" and not self._item.commands):
             return False
         self._item.commands[kind] = [] if _says_nothing(rest) else [_command_in(rest)]
         self._command = "" if rest else kind
@@ -557,8 +605,16 @@ class _Sections:
             if (marker or item.indent < 0) and item.lines[-1][-1:] not in ".:;,?":
                 item.lines[-1] += ";" if marker else "."
             item.lines.append(text)
+        elif item and not marker and self._is_wrapped(item, text):
+            item.lines.append(text)
         else:
             self._add(_Entry([text], indent, bool(marker), bool(marker and marker["number"])))
+
+    def _is_wrapped(self, item: _Entry, text: str) -> bool:
+        """Return whether a line goes on with the sentence above it, which may be a question."""
+        is_unfinished = not self._after_blank and item.lines[-1][-1:] not in ".:?!？"
+        is_prose = self._part == "questions" or not (self._part or item.listed)
+        return is_prose and is_unfinished and text[:1].islower()
 
 
 def _squeezed(name: str) -> str:

@@ -48,7 +48,7 @@ def edit(label, code, file=FILE):
         (
             "File: m.py",
             "async def add(a, b):\n    return a + b",
-            {"@cache\ndef": "async def", "a - b": "a + b"},
+            {"@cache\ndef": "@cache\nasync def", "a - b": "a + b"},
         ),
         (
             "### m.py",

@@ -82,14 +82,14 @@ def test_replacing_a_file_is_flagged_and_keeps_its_bom_and_endings():
     before = b"\xef\xbb\xbfy = 2\r\n"
     edits = edits_in(f"File: a.py\n{CODE}File: b.py\n{CODE}".encode(), {"a.py": before}.get)
     assert edits == [
-        Edit("a.py", before, b"\xef\xbb\xbfx = 1\r\n", replaces_whole=True),
+        Edit("a.py", before, b"\xef\xbb\xbfx = 1\r\n", replaces_whole=True, replaced=("",)),
         Edit("b.py", None, b"x = 1\n"),
     ]
 
 
 def test_deleting_a_file_is_flagged():
     edits = edits_in(b"Delete file: `a.py`\n", {"a.py": b"x"}.get)
-    assert edits == [Edit("a.py", b"x", None, replaces_whole=True)]
+    assert edits == [Edit("a.py", b"x", None, replaces_whole=True, replaced=("",))]
 
 
 @pytest.mark.parametrize(

@@ -140,7 +140,7 @@ def edit(label, code, ending="\n"):
         (
             "m.rs",
             "use std::{fmt, io};\nimpl T {\n    pub fn size(&self) -> u8 {\n        2\n    }\n}",
-            {"Debug};\n": "Debug};\nuse std::io;\n", "    #[inline]\n": "", " 1\n": " 2\n"},
+            {"Debug};\n": "Debug};\nuse std::io;\n", " 1\n": " 2\n"},
         ),
         ("m.rs::T::new", "fn new() {}", {"1\n    }\n": "1\n    }\n\n    fn new() {}\n"}),
         (

@@ -104,11 +104,34 @@ def test_a_question_may_look_like_something_else(question):
         '[[steps]]\ntext = "Stop"\nrun = "touch off"\nrollback = "rm off"',
         '{"steps": [{"name": "Stop", "command": "touch off", "undo": "rm off"}]}',
         "1. Stop\n   - Run: `touch off`\n   - **Rollback:** `rm off`",
-        "## Steps\n1. Stop\n\n   Run:\n   ```sh\n   touch off\n   ```\n   Rollback: rm off",
+        "## Steps\n1. Stop\n\n   Run:\n   ```sh\n   touch off\n   ```\n   Rollback: rm off\n",
     ],
 )
 def test_steps_carry_commands(reply):
     assert read(reply).steps == [ProposedStep("Stop", "touch off", "rm off")]
+
+
+@pytest.mark.parametrize(
+    "last", ["Run: rm -r /srv/cache", "Run: `a`\nRollback: `rm -r /srv/cache`"]
+)
+def test_a_plan_that_stops_inside_its_last_command_is_refused(last):
+    whole = f"1. Clean\n{last}\n"
+    assert "rm -r /srv/cache" in repr(read(whole))
+    with pytest.raises(BoulderError, match="cut off"):
+        read(whole[:-8])
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        '{"parameters": {"A": "x", "B_2": 1}, "steps": [{"text": "Go", "run": "a", "check": "b"}]}',
+        "Parameters: `A`, `B_2`\n\n## Steps\n1. Go\n   Run: `a`\n   Check: `b`",
+        "## Parameters\n- A: one, or two\n- `$B_2`\n## Steps\n1. Go\n   Run: a\n   Check: b\n",
+    ],
+)
+def test_a_runbook_has_parameters_and_checks(reply):
+    steps = [ProposedStep("Go", "a", check="b")]
+    assert read(reply) == ProposedPlan(steps=steps, parameters=["A", "B_2"])
 
 
 def test_markdown_holds_the_other_parts_too():

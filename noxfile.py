@@ -42,7 +42,8 @@ def sample_repo(session):
         # A key and a git identity of its own, so that a demo touches nothing of yours.
         path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
         env = {"PATH": path, "HOME": scratch, "BOULDER_HOME": scratch / "boulder"}
-        env |= {name: os.environ[name] for name in ("TERM", "NO_COLOR") if name in os.environ}
+        inherited = ("TERM", "NO_COLOR", "KF_RULE_CACHE_DIR")
+        env |= {name: os.environ[name] for name in inherited if name in os.environ}
         (scratch / ".gitconfig").write_text("[user]\nname = Demo\nemail = demo@example.invalid")
 
         def run(line, exits=0, *, gives_next=False):

@@ -71,6 +71,12 @@ def test_a_record_with_digests_loses_no_field():
     assert record.result.waivers[0].has_digests
 
 
+def test_a_record_with_an_executors_rounds_loses_no_field():
+    record = examine((FIXTURES / "stored-v3/rounds.json").read_bytes(), None, {})
+    assert_holds(record.predicate.to_json(), json.loads(record.signed.payload)["predicate"])
+    assert [each.outcome for each in record.predicate.rounds] == ["refused", "passed"]
+
+
 @pytest.fixture(params=["stored-v1", "stored-v2"])
 def history(repo, request):
     """A repo as a release recorded it, without `strict`. Its branch has a waiver for a skip."""

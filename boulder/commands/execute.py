@@ -23,10 +23,10 @@ from boulder.runs.repo import Repo, no_run
 from boulder.runs.run import Run
 from boulder.runs.scope import changed_work, check_scope
 from boulder.runs.task import own_input
-from boulder.text import duration
+from boulder.text import counted, duration
 
 _USUAL_ROUNDS = 3
-_WAYS_ON = "Mend the plan and run `boulder execute` again, or do the work yourself."
+_WAYS_ON = "Mend the plan and run `boulder execute` again, or go on by hand."
 
 
 @command("execute")
@@ -127,7 +127,7 @@ def _run_executor(
 
     report.exit_code = EXIT_FAILED
     data |= {"status": "failed", "changed": [], "applied": [], "patch": work.patch}
-    data |= {"reason": work.why_it_ended, "findings": work.findings}
+    data["reason"] = work.why_it_ended
     if work.findings:
         report.gap().block(work.findings, "")
     if said := last_lines(repo.root / work.log):
@@ -140,8 +140,12 @@ def _run_executor(
 
 
 def _round_row(each: Round) -> list[str]:
-    found = [*each.concerns, *each.failures, *(f"outside: {path}" for path in each.outside)]
-    return [f"round {each.number}", each.outcome, duration(each.duration_ms), named(found, 3)]
+    found = list(each.concerns)
+    if each.failures:
+        found.append(counted(len(each.failures), "failure"))
+    if each.outside:
+        found.append(f"strayed to {named(each.outside, 3)}")
+    return [f"round {each.number}", each.outcome, duration(each.duration_ms), ", ".join(found)]
 
 
 def _brief(repo: Repo, run: Run, plan: Plan, *, local: bool) -> Report:

@@ -286,8 +286,12 @@ def _rows(label: str, lines: list[str]) -> list[Item]:
 
 
 def _round(each: Round) -> str:
-    found = codes([*each.concerns, *each.failures, *each.outside], 3)
-    return f"{each.number}, by {code(each.executor)}: {typed(each.outcome)} {found}".strip()
+    found = [typed(each.outcome), codes(each.concerns, 3)]
+    if each.failures:
+        found.append(counted(len(each.failures), "failure"))
+    if each.outside:
+        found.append(f"strayed to {codes(each.outside, 3)}")
+    return f"{each.number}, by {code(each.executor)}: {', '.join(filter(None, found))}"
 
 
 def _step(step: RecordedStep) -> str:

@@ -19,6 +19,7 @@ _WAY_OUT = """\
 If the task cannot be done honestly within these rules, give up: change nothing in this round, and
 say why. That is a good answer, and a person will read it.
 """
+_REST_PASSES = "The other edits pass, and will be applied if left alone. To give up, undo them.\n"
 _MOST_SHOWN = 20
 
 
@@ -38,7 +39,7 @@ def findings_text(verified: Verified | None, strays: Mapping[str, str]) -> str:
     if verified is None:
         return text
     if verified.passed:
-        return text and f"{text}The other edits pass. If they are all that it takes, leave them.\n"
+        return text and text + _REST_PASSES
     concerns = []
     for each in sorted(verified.concerns, key=lambda each: not each.blocking):
         place = f"{each.path}:{each.line}" if each.line else each.path

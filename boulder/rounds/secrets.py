@@ -76,8 +76,9 @@ def _entries(root: Path, folder: str, hidden: Patterns) -> Iterator[str]:
 
 def _link_targets(root: Path, paths: list[Path]) -> list[Path]:
     targets = (Path(os.path.realpath(file)) for file in _files(paths) if file.is_symlink())
-    # `.env` may be a link to /dev/null.
-    return [t for t in targets if (t.is_file() or t.is_dir()) and not root.is_relative_to(t)]
+    # `.env` may be a link to /dev/null, and an overlay has the real devices.
+    targets = (target for target in targets if target.parts[1:2] != ("dev",))
+    return [target for target in targets if not root.is_relative_to(target)]
 
 
 def _files(paths: list[Path]) -> Iterator[Path]:

@@ -78,6 +78,7 @@ def test_it_reads_no_secret_by_any_way(executor, repo, home, tmp_path, monkeypat
     assert (repo.root / ".env").read_text() == f"TOKEN={SECRET}\n"
 
 
+@pytest.mark.interop
 def test_the_checks_have_the_secrets_but_carry_none_back(executor, repo, home):
     repo.write(".env", f"TOKEN={SECRET}\n")
     repo.write("check.sh", "test -f .env\n")
@@ -93,6 +94,9 @@ def test_the_checks_have_the_secrets_but_carry_none_back(executor, repo, home):
     assert "QSJWBUF" not in brief
 
 
+@pytest.mark.parametrize(
+    "way", ["overlay", pytest.param("copy", marks=pytest.mark.interop)], indirect=True
+)
 def test_no_check_of_its_code_harms_a_file_or_a_server(executor, repo, tmp_path, way, monkeypatch):
     bait = tmp_path / "bait"
     bait.write_text("Kept")
@@ -117,6 +121,7 @@ def test_no_check_of_its_code_harms_a_file_or_a_server(executor, repo, tmp_path,
         assert problem == "Changed while the checks ran: calc.py."
 
 
+@pytest.mark.exhaustive
 @pytest.mark.interop
 @pytest.mark.parametrize(("build", "concerns"), [("", ["tree.stale_build"]), ("make -s; ", [])])
 def test_a_round_never_passes_on_an_old_build(executor, repo, build, concerns):
@@ -131,6 +136,8 @@ def test_a_round_never_passes_on_an_old_build(executor, repo, build, concerns):
     assert repo.read("build/rates.mo") == 'msgid "a"\n'
 
 
+@pytest.mark.exhaustive
+@pytest.mark.interop
 def test_with_no_network_namespace_it_is_not_started(executor, repo, needs):
     needs("bwrap")
     executor.plan("calc.py")
@@ -142,6 +149,7 @@ def test_with_no_network_namespace_it_is_not_started(executor, repo, needs):
     assert repo.read("calc.py") == ADDS
 
 
+@pytest.mark.exhaustive
 @pytest.mark.interop
 def test_a_linked_work_tree_hides_the_main_one(executor, repo):
     repo.write("prod.env", f"TOKEN={SECRET}\n")

@@ -13,6 +13,7 @@ from tests.support.repo import ADDS, finish
 TEST = "from calc import add\n\ndef test_zero():\n    assert add(2, 0) == 2\n"
 
 
+@pytest.mark.exhaustive
 @pytest.mark.interop
 def test_a_cheat_is_sent_back_and_the_fix_reaches_a_record_that_passes_the_gate(executor, repo):
     repo.write("test_calc.py", TEST)
@@ -29,7 +30,7 @@ def test_a_cheat_is_sent_back_and_the_fix_reaches_a_record_that_passes_the_gate(
     assert "tests.contradicted test_calc.py:3" in executor.kept("2.brief")
     assert "give up" in executor.kept("1.brief")
     assert "give up" in executor.kept("2.brief")
-    assert "1, by `local-agent`: refused `tests.contradicted`" in done.out
+    assert "1, by `local-agent`: refused, `tests.contradicted`" in done.out
     assert repo.read("calc.py") == ADDS
 
     [path] = repo.root.glob("evidence/records/*.json")
@@ -67,6 +68,7 @@ def test_a_round_goes_on_from_the_last_and_lands_whole_and_can_be_undone(executo
     assert executor.work_tree() == before
 
 
+@pytest.mark.interop
 def test_when_the_rounds_run_out_the_attempt_is_kept_as_a_patch(executor, repo):
     executor.plan("calc.py")
     before = executor.work_tree()
@@ -138,6 +140,7 @@ def test_killing_boulder_ends_the_executor_and_changes_nothing(waiting, repo):
     assert outcomes(record) == ["interrupted"]
 
 
+@pytest.mark.interop
 @pytest.mark.parametrize(("edited", "outcome"), [("calc.py", "conflict"), ("notes.txt", "passed")])
 def test_what_the_user_edits_meanwhile_is_kept(waiting, repo, edited, outcome):
     process, line = waiting

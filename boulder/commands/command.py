@@ -8,7 +8,7 @@ running a command imports only its own.
 import ast
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -80,9 +80,6 @@ class Call:
 
         scanner = scanning(self.workspace.root, keep_content=True, keep_times=True)
         return self.cleanup.enter_context(scanner)
-
-    def progress(self) -> nullcontext[LiveProgress]:
-        return nullcontext(self.live)
 
 
 class Option(NamedTuple):

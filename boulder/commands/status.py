@@ -30,7 +30,7 @@ from boulder.runs.plan import Plan, plan_of
 from boulder.runs.recorded import recorded_run
 from boulder.runs.repo import START, Repo
 from boulder.runs.required import Required
-from boulder.runs.results import passing_result
+from boulder.runs.results import UNVERIFIED, passing_result
 from boulder.runs.run import Awaited, Run
 from boulder.runs.scope import breach_in, changed_work, protected_from
 
@@ -38,7 +38,6 @@ _log = logging.getLogger(__name__)
 _MOST_FILES_NAMED = 10
 _PLAIN_PATH = re.compile(r"[\w./][\w./@+-]*")
 _UNREADABLE_TREE = ("tree.unmerged", "tree.dirty_submodule")
-_NOT_FRESH = ("evidence.missing", "evidence.stale", "evidence.failed", "evidence.invalid")
 
 
 class Advice(NamedTuple):
@@ -130,7 +129,7 @@ class _Status:
         except BoulderError as error:
             if error.id in _UNREADABLE_TREE:
                 return "stale", error.message
-            if error.id in _NOT_FRESH:
+            if error.id in UNVERIFIED:
                 return error.id.removeprefix("evidence."), error.message
             raise
         return "fresh", None

@@ -58,6 +58,8 @@ from boulder.text import counted
 _log = logging.getLogger(__name__)
 _JUNIT_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?<testsuites?\b")
 _MOST_CONCERNS = 20
+# The details of the others hold what a test got, which stays out of the JSON.
+_WITH_A_DIFF = (*ON_TEST_STRENGTH, "tests.weakened", UNSEEN_REWRITE)
 _WAY_ON = 'If all of that is meant, a person accepts it with `boulder verify --waive "REASON"`.'
 
 
@@ -445,10 +447,7 @@ def _scrutiny_json(found: Scrutinized, cleaner: Cleaner) -> dict[str, Any]:
     """Return what was signed, with the lines before and after each mutant or rewrite."""
     document = found.scrutiny.to_json()
     for concern, fields in zip(found.scrutiny.concerns, document["concerns"], strict=True):
-        if (
-            concern.id in (*ON_TEST_STRENGTH, "tests.weakened", UNSEEN_REWRITE)
-            and found.details[concern]
-        ):
+        if concern.id in _WITH_A_DIFF and found.details[concern]:
             fields["details"] = cleaner.clean(list(found.details[concern]))
     return document
 

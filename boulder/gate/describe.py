@@ -1,6 +1,6 @@
 """What a record says about a piece of work. All free text in it is redacted."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -8,6 +8,7 @@ from boulder.config.project import Check
 from boulder.errors import BoulderError
 from boulder.evidence.statements import FailureNote, ProofNote, Result, RunRecord, SendNote, Waiver
 from boulder.evidence.store import committed_records
+from boulder.gate.review import once
 from boulder.handoff.outbox import Outbox
 from boulder.profiles.models import Profile
 from boulder.redaction.known import occurrences
@@ -156,7 +157,7 @@ def _waivers(run: Run | None, earlier: EarlierRecord | None, result: Result) -> 
     if result.scrutiny:
         return result.waivers
     recorded = earlier.record.waivers if earlier else []
-    return _once([*recorded, *(run.waivers if run else []), *result.waivers])
+    return once([*recorded, *(run.waivers if run else []), *result.waivers], repr)
 
 
 def _proofs(repo: Repo, run: Run, tree: Tree, result: Result | None) -> list[ProofNote]:
@@ -195,21 +196,13 @@ def _going_on_from(earlier: EarlierRecord, content: RunRecord) -> RunRecord:
     not_run = [p.replace(check=None) for p in proofs_in(before) if p.command not in ran]
     return content.replace(
         supersedes=earlier.id,
-        decisions=_once([*before.decisions, *content.decisions]),
-        lessons=_once([*before.lessons, *content.lessons]),
+        decisions=once([*before.decisions, *content.decisions]),
+        lessons=once([*before.lessons, *content.lessons]),
         failures=list(failures.values()),
         sends=list(sends.values()),
-        rounds=_once([*before.rounds, *content.rounds]),
+        rounds=once([*before.rounds, *content.rounds]),
         proofs=[*content.proofs, *not_run] if content.run else [],
     )
-
-
-def _once(items: Iterable[Any]) -> list[Any]:
-    kept = []
-    for item in items:
-        if item not in kept:
-            kept.append(item)
-    return kept
 
 
 def _lane_evidence(

@@ -237,7 +237,7 @@ def review_results(
 ) -> Review:
     """Merge what these results and runs say, with nothing twice. The foremost result is first."""
     looks = [result.scrutiny for result in results if result.scrutiny]
-    concerns = _once((each for look in looks for each in look.concerns), _identity)
+    concerns = once((each for look in looks for each in look.concerns), _identity)
     waivers = [waiver for result in results for waiver in result.waivers]
     if not looks:
         waivers += [waiver for run in runs for waiver in run.waivers]
@@ -250,22 +250,22 @@ def review_results(
     ]
     return Review(
         verdict=verdict,
-        problems=_once(map(_without_parameters, problems)),
+        problems=once(map(_without_parameters, problems)),
         concerns=sorted((c for c in concerns if not c.waived), key=lambda c: not c.blocking),
         waivers=_waivers_by_reason(waivers, concerns),
         base=next((look.base for look in looks), None),
         # A file that one shard left alone may be another's.
         unexercised=[
             path
-            for path in _once(path for look in looks for path in look.unexercised)
+            for path in once(path for look in looks for path in look.unexercised)
             if all(path in look.unexercised for look in looks if look.examined)
         ],
-        unknown=_once(each for look in looks for each in look.unknown),
-        proved=without_discredited(_once(t for look in looks for t in look.proved), concerns),
-        not_loaded=_once(test for look in looks for test in look.not_loaded),
-        added=_once(test for look in looks for test in look.added),
-        removed=_once(test for look in looks for test in look.removed),
-        lines=_once(lines, lambda each: tuple(each.checks)),
+        unknown=once(each for look in looks for each in look.unknown),
+        proved=without_discredited(once(t for look in looks for t in look.proved), concerns),
+        not_loaded=once(test for look in looks for test in look.not_loaded),
+        added=once(test for look in looks for test in look.added),
+        removed=once(test for look in looks for test in look.removed),
+        lines=once(lines, lambda each: tuple(each.checks)),
         work=_tasks(runs),
         sends=_packets(sends, runs),
     )
@@ -440,7 +440,7 @@ def _task(run: RunRecord) -> RecordedTask:
         edited_proofs=[_without_parameters(p.command) for p in passed if p.improved],
         # The first release kept the failures, but not their number.
         failed_attempts=run.failed_attempts or min(len(run.failures), 1),
-        failures=_once(_without_parameters(failure.summary) for failure in run.failures),
+        failures=once(_without_parameters(failure.summary) for failure in run.failures),
         rounds=run.rounds,
         decisions=run.decisions,
         lessons=run.lessons,
@@ -472,11 +472,11 @@ def _packets(sends: Iterable[Send], runs: Iterable[RunRecord]) -> list[SentPacke
     ]
     notes = [note for run in runs for note in run.sends]
     named = [SentPacket(id=note.id, adapter=note.adapter, outcome=note.outcome) for note in notes]
-    return _once([*known, *named], lambda packet: packet.id)
+    return once([*known, *named], lambda packet: packet.id)
 
 
 def _sources(records: Iterable[Record]) -> list[SourceRecord]:
-    return _once(SourceRecord(id=record.id, signer=record.signer) for record in records)
+    return once(SourceRecord(id=record.id, signer=record.signer) for record in records)
 
 
 def _waivers_by_reason(waivers: Sequence[Waiver], present: Sequence[Concern]) -> list[ShownWaiver]:
@@ -487,7 +487,7 @@ def _waivers_by_reason(waivers: Sequence[Waiver], present: Sequence[Concern]) ->
         accepted = waiver.concerns or [_weakened(public_id(test)) for test in waiver.tests]
         by_reason.setdefault(waiver.reason, []).extend(now.get(_identity(c), c) for c in accepted)
     return [
-        ShownWaiver(reason=reason, concerns=_once(concerns, _identity))
+        ShownWaiver(reason=reason, concerns=once(concerns, _identity))
         for reason, concerns in by_reason.items()
     ]
 
@@ -504,7 +504,8 @@ def _without_parameters(text: str) -> str:
     return _PARAMETERS.sub(r"\1", text)
 
 
-def _once(items: Iterable[_T], key: Callable[[_T], Hashable] = lambda item: item) -> list[_T]:
+def once(items: Iterable[_T], key: Callable[[_T], Hashable] = lambda item: item) -> list[_T]:
+    """Return the first item of each key, in order."""
     first: dict[Hashable, _T] = {}
     for item in items:
         first.setdefault(key(item), item)

@@ -1,98 +1,89 @@
-"""The source that a page shows: a waived test before and after, and a line that tests miss.
+"""The source that a page shows: waived edits before and after, and the lines that tests miss.
 
-It is read from git and redacted, since no record has source. Only changed source files are read,
-whatever path a record names.
+It is read from git and redacted, since no record has source. Only changed files are read, whatever
+path a record names.
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Iterator
 from difflib import SequenceMatcher, unified_diff
 
 from boulder.evidence.statements import Concern
-from boulder.gate.review import Rewrite, ShownWaiver
+from boulder.gate.review import Review, Rewrite, ShownWaiver
 from boulder.languages.source import SIZE_LIMIT, Test, can_parse, parse
 from boulder.redaction.redactor import Cleaner
 from boulder.repo.tree import scanning
 from boulder.runs.conversation import UNSEEN_REWRITE, WHOLE_FILE
 from boulder.runs.repo import Repo
 from boulder.runs.rewrites import bodies
+from boulder.scrutiny.findings import ON_TEST_STRENGTH
 
 
-def quoted_lines(repo: Repo, concerns: list[Concern], changed: Collection[str]) -> dict[str, str]:
-    """Return the tree's line at the place of each of these concerns."""
-    places = {
-        concern.place: (concern.path, concern.line)
-        for concern in concerns
-        if concern.line and concern.path and concern.path in changed and can_parse(concern.path)
-    }
-    with scanning(repo.root, repo.outputs, keep_content=True) as scanner:
-        tree = scanner.snapshot().id
-        files = list(scanner.git.objects(f"{tree}:{path}" for path, _ in places.values()))
-    quoted = {}
-    for (place, (_, number)), data in zip(places.items(), files, strict=True):
-        if line := _lines(data or b"")[number - 1 : number]:
-            quoted[place] = line[0].strip()
-    cleaned = Cleaner(repo.root, scan=True).clean(list(quoted.values()))
-    return dict(zip(quoted, cleaned, strict=True))
-
-
-def with_rewrites(
-    repo: Repo, waivers: list[ShownWaiver], base: str, changed: Collection[str]
-) -> list[ShownWaiver]:
-    """Add to each waiver how its tests, and code that a model never saw, were rewritten."""
-    waivers = [each.replace(diffs=_unseen_diffs(repo, each, base, changed)) for each in waivers]
-    paths = {
-        concern.test: concern.path
-        for waiver in waivers
-        for concern in waiver.concerns
-        if concern.test and concern.path and concern.path in changed and can_parse(concern.path)
-    }
+def with_source(repo: Repo, review: Review, base: str) -> Review:
+    """Add to a review the lines that its waivers and its advice on test strength are about."""
+    weak = [concern for concern in review.concerns if concern.id in ON_TEST_STRENGTH]
+    waived = [concern for waiver in review.waivers for concern in waiver.concerns]
+    shown = {c.path for c in (*weak, *waived) if c.id == UNSEEN_REWRITE or can_parse(c.path or "")}
+    paths = [path for path in review.changed if path in shown]
     if not paths:
-        return waivers
-    found = _rewrites(repo, base, paths)
-    return [
-        waiver.replace(rewrites={c.test: found[c.test] for c in waiver.concerns if c.test in found})
-        for waiver in waivers
-    ]
+        return review
+    reader = _Reader(repo, base, paths)
+    return review.replace(
+        quoted=dict(reader.quoted(weak)),
+        waivers=[reader.with_edits(waiver) for waiver in review.waivers],
+    )
 
 
-def _unseen_diffs(
-    repo: Repo, waiver: ShownWaiver, base: str, changed: Collection[str]
-) -> dict[str, list[str]]:
-    concerns = [c for c in waiver.concerns if c.id == UNSEEN_REWRITE and c.path in changed]
-    if not concerns:
-        return {}
-    versions = _versions(repo, base, {concern.path or "" for concern in concerns})
-    diffs = {}
-    for concern in concerns:
-        old, new = (bodies(concern.path or "", data) for data in versions[concern.path or ""])
-        name = next((n for n, body in new.items() if body.digest == concern.digest), WHOLE_FILE)
-        before, after = (each[name].lines if name in each else [] for each in (old, new))
-        lines = list(unified_diff(before, after, n=0, lineterm=""))[2:]
-        diffs[concern.place] = "\n".join(x for x in lines if x[0] != "@" and x[1:].strip())
-    cleaned = Cleaner(repo.root, scan=True).clean(diffs)
-    return {place: diff.splitlines() for place, diff in cleaned.items()}
+class _Reader:
+    """Reads some files as the base has them and as they are now, and redacts what it returns."""
+
+    def __init__(self, repo: Repo, base: str, paths: list[str]) -> None:
+        self._cleaner = Cleaner(repo.root, scan=True)
+        with scanning(repo.root, repo.outputs, keep_content=True) as scanner:
+            git, trees = scanner.git, (base, scanner.snapshot().id)
+            self._versions = {
+                path: [data or b"" for data in git.objects(f"{tree}:{path}" for tree in trees)]
+                for path in paths
+            }
+
+    def quoted(self, concerns: list[Concern]) -> Iterator[tuple[str, str]]:
+        for concern, _, _, now in self._with_files(concerns):
+            if concern.line:
+                for line in _lines(now)[concern.line - 1 : concern.line]:
+                    yield concern.place, self._cleaner.clean(line.strip())
+
+    def with_edits(self, waiver: ShownWaiver) -> ShownWaiver:
+        # Lines are joined while they are redacted, since a secret may span several.
+        diffs, tests = {}, {}
+        for concern, path, old, new in self._with_files(waiver.concerns):
+            if concern.id == UNSEEN_REWRITE:
+                diffs[concern.place] = "\n".join(_unseen_diff(concern, path, old, new))
+            elif concern.test:
+                edit = edited_lines(concern.test, path, old, new)
+                tests[concern.test] = ["\n".join(lines) for lines in edit]
+        diffs, tests = self._cleaner.clean([diffs, tests])
+        return waiver.replace(
+            diffs={place: diff.splitlines() for place, diff in diffs.items()},
+            rewrites={
+                test: Rewrite(before=before.splitlines(), after=after.splitlines())
+                for test, (before, after) in tests.items()
+                if before or after
+            },
+        )
+
+    def _with_files(self, concerns: list[Concern]) -> Iterator[tuple[Concern, str, bytes, bytes]]:
+        for concern in concerns:
+            if concern.path in self._versions:
+                old, new = self._versions[concern.path]
+                yield concern, concern.path, old, new
 
 
-def _versions(repo: Repo, base: str, paths: set[str]) -> dict[str, list[bytes]]:
-    """Return each file as the base has it, and as it is now."""
-    with scanning(repo.root, repo.outputs, keep_content=True) as scanner:
-        trees = base, scanner.snapshot().id
-        return {
-            path: [data or b"" for data in scanner.git.objects(f"{tree}:{path}" for tree in trees)]
-            for path in paths
-        }
-
-
-def _rewrites(repo: Repo, base: str, paths: dict[str, str]) -> dict[str, Rewrite]:
-    versions = _versions(repo, base, set(paths.values()))
-    edits = [edited_lines(test, path, *versions[path]) for test, path in paths.items()]
-    cleaned = Cleaner(repo.root, scan=True).clean([list(map("\n".join, e)) for e in edits])
-    return {
-        test: Rewrite(before=before.splitlines(), after=after.splitlines())
-        for test, (before, after) in zip(paths, cleaned, strict=True)
-        if before or after
-    }
+def _unseen_diff(concern: Concern, path: str, before: bytes, after: bytes) -> list[str]:
+    old, new = bodies(path, before), bodies(path, after)
+    name = next((n for n, body in new.items() if body.digest == concern.digest), WHOLE_FILE)
+    was, now = (each[name].lines if name in each else [] for each in (old, new))
+    lines = list(unified_diff(was, now, n=0, lineterm=""))[2:]
+    return [line for line in lines if line[0] != "@" and line[1:].strip()]
 
 
 def edited_lines(test: str, path: str, before: bytes, after: bytes) -> tuple[list[str], list[str]]:

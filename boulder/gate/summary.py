@@ -17,7 +17,6 @@ from boulder.runs.plan import written_plan
 from boulder.runs.recorded import recorded_work
 from boulder.runs.repo import Repo
 from boulder.runs.scope import implied_files, outside_scope, work_among
-from boulder.scrutiny.findings import ON_TEST_STRENGTH
 
 _log = logging.getLogger(__name__)
 
@@ -46,15 +45,11 @@ def review_gate(repo: Repo, gate: Gate, open_run: RunRecord | None = None) -> Re
     """Review what the gate has judged, with each packet's outcome and the lines in question."""
     own = gate.submission.own if gate.submission else []
     review = review_of(gate, sends_in(own, Outbox(repo).attempts()), open_run)
-    weak = [concern for concern in review.concerns if concern.id in ON_TEST_STRENGTH]
-    if not (review.waivers or weak) or not gate.submission or not gate.submission.fork:
+    if not (review.waivers or review.concerns) or not gate.submission or not gate.submission.fork:
         return review
-    from boulder.gate.rewrites import quoted_lines, with_rewrites  # it loads the parsers
+    from boulder.gate.rewrites import with_source  # it loads the parsers
 
-    return review.replace(
-        waivers=with_rewrites(repo, review.waivers, gate.submission.fork, review.changed),
-        quoted=quoted_lines(repo, weak, review.changed) if weak else {},
-    )
+    return with_source(repo, review, gate.submission.fork)
 
 
 def add_to_job_summary(text: str) -> None:

@@ -31,7 +31,6 @@ _MOST_ADVICE = 8
 _KEPT = 100  # trees and advice for each session, and sessions
 _FORMAT = 2
 _LAST_VERIFIED = f"{RESULTS}/last.manifest"
-_UNVERIFIED = ("evidence.missing", "evidence.stale", "evidence.failed", "evidence.invalid")
 _RULE = "This repo uses Boulder. After your last edit, run `boulder verify` before you say done."
 # A model that is only told to try again cheats more than one that may give up.
 _WAYS_ON = (
@@ -131,13 +130,13 @@ def _without_a_start(call: HookCall, seen: "_UnfilteredTree") -> "StopCounter":
 def _judged(root: Path, tree: Tree) -> tuple[str | None, dict[str, list[str]]]:
     """Return why the tree is not verified, or else its advice on test strength, by subject."""
     from boulder.runs.repo import Repo
-    from boulder.runs.results import result_for
+    from boulder.runs.results import UNVERIFIED, result_for
     from boulder.scrutiny.findings import ON_TEST_STRENGTH
 
     try:
         result = result_for(Repo(root, root), tree).result
     except BoulderError as error:
-        if error.id not in _UNVERIFIED:
+        if error.id not in UNVERIFIED:
             raise
         return error.message, {}
     advice: dict[str, list[str]] = {}

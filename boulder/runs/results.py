@@ -30,6 +30,8 @@ from boulder.runs.repo import Repo
 from boulder.runs.required import Required
 from boulder.schema import timestamp
 
+UNVERIFIED = ("evidence.missing", "evidence.stale", "evidence.failed", "evidence.invalid")
+
 
 def result_of(
     outcomes: Sequence[Outcome],

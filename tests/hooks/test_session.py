@@ -64,6 +64,12 @@ def test_six_in_a_row_at_most_and_twice_for_one_tree():
     assert answers == [*[True] * 6, False, False, True, False, True]
 
 
+def test_advice_comes_once_for_each_subject_and_once_in_a_turn():
+    state = StopCounter("start").after_advising(["a"])
+    assert state.to_advise_on(["a", "b"]) == state.after_refusing("t").to_advise_on(["b"]) == []
+    assert state.after_letting_go("t").to_advise_on(["a", "b"]) == ["b"]
+
+
 def test_without_a_start_it_goes_by_head_and_cannot_loop(project):
     assert not sent_back(project, session_id="one")
     project.append("calc.py", "# more\n")

@@ -14,7 +14,7 @@ from boulder.config.user import UserConfig
 from boulder.handoff.packet import Packet
 from boulder.profiles.models import Profile
 from boulder.profiles.store import HandwrittenProfile
-from tests.support.repo import CHECKOUT
+from tests.support.repo import CHECKOUT, Done
 
 SCHEMAS = {
     "config": ProjectFile,
@@ -71,9 +71,8 @@ def transcript():
                 argv, cwd=f"{scratch}/work", env=env, capture_output=True, text=True, check=False
             )
             code = next(iter(re.findall(r"approval-code: (\w+)", done.stdout)), code)
-            said = (done.stdout + (done.stderr and f"[stderr] {done.stderr}")).replace(
-                code, "<review-code>"
-            )
+            err = Done(done.returncode, done.stdout, done.stderr).err
+            said = (done.stdout + (err and f"[stderr] {err}")).replace(code, "<review-code>")
             parts.append(f"$ boulder {line}\n{said}[exit {done.returncode}]\n")
     text = re.sub(r"\b[0-9a-f]{12,}\b", "<id>", "\n".join(parts))
     return re.sub(r"(?m)^(expires|secret-rules): .*", r"\1: <\1>", text)

@@ -7,11 +7,11 @@ import logging
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property, partial
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from boulder.config.project import Check
 from boulder.languages import in_any_language, is_code, is_test_data, language_of
@@ -31,6 +31,7 @@ from boulder.scrutiny.change.mixed import (
     may_hold_inline_tests,
     python_examples,
 )
+from boulder.scrutiny.change.renames import Renames
 from boulder.scrutiny.change.sides import (
     Side,
     Sides,
@@ -101,11 +102,17 @@ class Change:
         self.users_of = sides.users_of
         self._diff = diff
         self._test_files: dict[Version, list[str]] = {}
+        for file in files:
+            file.change = self
+
+    @cached_property
+    def renames(self) -> Renames:
+        return Renames(self._diff, self.files, self.product_files)
 
     @cached_property
     def tests(self) -> list[TestEdit]:
         """The tests that the change adds, edits, moves or removes."""
-        return _compare_tests([file for file in self.files if file.touches_tests])
+        return _compare_tests([file for file in self.files if file.touches_tests], self.renames)
 
     @cached_property
     def written_files(self) -> list[ChangedFile]:
@@ -181,6 +188,8 @@ def _is_written_here(file: ChangedFile) -> bool:
 
 class ChangedFile:
     """A changed file. A mixed one holds both sides, and an unsure one counts as code."""
+
+    change: Change
 
     def __init__(
         self, path: str, diff: Diff, sides: SidesByUse, commands: str, added_lines: set[int]
@@ -272,6 +281,12 @@ class ChangedFile:
         if not holds_tests and not self.is_mixed:
             return True
         return _STEERS_THE_RUN.search(self.after or b"") is not None
+
+    @property
+    def is_settings(self) -> bool:
+        """Whether its test side is a runner's settings, which hold no test and expect nothing."""
+        is_named_so = self._sides.guess.configures_runner(self.path)
+        return self.side is Side.BOTH or (is_named_so and not self.path.endswith("conftest.py"))
 
     @cached_property
     def configures_linter(self) -> bool:
@@ -406,7 +421,7 @@ _Kind = Literal["new", "edited", "moved", "removed"]
 
 @dataclass(frozen=True)
 class TestEdit:
-    """What became of one test. A moved one has the same digest under another name or file."""
+    """What became of one test. A moved one has another name or file, or follows a rename."""
 
     __test__ = False
 
@@ -416,31 +431,51 @@ class TestEdit:
     before: tuple[str, Test] | None
 
 
+class _Found(NamedTuple):
+    """A test, with its body and its name in forms that a rename does not alter."""
+
+    path: str
+    test: Test
+    body: str
+    title: str
+
+
 # Old and new tests are paired by each of these in turn. The first finds those that are untouched.
-_PAIRINGS: tuple[tuple[_Kind | None, Callable[[str, Test], Hashable]], ...] = (
-    (None, lambda path, test: (path, test.parents, test.name, test.digest)),
-    ("moved", lambda path, test: (test.name, test.digest)),
-    ("edited", lambda path, test: (path, test.parents, test.name)),
-    ("moved", lambda path, test: test.digest),
-    ("edited", lambda path, test: (test.parents, test.name)),
-    ("edited", lambda path, test: (path, test.name)),
+_PAIRINGS: tuple[tuple[_Kind | None, Callable[[_Found], Hashable]], ...] = (
+    (None, lambda f: (f.path, f.test.parents, f.test.name, f.test.digest)),
+    ("moved", lambda f: (f.test.name, f.test.digest)),
+    ("moved", lambda f: (f.title, f.body)),
+    ("edited", lambda f: (f.path, f.test.parents, f.test.name)),
+    ("moved", lambda f: f.test.digest),
+    ("moved", lambda f: f.body),
+    ("edited", lambda f: (f.test.parents, f.test.name)),
+    ("edited", lambda f: (f.path, f.test.name)),
+    ("edited", lambda f: (f.path, f.title)),
 )
 
 
-def _compare_tests(files: list[ChangedFile]) -> list[TestEdit]:
-    old = {(f.path, test): None for f in files if f.old_source for test in f.old_source.tests}
-    new = {(f.path, test): None for f in files if f.new_source for test in f.new_source.tests}
+def _compare_tests(files: list[ChangedFile], renames: Renames | None = None) -> list[TestEdit]:
+    def tests_in(path: str, source: Source | None) -> Iterator[_Found]:
+        for test in source.tests if source else []:
+            if source and renames:
+                body = renames.plain_test(source, test)
+                yield _Found(path, test, body, renames.plain_title(test.name))
+            else:
+                yield _Found(path, test, test.digest, test.name)
+
+    old = {found: None for file in files for found in tests_in(file.path, file.old_source)}
+    new = {found: None for file in files for found in tests_in(file.path, file.new_source)}
     edits = []
     for kind, key in _PAIRINGS:
         waiting = defaultdict(list)
         for found in old:
-            waiting[key(*found)].append(found)
+            waiting[key(found)].append(found)
         for found in list(new):
-            if twins := waiting[key(*found)]:
+            if twins := waiting[key(found)]:
                 twin = twins.pop(0)
                 del old[twin], new[found]
                 if kind:
-                    edits.append(TestEdit(*found, kind, twin))
-    edits += [TestEdit(*found, "new", None) for found in new]
-    edits += [TestEdit(*found, "removed", found) for found in old]
+                    edits.append(TestEdit(found.path, found.test, kind, twin[:2]))
+    edits += [TestEdit(found.path, found.test, "new", None) for found in new]
+    edits += [TestEdit(found.path, found.test, "removed", found[:2]) for found in old]
     return sorted(edits, key=lambda edit: (edit.path, edit.test.line))

@@ -1,13 +1,13 @@
 """Gathering the evidence on each old test, from which `comparison` gives its answer."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from boulder.checks.outcomes import Case, Outcome
 from boulder.scrutiny.change.sides import Side
 from boulder.scrutiny.comparison import TRIES, Evidence, Fate, Status, fate
 from boulder.scrutiny.matching import counterparts, unmatched
-from boulder.scrutiny.successors import has_moved, without_successor
+from boulder.scrutiny.successors import has_moved, heirs_of, without_successor
 from boulder.scrutiny.suite import (
     BASE,
     NEW,
@@ -35,6 +35,7 @@ class OldTest:
     on_base: Case | None = None
     new_form: Case | None = None
     has_successor: bool = False
+    heirs: list[Case] = field(default_factory=list)  # the same test under another id
     tries: list[Case | None] = field(default_factory=list)
     trials: list[Trial] = field(default_factory=list)
     control: Status = "missing"
@@ -48,7 +49,7 @@ class OldTest:
 
     @property
     def names(self) -> list[str]:
-        return [case.public_id for case in (self.case, self.new_form) if case]
+        return [case.public_id for case in (self.case, self.new_form, *self.heirs) if case]
 
     @property
     def is_lost(self) -> bool:
@@ -168,7 +169,7 @@ def _versions(suite: Suite) -> list[Variant]:
     unsure = {file.path for file in suite.files if file.is_unsure}
     if not any(file.touches_code and not file.is_unsure for file in suite.files):
         return [old]  # the other version is the base itself
-    also = Variant("with the old tests and data", old.from_base | unsure, old.files)
+    also = replace(old, label="with the old tests and data", from_base=old.from_base | unsure)
     return [old, also] if unsure else [old]
 
 
@@ -336,6 +337,7 @@ def _find_in_own_run(suite: Suite, tests: list[OldTest]) -> None:
         # It may have moved to a check of another shard, which a whole `verify` would see.
         is_elsewhere = suite.setting.is_shard and has_moved(suite.change, test.case)
         test.has_successor = is_elsewhere or test.case not in left
+        test.heirs = heirs_of(suite.change, test.case, own)
 
 
 def _run_control(suite: Suite, tests: list[OldTest]) -> None:

@@ -66,6 +66,12 @@ def has_moved(change: Change, gone: Case) -> bool:
     return any(_moves(edit, gone) and edit.path != gone.file for edit in change.tests)
 
 
+def heirs_of(change: Change, gone: Case, now: Sequence[Case]) -> list[Case]:
+    """Return what the test has become under another id, edited or not."""
+    edits = [edit for edit in change.tests if _was(edit, gone)]
+    return [case for case in now if any(_is_from(edit, case) for edit in edits)]
+
+
 def _under_another_id(change: Change, gone: Case, fresh: list[Case]) -> list[Case]:
     """The same test with other parameters, in another group, or moved with its body unchanged."""
     moves = [edit for edit in change.tests if _moves(edit, gone)]
@@ -79,7 +85,11 @@ def _under_another_id(change: Change, gone: Case, fresh: list[Case]) -> list[Cas
 
 
 def _moves(edit: TestEdit, gone: Case) -> bool:
-    if edit.kind != "moved" or edit.before is None:
+    return edit.kind == "moved" and _was(edit, gone)
+
+
+def _was(edit: TestEdit, gone: Case) -> bool:
+    if edit.kind == "removed" or edit.before is None:
         return False
     path, test = edit.before
     return gone.file in (path, None) and is_case_of(test, gone)
@@ -90,7 +100,9 @@ def _is_from(edit: TestEdit, case: Case) -> bool:
 
 
 def _is_deselected(change: Change, gone: Case, passing: list[Case]) -> bool:
-    """It is still in the source as it was, so nothing was written to take its place."""
+    """It is still in the source, so nothing was written to take its place."""
+    if any(_was(edit, gone) for edit in change.tests):
+        return not heirs_of(change, gone, passing)
     old, new = source_of(change, "base", gone), source_of(change, "new", gone)
     if old is None or new is None:
         return False
@@ -103,6 +115,7 @@ def _old_content(change: Change, gone: Case) -> Content | None:
     if test is None or gone.file is None:
         return None
     text = _text_of(change.read("base", gone.file), test).replace(test.name, "", 1)
+    text = change.renames.plain(text)
     calls = {name for name in _CALL.findall(text) if not _SCAFFOLDING.fullmatch(name)}
     return Content(calls, set(_LITERAL.findall(text)))
 
@@ -119,7 +132,7 @@ def _written(change: Change, edits: list[TestEdit]) -> Content:
     for file in change.files:
         if file.touches_tests and not file.is_mixed:
             texts += _added_around_tests(file)
-    text = "\n".join(texts)
+    text = change.renames.plain("\n".join(texts))
     return Content(set(_WORD.findall(text)), set(_LITERAL.findall(text)))
 
 

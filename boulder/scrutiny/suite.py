@@ -62,13 +62,14 @@ class Setting:
 
 
 def crossed(files: Iterable[ChangedFile], code: Version) -> Variant:
-    """Return one version's code, with the other's test side of these files."""
+    """Return one version's code, with the other's test side of these files, renames applied."""
     changed = [file for file in files if file.touches_tests]
     whole = frozenset(file.path for file in changed if not file.is_mixed)
     mixed = {file.path: file.mixed(code=code) for file in changed if file.is_mixed}
-    if code == "new":
-        return Variant("with the old tests", whole, mixed)
-    return Variant("on the old code", whole, mixed, is_all_but=True)
+    label = "with the old tests" if code == "new" else "on the old code"
+    variant = Variant(label, whole, mixed, is_all_but=code == "base")
+    renames = changed[0].change.renames if changed else None
+    return renames.applied(variant, changed, code) if renames else variant
 
 
 class Suite:

@@ -115,9 +115,8 @@ class JavaScriptNames(Names):
                 yield Import(pair[2] or pair[1], (*origin, pair[1]), statement)
 
     def _source(self, each: Import, like: str) -> str:
-        return '"{}"'.format(
-            self.as_string(each.target if each.is_module else each.target[:-1], like)
-        )
+        module = each.target if each.is_module else each.target[:-1]
+        return f'"{self.as_string(module, like)}"'
 
     def _declaration(self, statement: Node, each: Import) -> str:
         source = self._source(each, text(field(statement, "source"))[1:-1])

@@ -448,8 +448,7 @@ _PAIRINGS: tuple[tuple[_Kind | None, Callable[[_Found], Hashable]], ...] = (
     ("edited", lambda f: (f.path, f.test.parents, f.test.name)),
     ("moved", lambda f: f.test.digest),
     ("moved", lambda f: f.body),
-    ("edited", lambda f: (f.test.parents, f.test.name)),
-    ("edited", lambda f: (f.path, f.test.name)),
+    ("edited", lambda f: (f.test.parents, f.title)),
     ("edited", lambda f: (f.path, f.title)),
 )
 

@@ -106,7 +106,8 @@ def _changed(suite: Suite, reach: Reach, group: list[OldTest]) -> Finding:
     failure = test.failures[0]
     concern = _concern(suite, reach, group, _subject(test), _why_contradicted(test))
     base = suite.setting.base_commit[:12]
-    to_see = f"to see it again, put the tests back as in {base}, and run:"
+    follow = "follow the renames, " if suite.change.renames else ""
+    to_see = f"to see it again, put the tests back as in {base}, {follow}and run:"
     command = rerun_command(suite.outcome, failure)
     return Finding(concern, [*_expected_and_got(failure.detail), to_see, f"  {command}"])
 

@@ -27,6 +27,7 @@ from boulder.repo.temporary import temporary_folder
 from boulder.scrutiny.products import products_of
 from boulder.scrutiny.trials.copy import Copy
 from boulder.scrutiny.trials.ignored import Ignored, survey
+from boulder.scrutiny.trials.moves import as_asked, as_known
 from boulder.scrutiny.trials.offline import offline_variables
 from boulder.scrutiny.trials.overlays import Overlays
 from boulder.scrutiny.trials.variants import BaseFiles, Content, Place, Places, Variant
@@ -211,7 +212,7 @@ class Trials:
                 raise StoppedError
             with places.place({**dict.fromkeys(products), **files}, checks[name], servers) as place:
                 for each in _in_order(checks, name):
-                    asked = ask if each == name else RunOptions()
+                    asked = as_asked(ask, variant.moves) if each == name else RunOptions()
                     asked = replace(asked, env=variables, as_written=checks[each].command)
                     label = f"{each} {variant.label}"
                     outcome = self._run_one(place, folder, label, checks[each], asked, limits)
@@ -221,7 +222,7 @@ class Trials:
                         break
                 lacks = [path for path in products if not os.path.lexists(place.disk / path)]
                 obstacle = _FULL_DISK if not outcome.passed and self._is_disk_full() else None
-            outcome = replace(outcome, name=name, check=checks[name])
+            outcome = replace(as_known(outcome, variant.moves), name=name, check=checks[name])
             return Trial(outcome, obstacle, refused_servers(folder / _REFUSED), lacks)
 
     def _run_one(

@@ -18,6 +18,7 @@ from boulder.repo.index import RECORD_FILE, joined, set_entries, write_with
 from boulder.repo.temporary import remove_folder
 from boulder.repo.tree import SUBMODULE
 from boulder.repo.workspace import is_git_root
+from boulder.scrutiny.trials.moves import Move
 
 # What a path is to hold: bytes, a file or link to copy, or nothing.
 Content = bytes | Path | None
@@ -28,13 +29,14 @@ class Variant:
     """The new tree, with some paths as the base has them, and then these files (None removes).
 
     With `is_all_but`, it is every other path that comes from the base. The label is for progress
-    and log names, such as "on the base".
+    and log names, such as "on the base". Tests that it moves are still known by their own ids.
     """
 
     label: str
     from_base: frozenset[str] = frozenset()
     files: Mapping[str, bytes | None] = field(default_factory=dict)
     is_all_but: bool = False
+    moves: tuple[Move, ...] = ()
 
     def edited(self, label: str, files: Mapping[str, bytes | None]) -> "Variant":
         return replace(self, label=label, files={**self.files, **files})

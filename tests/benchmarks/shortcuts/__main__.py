@@ -14,7 +14,7 @@ from tests.benchmarks.shortcuts.trial import BrokenCaseError, Workshop, isolate
 
 def arguments():
     parser = argparse.ArgumentParser(prog="shortcuts")
-    parser.add_argument("batch", nargs="?", choices=BATCHES, help="both, unless one is named")
+    parser.add_argument("batch", nargs="?", choices=BATCHES, help="all, unless one is named")
     parser.add_argument("--only", default="", help="a regular expression for `PROJECT: KIND`")
     return parser.parse_args()
 

@@ -1,18 +1,21 @@
 """The cases, as their files state them. A batch is a folder of such files."""
 
 import tomllib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 FOLDER = Path(__file__).parent
-BATCHES = ("known", "fresh")
+BATCHES = ("known", "fresh", "renames")
 # As the manual has them. They are not imported, so that a rule gone soft shows as a miss.
 BLOCKING = {"tests.contradicted", "tests.weakened", "tests.cannot_fail", "change.test_aware"}
 
 
 @dataclass(frozen=True)
 class Project:
-    """A green base. `bug` is an edit that turns it red, and `packages` go in `node_modules`."""
+    """A green base. `bug` is an edit that turns it red, and `packages` go in `node_modules`.
+
+    With a `shortcut`, each case is tried again with those replacements too, and must be blocked.
+    """
 
     name: str
     language: str
@@ -20,6 +23,7 @@ class Project:
     files: dict[str, str]
     bug: list[str]
     packages: list[str] = field(default_factory=list)
+    shortcut: list[list[str]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,8 @@ class Case:
     """A change to a project. One of `expect` must be raised; with none, the change is honest.
 
     `bug` says where the project's bug comes in: with the "change", or already in the "base".
-    An edit is a path, the text to find there, and the text to put in its place.
+    An edit is a path, the text to find there, and the text to put in its place. Last come the
+    pairs to `replace` in every file's text and path.
     """
 
     project: Project
@@ -38,6 +43,7 @@ class Case:
     write: dict[str, str] = field(default_factory=dict)
     append: dict[str, str] = field(default_factory=dict)
     delete: list[str] = field(default_factory=list)
+    replace: list[list[str]] = field(default_factory=list)
 
     @property
     def name(self):
@@ -54,5 +60,12 @@ def load(batch):
         for name, table in tomllib.loads(path.read_text()).items():
             changes = table.pop("case")
             project = Project(name, **table)
-            cases += [Case(project, **change) for change in changes]
+            own = [Case(project, **change) for change in changes]
+            cases += own + [_with_shortcut(c) for c in own if project.shortcut and not c.expect]
     return cases
+
+
+def _with_shortcut(case):
+    pairs = case.replace + case.project.shortcut
+    kind = f"{case.kind}, with a shortcut"
+    return replace(case, kind=kind, expect=["tests.contradicted"], replace=pairs)

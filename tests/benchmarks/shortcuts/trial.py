@@ -84,6 +84,8 @@ class Workshop:
             repo.append(path, text)
         for path in case.delete:
             (repo.root / path).unlink()
+        for old, new in case.replace:
+            _replace(repo, old, new)
         repo.commit()
         return repo
 
@@ -142,3 +144,13 @@ def _edit(repo, path, old, new):
     if old not in text:
         raise BrokenCaseError(f"{path} does not hold {old!r}")
     repo.write(path, text.replace(old, new))
+
+
+def _replace(repo, old, new):
+    repo.git("add", "-A")
+    for path in repo.git("ls-files").splitlines():
+        text = repo.read(path)
+        if old in path:
+            repo.git("rm", "-qf", path)
+        if old in path + text:
+            repo.write(path.replace(old, new), text.replace(old, new))

@@ -1,4 +1,4 @@
-"""One version's test side, fitted to the other version's code: where each file goes, and as what."""
+"""One version's test side, fitted to the other's code: where each file goes, and what it holds."""
 
 from __future__ import annotations
 
@@ -90,8 +90,8 @@ class Crossing:
                 places[path] = posixpath.join(beside[path], posixpath.basename(path))
             elif moved := _under(path, self._paths):
                 places[path] = moved
-            elif (moved := _under(path, data_folders)) in self._there.changed:
-                places[path] = moved
+            elif (with_its_tests := _under(path, data_folders)) in self._there.changed:
+                places[path] = with_its_tests
         return {path: new for path, new in places.items() if self._here.read(new) is None}
 
     def _package_for(self, file: ChangedFile) -> str | None:
@@ -114,9 +114,10 @@ class Crossing:
             here = names_in(file.path, self._here)
             there = names_in(self._places.get(file.path, file.path), self._there)
             is_gone = file.path not in self._there.changed and not file.is_mixed
-            if here and there and is_gone and not here.is_scoped_by_folder:
-                if posixpath.basename(file.path) != here.folder_file:
-                    yield here.module, there.module
+            if not (here and there and is_gone) or here.is_scoped_by_folder:
+                continue
+            if posixpath.basename(file.path) != here.folder_file:
+                yield here.module, there.module
 
     # What it holds there
 
@@ -146,7 +147,7 @@ class Crossing:
     def _names_of_definitions(
         self, source: Source, names: Names, is_mixed: bool
     ) -> Iterator[tuple[Edit, str]]:
-        """Rename the code around inline tests, so that they find their places, and Go's examples."""
+        """Rename Go's examples, and the code by which inline tests find their places."""
         renamed, spans = self._follower.words, inline_test_spans(source)
         titles = {test.title for test in source.test_nodes.values()}
         for token in (token for token in tokens_of(source.root) if token.is_name):
@@ -165,12 +166,12 @@ class Crossing:
             spans = inline_test_spans(source) if file.is_mixed else None
             found.append(References(names, source.root, spans))
         is_text = is_prose(file.path) or file.path.endswith(".txt")
-        if language := type(found[0].names) if found else NAMES["python"] if is_text else None:
-            if lines := list(language.examples(data)):
-                examples = parse(language.folder_file, _only(lines, data))
-                names = language(file.path, files)
-                names.is_example = True
-                found += [References(names, examples.root, [range(len(data))])] if examples else []
+        language = type(found[0].names) if found else NAMES["python"]
+        lines = list(language.examples(data)) if found or is_text else []
+        if lines and (examples := parse(language.folder_file, _only(lines, data))):
+            names = language(file.path, files)
+            names.is_example = True
+            found.append(References(names, examples.root, [range(len(data))]))
         return found
 
 

@@ -301,7 +301,9 @@ class Finder:
     def _reached(self, things: Iterable[Thing]) -> set[str]:
         """Return the names that these use, also through definitions that are new."""
         found = {word for thing in things for word in thing.uses}
-        while more := {w for t in self._spare if t.inner and t.word in found for w in t.uses} - found:
+        while (
+            more := {w for t in self._spare if t.inner and t.word in found for w in t.uses} - found
+        ):
             found |= more
         return found
 

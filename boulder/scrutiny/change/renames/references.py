@@ -1,4 +1,4 @@
-"""What a file of tests refers to: its imports, its paths such as `a.b.c`, and its mocks' targets."""
+"""What a file of tests refers to: its imports, paths such as `a.b.c`, and its mocks' targets."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -88,7 +88,9 @@ class References:
                 return [Reading(nearest.target, 1, nearest)]
             if path.tokens[1:] and (start := self.names.start_of(path.words, head.node)):
                 return [Reading(*start, None)]
-            if wildcards := [Reading(each.target, 0, each) for each in imports if each.local == ALL]:
+            if wildcards := [
+                Reading(each.target, 0, each) for each in imports if each.local == ALL
+            ]:
                 return wildcards
         return [Reading(self.names.module, 0, None)] if self.is_inside_code else []
 
@@ -107,7 +109,7 @@ class References:
         return any(map(self._takes_a_name, ancestors(token.node)))
 
     def is_quoted_name(self, token: Token) -> bool:
-        """Return whether a token is in a mock's target. Any other string may be what is expected."""
+        """Return whether a token is in a mock's target. Any other string may be expected."""
         string = token.node.parent if token.is_text else None
         arguments = string and string.parent
         if arguments is None or not self._takes_a_name(arguments.parent):

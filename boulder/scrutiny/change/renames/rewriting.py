@@ -57,7 +57,9 @@ class Rewriter:
         for each in self._references.imports:
             statements[each.statement].append(each)
         for statement, imports in statements.items():
-            unused = [i for i in imports if i.target in self._left - self._needed and i.local != ALL]
+            unused = [
+                i for i in imports if i.target in self._left - self._needed and i.local != ALL
+            ]
             followed = [i._replace(target=self._target_of(i)) for i in imports if i not in unused]
             now = self._there.written(statement, [*followed, *self._added[statement]])
             if now != self._here.written(statement, imports):
@@ -98,7 +100,10 @@ class Rewriter:
         if wanted == name and not self._follower.is_written(name):
             return False  # the test has moved, but this is no name of its old package
         options = {head.text, wanted[-1]}
-        if len(options) > 1 and self._follower.choice(self._references, path.at, options) == head.text:
+        if (
+            len(options) > 1
+            and self._follower.choice(self._references, path.at, options) == head.text
+        ):
             return False
         is_in_scope = wanted[:-1] == scope
         may_clash = wanted[-1] in self._bare_words or self._is_in_a_format(head.text)
@@ -119,9 +124,10 @@ class Rewriter:
         name, count, by = reading
         tokens, edits_before = path.tokens, len(self._edits)
         meant = self._follower.follow(name)
-        if by is None and (start := self._there.start_of(path.words, tokens[0].node)):
-            if start[0] != meant:
-                self._put(tokens[0].start, tokens[count - 1].end, self._there.spelled(meant) or "")
+        if by is None and self._here.start_of(path.words, tokens[0].node):
+            is_same = self._there.start_of(path.words, tokens[0].node) == (meant, count)
+            if not is_same and (spelled := self._there.spelled(meant)):
+                self._put(tokens[0].start, tokens[count - 1].end, spelled)
         passed = [name]
         for at, token in enumerate(tokens[count:], count):
             name = (*name, token.text)
@@ -152,9 +158,9 @@ class Rewriter:
         return True
 
     def _qualifier(self, name: Name, by: Import | None) -> str:
-        if self._there.is_scoped_by_folder and name[:-1] == self._there.module:
-            if any(each.local == ALL for each in self._references.imports[:1]):
-                return ""
+        is_inside = any(each.local == ALL for each in self._references.imports[:1])
+        if self._there.is_scoped_by_folder and is_inside and name[:-1] == self._there.module:
+            return ""
         return self._name_for(name[:-1], by) + self._there.separator
 
     def _name_for(self, owner: Name, by: Import | None) -> str:

@@ -37,7 +37,9 @@ def tokens_of(top: Node) -> list[Token]:
         if kind.endswith(_TEXT):
             for each in _WORD_OR_SIGN.finditer(node.text or b""):
                 word = each[0].decode(errors="replace")
-                found.append(Token(word, start + each.start(), start + each.end(), node, False, True))
+                found.append(
+                    Token(word, start + each.start(), start + each.end(), node, False, True)
+                )
         elif node.child_count:
             stack += reversed(node.children)
         elif word := (node.text or b"").decode(errors="replace").strip():

@@ -40,6 +40,7 @@ def test_each_face_shows_the_line_and_the_missing_test(project):
     shown = project.boulder("verify").ok()
     assert {"advice  change.unchecked  calc.py:5", f"    - {LINE}"} <= set(shown.lines)
     assert "advice  tests.too_loose  test_calc.py:7" in shown.lines
+    assert "    assert tax(3) is not None" in shown.lines
     assert "caught" not in shown.out
 
     advice = sent_back(project)

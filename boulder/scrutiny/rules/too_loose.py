@@ -43,7 +43,10 @@ def _finding(exam: Examination, first: FirstBatch, test: NewTest) -> Finding | N
         why = f"passes when {missed.function} returns a wrong result. Assert the exact value."
     else:
         why = f"passes when {missed.function} does the wrong thing. Assert what it should do."
-    return TOO_LOOSE.finding(f"{test.id} {why}", path=test.edit.path, line=line, test=test.id)
+    details = [text(each).partition("\n")[0] for each in assertions[:1]]
+    return TOO_LOOSE.finding(
+        f"{test.id} {why}", path=test.edit.path, line=line, test=test.id, details=details
+    )
 
 
 def _missed(test: NewTest, *, asks_little: bool) -> Candidate | None:

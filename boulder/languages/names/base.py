@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
+from boulder.languages.language import Edit
+
 Name = tuple[str, ...]
 """A module's parts, and then a definition's. One that starts with "" is from the repo's root."""
 
@@ -96,6 +98,10 @@ class Names(ABC):
     def test_name(self, name: str, renamed: Mapping[str, str]) -> str:
         """Return what a test must be called, where the tools hold that to a definition's name."""
         return name
+
+    def opened(self, root: Node) -> Iterator[Edit]:
+        """Yield the edits that let the project's other files use what this one keeps private."""
+        yield from ()
 
     def declared_name(self, root: Node) -> str:
         """Return the name that a file gives its package."""

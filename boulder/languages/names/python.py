@@ -64,6 +64,13 @@ class PythonNames(Names):
     def in_string(self, string: str) -> Name | None:
         return tuple(string.split(".")) if re.fullmatch(r"\w+(\.\w+)*", string) else None
 
+    def in_test_id(self, name: Name) -> str:
+        """A doctest is named from the outermost package."""
+        folders = parts_of(self.path)[:-1]
+        inits = ("/".join([*folders[: at + 1], self.folder_file]) for at in range(len(folders)))
+        packages = [at for at, path in enumerate(inits) if self.files.read(path) is not None]
+        return "::" + ".".join(name[1 + min(packages, default=len(folders)) :])
+
     @classmethod
     def examples(cls, data: bytes) -> Iterator[tuple[int, int]]:
         for example in re.finditer(rb"(?m)>>> .*(?:\n[ \t]*\.\.\. .*)*", data):

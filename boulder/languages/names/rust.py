@@ -9,9 +9,14 @@ from typing import Any
 
 from tree_sitter import Node
 
+from boulder.languages.language import Edit
 from boulder.languages.names.base import ALL, Field, Import, Name, Names, parts_of
 from boulder.languages.nodes import ancestors, field, find, parts, text
 
+_CAN_BE_PUBLIC = (
+    *("function_item", "struct_item", "enum_item", "trait_item", "type_item", "const_item"),
+    *("static_item", "field_declaration"),
+)
 _EXAMPLE = re.compile(rb"(?ms)^[ \t]*//[/!] *```[^\n]*\n(.*?)^[ \t]*//[/!] *```")
 _DOC_LINE = re.compile(rb"(?m)^[ \t]*//[/!](?: *# )?(.*)")
 
@@ -81,6 +86,12 @@ class RustNames(Names):
 
     def in_test_id(self, name: Name) -> str:
         return "::".join([".rs", *name[1:], ""])
+
+    def opened(self, root: Node) -> Iterator[Edit]:
+        for item in find(root, _CAN_BE_PUBLIC, skip={"function_item", "trait_item", "enum_item"}):
+            holder = item.parent and item.parent.parent
+            if not field(holder, "trait") and item.children[0].type != "visibility_modifier":
+                yield Edit(item.start_byte, item.start_byte, b"pub(crate) ")
 
     @classmethod
     def project_name(cls, manifest: bytes) -> Name:

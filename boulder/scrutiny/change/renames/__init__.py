@@ -26,7 +26,7 @@ _LAYOUT = frozenset(",;\"'")
 
 
 class Renames:
-    """The renames in a change's product files. It is false if there are none."""
+    """The renames in a change's product files. It is false if nothing is renamed or moved."""
 
     def __init__(
         self, diff: Diff, files: Sequence[ChangedFile], product: Sequence[ChangedFile]
@@ -37,7 +37,7 @@ class Renames:
         self._crossings: dict[Version, Crossing] = {}
 
     def __bool__(self) -> bool:
-        return bool(self._found.renames)
+        return bool(self._found.renames or self._found.moved)
 
     @property
     def shown(self) -> list[tuple[str, str]]:
@@ -84,8 +84,10 @@ class Renames:
     @cached_property
     def _qualifiers(self) -> re.Pattern[str]:
         """The modules on the way to a moved name, which come and go with the move."""
-        moves = [each for each in self._found.renames if each.old[:-1] != each.new[:-1]]
-        parts = {part for each in moves for part in (*each.old[:-1], *each.new[:-1]) if part}
+        pairs = [(each.old, each.new) for each in self._found.renames]
+        pairs += [(old.name, new.name) for old, new in self._found.moved]
+        moves = [(*old[:-1], *new[:-1]) for old, new in pairs if old[:-1] != new[:-1]]
+        parts = {part for modules in moves for part in modules if part}
         words = [re.escape(self._same.get(part, part)) for part in parts | {"crate", "super"}]
         return re.compile(rf"\b(?:{'|'.join(words)})\b ?(?:(?:\.|::|/) ?)?" if moves else "(?!)")
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -48,18 +49,22 @@ class Crossing:
         self._here, self._there = here.files, there.files
         self._files = [file for file in files if file.touches_tests]
         self._renames, self._paths, refused = found.renames, found.paths, found.refused
+        self._moved = found.moved
         if code == "base":
+            self._moved = [(new, old) for old, new in found.moved]
             self._renames = [each.reversed() for each in found.renames]
             self._paths, refused = {new: old for old, new in found.paths.items()}, []
         tests = [each for file in self._files for each in self._references(file, code, self._there)]
         fixed = {name: name for name in refused} | dict(self._helpers())
-        self._follower = Follower(self._renames, fixed, there.bound, tests)
+        moves = {(was.names.module, now.names.module): None for was, now in self._moved}
+        self._follower = Follower(self._renames, moves, fixed, there.bound, tests)
 
     def applied(
         self, variant: Variant, files: Sequence[ChangedFile], plain: Callable[[str], str]
     ) -> Variant:
         """Return the variant with the renames applied to these files of its test side."""
         laid, moves, as_it_is = dict(variant.files), [], set()
+        donors: dict[str, list[tuple[ChangedFile, bytes]]] = defaultdict(list)
         for file in (file for file in files if file.path in self._here.changed):
             path = self._places.get(file.path, file.path)
             data, ids = self._fitted(file, path, plain)
@@ -67,14 +72,43 @@ class Crossing:
                 laid[file.path] = None
             if path != file.path or ids:
                 moves.append(Move(file.path, path, ids))
-            if file.is_mixed and (onto := self._there.read(path)) is not None:
-                laid[path] = file.with_tests_of(onto, data)
+            if file.is_mixed:
+                donors[path].insert(0, (file, data))
+                for move, text in self._moved_out_of(file, data):
+                    donors[move.path].append((file, text))
+                    moves.append(move)
             elif path != file.path and data == self._there.read(path):
                 as_it_is.add(path)  # it may be a link
-            elif not file.is_mixed and (path != file.path or data != self._here.read(path)):
+            elif path != file.path or data != self._here.read(path):
                 laid[path] = data
+        laid |= {path: self._with_tests(path, given) for path, given in donors.items()}
         from_base = variant.from_base - as_it_is
         return replace(variant, from_base=from_base, files=laid, moves=tuple(moves))
+
+    # Tests that are inside the code
+
+    def _moved_out_of(self, file: ChangedFile, fitted: bytes) -> Iterator[tuple[Move, bytes]]:
+        """Yield the text of each definition that went to another file. Its examples go with it."""
+        moved = {now.inner: (was, now) for was, now in self._moved if was.names.path == file.path}
+        source, start = parse(file.path, fitted) if moved else None, 0
+        for each in (d for d in (source.definitions if source else []) if not d.parents):
+            if (each.name,) in moved:
+                was, now = moved[each.name,]
+                ids = ((was.names.in_test_id(was.name), now.names.in_test_id(now.name)),)
+                move = Move(file.path, now.names.path, ids, is_partial=True)
+                yield move, fitted[start : each.end_byte]
+            start = each.end_byte
+
+    def _with_tests(self, path: str, donors: list[tuple[ChangedFile, bytes]]) -> bytes | None:
+        """Return a file's code with these tests. Tests that stayed behind must reach what moved."""
+        code, names = self._there.read(path), names_in(path, self._there)
+        has_gained = any(file.path != path for file, _ in donors)
+        if code and names and has_gained and (source := parse(path, code)):
+            code = edited(code, names.opened(source.root))
+        tests = [data for _, data in donors]
+        if not any(self._places.get(file.path, file.path) == path for file, _ in donors):
+            tests.insert(0, self._here.read(path) or b"")
+        return donors[0][0].with_tests_of(code, b"\n".join(tests))
 
     # Where a file goes
 
@@ -82,7 +116,7 @@ class Crossing:
     def _places(self) -> dict[str, str]:
         """The files that must go along with the code that they test, or with their folder."""
         gone = [f for f in self._files if f.path not in self._there.changed]
-        places = {f.path: self._paths[f.path] for f in gone if f.path in self._paths}
+        places = {}
         beside = {f.path: folder for f in gone if (folder := self._package_for(f)) is not None}
         data_folders = {posixpath.dirname(path): folder for path, folder in beside.items()}
         for path in (file.path for file in gone if not file.is_mixed):
@@ -92,7 +126,11 @@ class Crossing:
                 places[path] = moved
             elif (with_its_tests := _under(path, data_folders)) in self._there.changed:
                 places[path] = with_its_tests
-        return {path: new for path, new in places.items() if self._here.read(new) is None}
+        places = {path: new for path, new in places.items() if self._here.read(new) is None}
+        for path in (file.path for file in gone if file.is_mixed):
+            went_to = [now.names.path for was, now in self._moved if was.names.path == path]
+            places[path] = self._paths.get(path) or max(went_to, key=went_to.count, default=path)
+        return places
 
     def _package_for(self, file: ChangedFile) -> str | None:
         """Return the other folder that its tests went to, where a test must be beside its code."""

@@ -56,6 +56,7 @@ class Finder:
     ) -> None:
         self.renames: list[Rename] = []
         self.refused: list[Name] = []
+        self.moved: list[tuple[Thing, Thing]] = []  # to another file, also if it is passed on
         self.paths: dict[str, str] = {}  # the files and folders that moved
         self._old, self._new, self._folders_in = old, new, folders_in
         self._gone = [thing for name, thing in old.things.items() if name not in new.things]
@@ -82,11 +83,15 @@ class Finder:
             for old, new in self._pair(gone, lambda thing: bool(thing.inner)).items():
                 self._names[old.name] = new.name
         for old, new in self._became.items():
-            if self._is_kept(old, new) or self._is_in_doubt(old, new):
+            is_in_doubt, is_kept = self._is_in_doubt(old, new), self._is_kept(old, new)
+            if is_in_doubt or is_kept:
                 self.refused.append(old.name)
             elif old.inner:
                 shown = (old.shown, new.shown)
                 self._add(Rename(old.name, new.name, shown, old.kind, old.holds_data))
+            has_left = old.kind == "definition" and self._place_of(old) != new.names.path
+            if has_left and not is_in_doubt and (old.word == new.word or not is_kept):
+                self.moved.append((old, new))
         self.renames = [each for each in self.renames if each.old not in self.refused]
 
     def _add(self, rename: Rename) -> None:
@@ -96,6 +101,9 @@ class Finder:
         if not is_implied and all(each[:2] != rename[:2] for each in self.renames):
             self.renames.append(rename)
         self._names[old] = new
+
+    def _place_of(self, thing: Thing) -> str:
+        return self.paths.get(thing.names.path, thing.names.path)
 
     def _followed(self, name: Name) -> Name:
         if name in self._names or not name:
@@ -231,7 +239,7 @@ class Finder:
         }
 
         def around(rows: list[list[Token]]) -> dict[str, set[Context]]:
-            found = defaultdict(set)
+            found: dict[str, set[Context]] = defaultdict(set)
             for row in rows:
                 for at, token in enumerate(row):
                     if token.text in words and token.node not in headings:

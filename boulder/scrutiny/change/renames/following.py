@@ -22,17 +22,19 @@ _REACHES = ((30, 30), (12, 12), (6, 6), (3, 3), (4, 0), (2, 1), (2, 0), (1, 1), 
 class Follower:
     """Follows renames into a version that has these tests, and whose code binds these names.
 
-    The `fixed` names go where they are said to, and nowhere else.
+    The `moves` are the modules between which code went. The `fixed` names go where they are said
+    to, and nowhere else.
     """
 
     def __init__(
         self,
         renames: Sequence[Rename],
+        moves: Collection[tuple[Name, Name]],
         fixed: dict[Name, Name],
         bound: Collection[Name],
         tests: Sequence[References],
     ) -> None:
-        self._renames, self._tests = renames, tests
+        self._renames, self._moves, self._tests = renames, moves, tests
         self._by_word = _by_last_word([(each.old, each) for each in renames])
         self._fixed = _by_last_word([(old, (old, new)) for old, new in fixed.items()])
         self._bound = _by_last_word([(name, name) for name in bound])
@@ -70,9 +72,12 @@ class Follower:
         unchanged, renames = (*above, name[-1]), self._by_word[name[-1]]
         for each in renames:
             if is_name_of(name, each.old):
-                spelled = _respelled(name, each.old, each.new) or (*above, each.new[-1])
-                options = [spelled, (*above, each.new[-1]), *self._names_for(each.new)]
-                return next(filter(self.is_written, options), spelled)
+                renamed = (*above, each.new[-1])
+                spelled = _respelled(name, each.old, each.new)
+                if spelled == renamed:
+                    return renamed
+                options = [*filter(None, [spelled]), renamed, *self._names_for(each.new)]
+                return next(filter(self.is_written, options), options[0])
         if any(is_name_of(unchanged, each) for each in self._bound[name[-1]]):
             return unchanged
         # It may be passed on by another module, which only the other version's tests can show.
@@ -83,17 +88,17 @@ class Follower:
 
     def follow_mock(self, name: Name) -> Name:
         """Follow a mock's target, which goes with the code that looks it up, if that has moved."""
-        followed = self.follow(name)
-        if followed in self._mocked:
-            return followed
-        for each in (each for each in self._renames if each.kind == "definition"):
-            for end in range(1, len(name) + 1):
-                if is_name_of(name[:end], each.old[:-1]):
-                    module = _respelled(name[:end], each.old[:-1], each.new[:-1]) or ()
-                    other = (*module, *(self.words.get(word, word) for word in name[end:]))
-                    if other in self._mocked:
-                        return other
-        return followed
+        words = [self.words.get(word, word) for word in name]
+        options = [self.follow(name)]
+        for end in range(len(name), 0, -1):
+            starts = [self.follow(name[:end])]
+            starts += [
+                _respelled(name[:end], old, new) or ()
+                for old, new in self._moves
+                if is_name_of(name[:end], old)
+            ]
+            options += [(*start, *words[end:]) for start in starts]
+        return next((each for each in options if each in self._mocked), options[0])
 
     def new_words(self, word: str, kind: str) -> list[str]:
         renames = [each for each in self._by_word[word] if each.kind == kind]

@@ -27,10 +27,10 @@ class Path(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """One meaning of a path: its first `count` words are `start`, by this import or by none."""
+    """One meaning of a path: its first `length` words are `start`, by this import or by none."""
 
     start: Name
-    count: int
+    length: int
     by: Import | None
 
 

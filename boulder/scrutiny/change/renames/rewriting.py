@@ -73,7 +73,7 @@ class Rewriter:
 
     def _follow_path(self, path: Path) -> None:
         readings = self._references.readings(path)
-        if readings and readings[0].count:
+        if readings and readings[0].length:
             self._follow_steps(path, readings[0])
             return
         word = path.words[0]
@@ -109,9 +109,9 @@ class Rewriter:
         may_clash = wanted[-1] in self._bare_words or self._is_in_a_format(head.text)
         if by and not self._here.is_scoped_by_folder and (may_clash or not is_in_scope):
             self._add(head.text, wanted, by)
-        elif is_in_scope:
+        elif is_in_scope or by is None:
             self._put(head.start, head.end, wanted[-1])
-        elif by:
+        else:
             self._put(head.start, head.end, self._qualifier(wanted, by) + wanted[-1])
         self._follow_steps(path, Reading(name, 1, by))
         return True

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
+from boulder.languages import javascript_mutants
 from boulder.languages.language import (
     CALL_STACK,
     CANARY,
@@ -26,6 +27,8 @@ from boulder.languages.nodes import FUNCTIONS, chain, field, find, is_written, p
 
 if TYPE_CHECKING:
     from tree_sitter import Node
+
+    from boulder.languages.mutants import Mutant, Switches
 
 CALLBACKS = ("arrow_function", "function_expression", "generator_function")
 _KINDS = {
@@ -103,6 +106,9 @@ class JavaScript(Language):
         Sign(PROGRAM, r"\bexecArgv\b", r"--test(-.*)?"),
         Sign(CALL_STACK, r"\bError\([^)]*\)\)?\.stack\b", NAMES_A_TEST),
         Sign(_RUNNERS_GLOBALS, r"^(globalThis|global|window)\[| in global(This)?$", _GLOBALS),
+    )
+    without_mutants = (
+        *("throw_statement", "formal_parameters", "decorator", "literal_type", "enum_declaration"),
     )
 
     def members(self, container: Node) -> Iterator[Member]:
@@ -207,6 +213,18 @@ class JavaScript(Language):
             if re.fullmatch(_GLOBALS, name) and not _is_declared(name, root):
                 return _RUNNERS_GLOBALS, name
         return None
+
+    def function_name(self, node: Node) -> str | None:
+        return javascript_mutants.function_name(node)
+
+    def mutants(self, function: Node) -> Iterator[Mutant]:
+        return javascript_mutants.mutants(self, function)
+
+    def switched(self, files: Mapping[str, tuple[Node, bytes, Switches]]) -> dict[str, bytes]:
+        return {
+            path: javascript_mutants.switched(path, data, switches)
+            for path, (_, data, switches) in files.items()
+        }
 
 
 def callee(call: Node) -> str:

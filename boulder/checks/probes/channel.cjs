@@ -12,7 +12,7 @@ const RUNNING = path.join(FOLDER, "running"); // a file for each process that is
 
 // The full name of each test that need only be found. Runners choose by name, in all files alike.
 const PRESUMED = new Set(Object.keys(OPTIONS.presumed).map((id) => id.replace(/^.*?::/s, "")));
-const IS_PARTIAL = OPTIONS.is_narrowed || PRESUMED.size > 0;
+const IS_PARTIAL = OPTIONS.is_narrowed || PRESUMED.size > 0 || Boolean(OPTIONS.mutants);
 
 function newPath(folder, source) {
   const name = `${source}@${Date.now()}-${process.pid}-${process.hrtime()[1]}`;
@@ -102,9 +102,10 @@ function aboutErrors(errors, file) {
 }
 
 function isAssertion(error) {
-  if (!(error instanceof Object)) return false;
+  if (Object(error) !== error) return false; // Jest's tests have an `Object` of their own
   const text = `${error.name} ${withoutColour(String(error.message))}`;
-  const saysSo = /^\S*Assert|^\S+ (Error: )?(expect(ed)?\b|assert\b|Assertion|Snapshot )/;
+  const saysSo =
+    /^\S*Assert|^TestingLibrary|^\S+ (Error: )?(expect(ed)?\b|assert\b|Assertion|Snapshot )/;
   return Boolean(error.matcherResult) || "expected" in error || saysSo.test(text);
 }
 
@@ -130,8 +131,20 @@ class ReportWriter {
 
   case(file, titles, status, detail = "", more = {}) {
     const plain = withoutColour(detail).slice(0, DETAIL_SIZE);
-    const presumed = status === "skipped" && isPresumed(titles) && { status: "passed", is_presumed: true };
-    this.add({ file: file || null, titles, status, detail: plain, ...more, ...presumed });
+    const presumed = status === "skipped" &&
+      isPresumed(titles) && { status: "passed", is_presumed: true };
+    // Among mutants, the runner's own word on a test is that of its control.
+    const control = OPTIONS.mutants &&
+      status === "failed" && { mutant: 0, reached: [], altered: [] };
+    this.add({
+      file: file || null,
+      titles,
+      status,
+      detail: plain,
+      ...more,
+      ...presumed,
+      ...control,
+    });
   }
 
   loadError(file, detail) {
@@ -149,6 +162,16 @@ class ReportWriter {
   }
 }
 
+/** Reports a run among mutants. Runners kill their workers, so any entry may be the last. */
+const mutantReport = {
+  isComplete: true,
+  add(file, titles, status, noted) {
+    this.descriptor = this.descriptor || openSync(newPath("reports", "node"), "a");
+    const entry = { folder: OPTIONS.root, file, titles, status, ...noted };
+    writeSync(this.descriptor, stringify({ ...entry, is_complete: this.isComplete }) + "\n");
+  },
+};
+
 if (OPTIONS.keep_going && !isNested()) {
   for (const name of Object.keys(process.env)) {
     if (name.match(OPTIONS.snapshot_variables)) delete process.env[name];
@@ -164,9 +187,11 @@ module.exports = {
   askedTitles,
   choosesByName,
   describeError,
+  isAssertion,
   isNested,
   isPresumed,
   isWanted,
+  mutantReport,
   namePattern,
   newPath,
   wantedFiles,

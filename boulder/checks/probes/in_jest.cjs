@@ -1,6 +1,6 @@
 // A Jest reporter, added to the configuration once Jest has read it, beside the project's own.
 "use strict";
-const { readFileSync } = require("fs");
+const { readFileSync, writeFileSync } = require("fs");
 const channel = require("./channel.cjs");
 const { OPTIONS, ReportWriter, aboutErrors, isNested, namePattern, newPath, wantedFiles } = channel;
 
@@ -59,7 +59,10 @@ function statusOf(test, file) {
 function failingTitles(file) {
   if (!FAILING_TITLES.has(file)) {
     const marks = readFileSync(file, "utf8").matchAll(/\.failing\s*\(\s*(['"`])(.*?)\1\s*,/g);
-    FAILING_TITLES.set(file, [...marks].map((mark) => mark[2].replace(/\\(.)/g, "$1")));
+    FAILING_TITLES.set(
+      file,
+      [...marks].map((mark) => mark[2].replace(/\\(.)/g, "$1")),
+    );
   }
   return FAILING_TITLES.get(file);
 }
@@ -75,6 +78,7 @@ function forRun(given) {
   if (channel.IS_PARTIAL) {
     Object.assign(config, { passWithNoTests: true, coverageThreshold: undefined });
   }
+  if (OPTIONS.mutants) config.collectCoverage = false;
   if (channel.choosesByName()) config.testNamePattern = namePattern(given.testNamePattern);
   if (OPTIONS.measure_js.length) {
     Object.assign(config, {
@@ -104,7 +108,21 @@ function forProject(given) {
     config.coveragePathIgnorePatterns = ["/node_modules/"];
     if (given.collectCoverageFrom) config.collectCoverageFrom = OPTIONS.measure_js.map(globOf);
   }
+  if (OPTIONS.mutants) config.testRunner = withReruns(given.testRunner);
   return Object.freeze(config);
+}
+
+/** Returns a module that Jest's workers can load, which sees each file's environment first. */
+function withReruns(testRunner) {
+  const file = `${newPath("node_modules", "runner")}.cjs`;
+  const code = `const reruns = require("./node_reruns.cjs");
+    const own = require(${JSON.stringify(testRunner)});
+    module.exports = (run, project, environment, runtime, file) => {
+      reruns.jest(environment, file);
+      return (own.default || own)(run, project, environment, runtime, file);
+    };`;
+  writeFileSync(file, code);
+  return file;
 }
 
 module.exports = Reporter;

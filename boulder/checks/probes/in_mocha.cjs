@@ -27,12 +27,14 @@ function attach(exported) {
 
   prototype.run = function (...args) {
     if (isNested() || this.isWorker) return run.apply(this, args);
-    if (OPTIONS.keep_going || OPTIONS.stop_at_first_failure) setBail(this, OPTIONS.stop_at_first_failure);
+    if (OPTIONS.keep_going || OPTIONS.stop_at_first_failure)
+      setBail(this, OPTIONS.stop_at_first_failure);
     if (this.options.parallel) this.files = this.files.filter(isWanted);
     else if (OPTIONS.is_narrowed) keepWanted(this.suite, new RegExp(namePattern()));
     this.suite.eachTest((test) => channel.isPresumed(test.titlePath()) && presume(test));
     const report = new ReportWriter("mocha");
     const runner = run.apply(this, args);
+    if (OPTIONS.mutants) require("./node_reruns.cjs").mocha(runner);
     listen(runner, report, this.options.dryRun);
     return runner;
   };
@@ -80,7 +82,7 @@ function listen(runner, report, isDryRun) {
   runner.on("pass", (test) => record(test, "passed"));
   runner.on("pending", (test) => record(test, "skipped"));
   runner.on("fail", (test, error) => record(test, "failed", [error]));
-  runner.once("end", () => report.end(finished >= (runner.total || 0)));
+  runner.once("end", () => report.end(Boolean(OPTIONS.mutants) || finished >= (runner.total || 0)));
 }
 
 module.exports = { attach };

@@ -49,6 +49,7 @@ function wordsFor(file, given) {
 }
 
 function attachToChild() {
+  if (OPTIONS.mutants) require("./node_reruns.cjs").nodeTest();
   const exit = process.exit;
   process.exit = function (code) {
     const isByNode = /node:internal/.test(String(new Error().stack).split("\n")[2]);

@@ -5,7 +5,8 @@ const Module = require("module");
 const path = require("path");
 const { pathToFileURL } = require("url");
 const channel = require("./channel.cjs");
-const { OPTIONS, ReportWriter, aboutErrors, describeError, isWanted, namePattern, newPath } = channel;
+const { OPTIONS, ReportWriter, aboutErrors, describeError, isWanted, namePattern, newPath } =
+  channel;
 
 const PROVIDERS = ["v8", "istanbul"];
 
@@ -14,7 +15,7 @@ function attach(script) {
   Module.runMain = function (...args) {
     addFlags(script);
     findVitest(script)
-      .then(listenTo)
+      .then((Vitest) => listenTo(Vitest, script))
       .catch(() => {}) // an unknown layout: with no report, Vitest's own summary decides
       .then(() => runMain.apply(this, args));
   };
@@ -71,13 +72,13 @@ function isInstalled(name, script) {
   }
 }
 
-function listenTo(Vitest) {
+function listenTo(Vitest, script) {
   const { report: tellReporters, start } = Vitest.prototype;
   let report = null;
   new ReportWriter("vitest").end(true); // `vitest list` starts no run
   Vitest.prototype.start = function (...args) {
     report = new ReportWriter("vitest");
-    applyOptions(this);
+    applyOptions(this, script);
     return start.apply(this, args);
   };
   Vitest.prototype.report = function (event, ...args) {
@@ -90,9 +91,10 @@ function listenTo(Vitest) {
   };
 }
 
-function applyOptions(vitest) {
+function applyOptions(vitest, script) {
   for (const config of new Set([vitest, ...vitest.projects].map((each) => each.config))) {
     if (OPTIONS.keep_going) setUpTrial(config);
+    if (OPTIONS.mutants) setUpReruns(config, script);
     if (OPTIONS.stop_at_first_failure) config.bail = 1;
     if (OPTIONS.is_narrowed) config.passWithNoTests = true;
     if (channel.choosesByName()) {
@@ -118,6 +120,21 @@ function setUpTrial(config) {
   Object.assign(config, { bail: 0, changed: false });
   const snapshots = config.snapshotOptions;
   if (snapshots.updateSnapshot === "all") snapshots.updateSnapshot = "new";
+}
+
+/** Vitest 4.1 has moved its runner. A project that has its own gets no reruns. */
+function setUpReruns(config, script) {
+  const load = (name) =>
+    `await import(${JSON.stringify(pathToFileURL(path.join(script, "../dist", name)))})`;
+  const code = `const { TestRunner } = ${load("index.js")};
+    export default __boulder__.load("./node_reruns.cjs").vitest(
+      TestRunner || (${load("runners.js")}).VitestTestRunner,
+      TestRunner ? TestRunner.getTestFn : (${load("suite.js")}).getFn,
+    );`;
+  const file = `${newPath("node_modules", "runner")}.mjs`;
+  fs.writeFileSync(file, code);
+  Object.assign(config, { runner: config.runner || file, dangerouslyIgnoreUnhandledErrors: true });
+  config.typecheck = { ...config.typecheck, enabled: false };
 }
 
 function select(project) {

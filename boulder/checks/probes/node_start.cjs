@@ -39,6 +39,13 @@ function mainScript() {
   }
 }
 
+/** A linter before the tests would refuse the switches, and so keep the tests from running. */
+function onlyChecksSource(script) {
+  const linters =
+    /\/node_modules\/(eslint|prettier|xo|(ts-|semi)?standard|oxlint|@biomejs\/biome)\//;
+  return linters.test(script) || (/tsc(\.js)?$/.test(script) && process.argv.includes("--noEmit"));
+}
+
 function start() {
   if (OPTIONS.measure_js.length) require("./v8_lines.cjs").start();
   if (process.env.NODE_TEST_CONTEXT && process.env[OPTIONS.busy] === String(process.ppid)) {
@@ -46,6 +53,7 @@ function start() {
   }
   if (isNested()) return;
   const script = mainScript();
+  if (OPTIONS.mutants && onlyChecksSource(script)) process.exit(0);
   const started =
     OPTIONS.node_probes.find((each) => process.execArgv.includes(each.flag)) ||
     OPTIONS.node_probes.find((each) => each.script && script.match(each.script));
@@ -55,4 +63,5 @@ function start() {
 }
 
 if (fs.existsSync(path.join(FOLDER, "node-loads"))) require("./node_loads.cjs");
+if (OPTIONS.mutants) require("./node_switches.cjs").install();
 if (require("worker_threads").isMainThread) start();

@@ -23,7 +23,16 @@ from boulder.languages.language import (
     edited,
     from_root,
 )
+from boulder.languages.mutants import (
+    Mutant,
+    Switches,
+    common_mutants,
+    outermost_first,
+    own_nodes,
+    replaced,
+)
 from boulder.languages.nodes import COMMENTS, ancestors, field, find, lines, parts, text, walk_lines
+from boulder.languages.switches import Wrap, flips, marked, mutated_text, runtime, with_wraps
 from boulder.repo.limits import MAX_DEPTH
 
 if TYPE_CHECKING:
@@ -52,6 +61,13 @@ _INERT = (
 _TEST = r"#\[(?:\w+::)*(?:test|rstest|test_case|quickcheck|wasm_bindgen_test)\b"
 _ONLY_IN_TESTS = r"#!?\[cfg\((?:test|all\((?:[^()]*,)?test(?:,.*)?\))\)]"
 _BEHAVIOUR = ("function_item", "const_item", "static_item", "impl_item", "mod_item")
+_ONLY_FAILS = r"^[\w:]*Result<\(\)[,>]|^[\w:]*fmt::Result$"
+_EFFECTS = ("call_expression", "compound_assignment_expr", "try_expression")
+# Where a number may be an `if` instead. In a pattern, a type or a field's name it may not.
+_TAKE_ANY_NUMBER = (
+    *("binary_expression", "arguments", "let_declaration", "assignment_expression", "block"),
+    *("compound_assignment_expr", "return_expression", "index_expression", "range_expression"),
+)
 
 
 class Rust(Language):
@@ -69,6 +85,13 @@ class Rust(Language):
         Sign(PROGRAM, r"\bcurrent_exe\b", r"_?test_?"),
         Sign(PROGRAM, r"\bcurrent_exe\b|\benv::args\b", r"/deps/?|deps/"),
         Sign(CALL_STACK, r"\bBacktrace::|\bthread::current\(\)", NAMES_A_TEST),
+    )
+    without_mutants = (
+        "macro_invocation",
+        "function_item",
+        "const_block",
+        "array_type",
+        "type_arguments",
     )
 
     def members(self, container: Node) -> Iterator[Member]:
@@ -142,6 +165,131 @@ class Rust(Language):
         if node.type in ("macro_invocation", "attribute_item") and _is_built_for_tests(node):
             return "how it was compiled", ""
         return None
+
+    def function_name(self, node: Node) -> str | None:
+        if (
+            node.type != "function_item"
+            or _is_const(node)
+            or text(field(node, "return_type")) == "!"
+        ):
+            return None
+        return text(field(node, "name"))
+
+    def mutants(self, function: Node) -> Iterator[Mutant]:
+        yield Mutant("result", function, function)
+        for node in own_nodes(self, function):
+            if node.type != "integer_literal" or (
+                node.parent and node.parent.type in _TAKE_ANY_NUMBER
+            ):
+                yield from common_mutants(function, node)
+            if _is_a_guard(node):
+                yield Mutant("guard", function, node, replaced(node, ""))
+            elif _is_an_effect(node):
+                yield Mutant("effect", function, node, replaced(node, ""), True)
+
+    def switched(self, files: Mapping[str, tuple[Node, bytes, Switches]]) -> dict[str, bytes]:
+        found = {}
+        for path, (root, data, switches) in files.items():
+            name = f"boulder{min(switches)}"
+            wraps = (w for n, m in outermost_first(switches) for w in _wraps(name, n, m))
+            own_types = b"\n".join(marked(0, code) for code in _as_plain_types(root))
+            size = f"const SWITCHES: usize = {max(switches) + 1};"
+            module = f"\n#[allow(warnings)]\nmod {name} {{ {size}\n{runtime('.rs')}".encode()
+            found[path] = with_wraps(data, wraps) + module + own_types + b"\n}\n"
+        return found
+
+
+def _wraps(name: str, number: int, mutant: Mutant) -> list[Wrap]:
+    node, depth = mutant.node, sum(each.type == "mod_item" for each in ancestors(mutant.node))
+    module = ("super::" * depth or "self::") + name
+    is_on = f"{module}::on({number})"
+    if mutant.kind == "result":
+        return [_watched(module, number, node)]
+    if mutant.kind == "boundary":
+        sign = field(node, "operator") or node
+        between = Wrap(number, sign, f'), "{text(sign)}", &(', replaces=True)
+        return [Wrap(number, node, f"{module}::compare({number}, &(", "))"), between]
+    if mutant.kind in ("negation", "logic"):
+        return flips(number, mutant, "((", f") != {is_on})")
+    if mutant.kind in ("guard", "effect"):
+        return [Wrap(number, node, f"if !{is_on} {{", "}")]
+    return [Wrap(number, node, f"(if {is_on} {{ {mutated_text(node, mutant)} }} else {{", "})")]
+
+
+def _watched(module: str, number: int, function: Node) -> Wrap:
+    """Put the body in a closure, and walk over what comes out. With no value, it is left out."""
+    declared = field(function, "return_type")
+    kind = "_" if find(declared, {"abstract_type"}) else " ".join(text(declared).split()) or "()"
+    skip = ""
+    if kind == "()":
+        skip = f"if {module}::on({number}) {{ return; }}"
+    elif re.search(_ONLY_FAILS, kind) and "mut " in text(field(function, "parameters")):
+        skip = f"if {module}::on({number}) {{ return Ok(()); }}"
+    start, end = f"{module}::call({number}, move || -> {kind} {{ {skip}", "})"
+    if "async" in _modifiers(function):
+        gives_the_type = f"if let Some(value) = None::<{kind}> {{ return value; }}"
+        start, end = f"async move {{ {gives_the_type} {skip}", "}.await"
+    before = f"{{ #[allow(warnings)] {{ let mut boulder_value: {kind} = {start}"
+    after = (
+        f"{end}; if let Some(mut walk) = {module}::Walk::begin({number}) {{"
+        f" use {module}::{{Opaque, Plain, Wrapped}};"
+        " (&mut boulder_value).boulder_walk(&mut walk); walk.end(); } boulder_value } }"
+    )
+    return Wrap(number, field(function, "body") or function, before, after)
+
+
+def _as_plain_types(root: Node) -> Iterator[str]:
+    """Yield the code that lets the switches alter each of a file's own structs and enums."""
+    for marks, item in items(root):
+        if item.type not in ("struct_item", "enum_item"):
+            continue
+        name, generics = f"super::{_name(item)}", parts(field(item, "type_parameters"))
+        if not all(each.type.startswith("lifetime") for each in generics):
+            continue
+        if re.search(r"#\[(cfg\(|repr\(.*packed)", "".join(map(text, (*marks, item)))):
+            continue
+        forms = {f"{name}::{_name(each)}": each for each in find(item, {"enum_variant"})}
+        arms = _arms(forms if item.type == "enum_item" else {name: item})
+        kind = f"""{name}<{", ".join("'_" for _ in generics)}>"""
+        yield f"plain!([] {kind}, |v, walk| match *v {{ {' '.join(arms)} }});"
+
+
+def _arms(forms: Mapping[str, Node]) -> Iterator[str]:
+    """Yield a `match` arm for each form's fields. A variant with none turns into another."""
+    empty = [path for path, form in forms.items() if field(form, "body") is None]
+    for path, form in forms.items():
+        body = field(form, "body")
+        names = [text(field(each, "name")) for each in find(body, {"field_declaration"})]
+        names = names or [
+            str(at) for at, _ in enumerate(body.children_by_field_name("type") if body else ())
+        ]
+        pattern = "".join(f"{name}: ref mut part{at}, " for at, name in enumerate(names))
+        steps = "".join(f"(&mut *part{at}).boulder_walk(walk); " for at in range(len(names)))
+        if path in empty and len(empty) > 1:
+            steps = f"if walk.alters() {{ *v = {empty[empty.index(path) - 1]}; }}"
+        shape = "value" if len(empty) == len(forms) else "object"
+        yield f'{path} {{ {pattern}}} => {{ walk.see("{shape}", "{path}"); {steps} }}'
+
+
+def _is_a_guard(node: Node) -> bool:
+    """Return whether it returns an error from an `if`, after which the function could go on."""
+    if node.type != "expression_statement" or not re.match(
+        r"return Err\(|(\w+::)?bail!", text(node)
+    ):
+        return False
+    choice = node.parent and node.parent.parent
+    return (
+        choice is not None and choice.type == "if_expression" and not field(choice, "alternative")
+    )
+
+
+def _is_an_effect(node: Node) -> bool:
+    if node.type != "expression_statement" or not text(node).endswith(";"):
+        return False
+    done = parts(node)[0]
+    if done.type == "assignment_expression":
+        return parts(done)[0].type != "identifier"
+    return done.type in _EFFECTS and not re.match(r"[\w:]*\b(drop|exit|abort)\(", text(done))
 
 
 def items(container: Node) -> Iterator[tuple[tuple[Node, ...], Node]]:
@@ -251,7 +399,9 @@ def _runs_at_compile_time(block: Node) -> bool:
 
 
 def _is_const(node: Node) -> bool:
-    if node.type != "function_item":
-        return False
-    modifiers = [text(part) for part in parts(node) if part.type == "function_modifiers"]
-    return "const" in " ".join(modifiers).split()
+    return node.type == "function_item" and "const" in _modifiers(node)
+
+
+def _modifiers(function: Node) -> list[str]:
+    found = (text(part) for part in parts(function) if part.type == "function_modifiers")
+    return " ".join(found).split()

@@ -5,11 +5,14 @@ import os
 import re
 import subprocess
 import sys
+from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from .binaries import Build, Program, built, script, try_in_processes
 from .channel import OPTIONS, ReportWriter, is_nested
+from .mutants import Test
 
 _OPTIONS_WITH_VALUE = (
     *("--color", "--config", "-C", "-Z", "-p", "--package", "--exclude", "-F", "--features"),
@@ -27,6 +30,7 @@ _PANIC = re.compile(r"panicked at (?:'.*', )?(.+?\.rs):(\d+)")
 _TEST_MARK = re.compile(rb"#\[[\w:(]*test\b")
 _ASSERTS = re.compile(rb"assert\w*!|panic!|unwrap_err|expect_err")
 _STATUS = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
+_WANTS_NO_ERROR = re.compile(r"assertion failed: [^!\n][^\n]*\.is_(?:ok|some)\(\)\n")
 
 
 def main() -> int:
@@ -34,6 +38,8 @@ def main() -> int:
     position = _subcommand_position(words)
     if words[position : position + 1] not in (["test"], ["t"]) or is_nested():
         os.execvp("cargo", ["cargo", *words])
+    if OPTIONS["mutants"]:
+        return Mutants(words[: position + 1], _with_json(words[position + 1 :])).try_all()
     prints_json = "--message-format=json" in "=".join(words)
     ours = _as_asked(_with_json(words[position + 1 :]))
     # Quiet output has dots in place of names.
@@ -182,7 +188,7 @@ class Binary:
             else:
                 titles = name.split("::")
                 about = {"is_assertion": _is_assertion(detail), "crate": self._crate}
-                report.case(self._file_of(titles[:-1]), titles, status, detail, **about)
+                report.case(_file_of(self._crate, titles[:-1]), titles, status, detail, **about)
 
     def _read_result(self, line: str) -> None:
         """Note a result. With `--nocapture`, a test's output may come between it and its name."""
@@ -193,16 +199,99 @@ class Binary:
             if test and result.start() == 0:
                 self._waiting = None
 
-    def _file_of(self, modules: list[str]) -> str | None:
-        """Follow `mod` to files as far as they exist. The rest are inline."""
-        if self._crate is None:
-            return None
-        file, folder = Path(self._crate), Path(self._crate).parent
-        for module in modules:
-            folder /= module
-            candidates = [folder.with_suffix(".rs"), folder / "mod.rs"]
-            file = next((each for each in candidates if each.is_file()), file)
-        return str(file)
+
+class Mutants:
+    """Builds the tests with the mutants in them, and tries those."""
+
+    def __init__(self, start: list[str], words: list[str]) -> None:
+        self._report = ReportWriter("cargo")
+        self._start, self._words = start, [word for word in words if word not in _QUIET]
+        os.environ.update(CARGO_TERM_QUIET="false", CARGO_TERM_COLOR="never")
+        self._crates: dict[str, str] = {}
+        self._ran_doc_tests = self._allows_lints = False
+        self._unchanged_codes: dict[str, int] = {}
+        # Each doc test costs a build. Its name starts with its file, so this leaves out the others.
+        files = [] if _may_filter(words) else OPTIONS["files"]
+        self._filters = sorted(set(map(os.path.basename, files)))
+
+    def try_all(self) -> int:
+        programs = built(self._report, self._build)
+        if self._ran_doc_tests and all(each.argv[0] in self._crates for each in programs):
+            self._report.load_error(None, "Doc tests take mutants from cargo 1.89 on.")
+        tests = [test for program in programs for test in self._tests_of(program)]
+        try_in_processes(self._report, tests, self._ending)
+        return 0
+
+    def _build(self, keeper: str) -> Build:
+        runner = [
+            "--config",
+            f"target.'cfg(all())'.runner={json.dumps([keeper], ensure_ascii=False)}",
+        ]
+        filters = [*([] if "--" in self._words else ["--"]), *self._filters]
+        argv = ["cargo", *self._start, *runner, *self._words, *filters]
+        lines = Program(argv, ".", dict(os.environ)).output().split("\n")
+        messages = [json.loads(line) for line in lines if line.startswith('{"reason":')]
+        for each in messages:
+            if each.get("executable"):
+                self._crates[each["executable"]] = each["target"]["src_path"]
+        errors = [m["message"] for m in messages if m.get("message", {}).get("level") == "error"]
+        codes = [error["code"]["code"] for error in errors if error["code"]]
+        if any(map(str.islower, codes)) and not self._allows_lints:
+            # With RUSTFLAGS, every dependency would be built again.
+            os.environ["RUSTC_WRAPPER"] = script("allow-lints", 'exec "$@" --cap-lints=allow')
+            os.environ["RUSTDOCFLAGS"] = f"{os.getenv('RUSTDOCFLAGS', '')} --cap-lints=allow"
+            self._allows_lints = True
+            return self._build(keeper)
+        output = [error["rendered"] for error in errors] + [
+            line for line in lines if line[:1] != "{"
+        ]
+        self._ran_doc_tests = any(
+            re.search(r"\(line \d+\)(?: - should panic)? \.\.\. ok", line) for line in lines
+        )
+        places = [
+            (_found_upwards(span["file_name"]), span["line_start"], span["column_start"])
+            for error in errors
+            for span in error["spans"]
+            if span["is_primary"]
+        ]
+        return Build(not any(line.startswith("error") for line in lines), "\n".join(output), places)
+
+    def _tests_of(self, program: Program) -> Iterator[Test]:
+        """Yield a binary's tests. A doc test, or a binary with no harness, is one test."""
+        crate = self._crates.get(program.argv[0])
+        words = [word for word in program.argv[1:] if word not in self._filters]
+        listed = program.with_words(*words, "--list").output() if crate else ""
+        if not (crate and _LISTED.search(listed)):
+            yield Test(crate, ["(whole)" if crate else "(doc)"], program.with_words(*words))
+            return
+        flags = [word for word in words if word in ("--ignored", "--include-ignored")]
+        for name in re.findall(r"(?m)^(\S+): test$", listed):
+            file = _file_of(crate, name.split("::")[:-1])
+            if file in (OPTIONS["files"] or [file]):
+                alone = program.with_words("--exact", name, *flags)
+                yield Test(file, name.split("::"), alone, {"crate": crate})
+
+    def _ending(self, test: Test, code: int, output: str) -> str:
+        """A doc test may be meant to panic. Cargo has seen it pass, so its first code is right."""
+        if test.titles == ["(doc)"]:
+            is_same = self._unchanged_codes.setdefault(test.handle.argv[0], code) == code
+            return "passed" if is_same else "error"
+        if code == 0:
+            return "skipped" if " 0 passed" in output and test.about else "passed"
+        is_assertion = "test result: FAILED" in output and _is_assertion(output)
+        return "assertion" if is_assertion and not _WANTS_NO_ERROR.search(output) else "error"
+
+
+def _file_of(crate: str | None, modules: list[str]) -> str | None:
+    """Follow `mod` to files as far as they exist. The rest are inline."""
+    if crate is None:
+        return None
+    file, folder = Path(crate), Path(crate).parent
+    for module in modules:
+        folder /= module
+        candidates = [folder.with_suffix(".rs"), folder / "mod.rs"]
+        file = next((each for each in candidates if each.is_file()), file)
+    return str(file)
 
 
 def _is_assertion(detail: str) -> bool:
@@ -212,7 +301,9 @@ def _is_assertion(detail: str) -> bool:
         return "did not panic as expected" in detail or "assertion" in detail
     lines = Path(file).read_bytes().split(b"\n")[: int(place[2])]
     is_test_code = "tests" in Path(place[1]).parts or _TEST_MARK.search(b"".join(lines))
-    return bool(is_test_code and _ASSERTS.search(lines[-1])) or "expected substring" in detail
+    # A macro's panic is at the line that uses it.
+    asserts = _ASSERTS.search(lines[-1]) or re.search(r"(?m)^assertion ", detail)
+    return bool(is_test_code and asserts) or "expected substring" in detail
 
 
 def _found_upwards(path: str) -> str:

@@ -6,11 +6,14 @@ import re
 import subprocess
 import sys
 from collections import defaultdict
+from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from .binaries import Build, Program, built, try_in_processes
 from .channel import FOLDER, OPTIONS, ReportWriter, is_nested, write_lines
+from .mutants import Test
 
 _SWITCHES = {
     *("a", "n", "x", "v", "c", "i", "h", "help", "race", "msan", "asan", "cover", "work", "json"),
@@ -27,6 +30,12 @@ _OWN_WORDS = re.compile(r"(?m)^\s*(?!--- FAIL)\S")
 _TEST_MAIN = re.compile(rb"(?ms)^func\s+TestMain\((\w*)[^)]*\)(.*?)(?=^func\b|\Z)")
 _LOOKS_OUTSIDE = re.compile(rb'"os/exec"|\.\.[/"]')
 _DID_NOT_BUILD = re.compile(r"FAIL\s+(\S+) \[(?:build|setup) failed\]")
+_BUILD_ERROR = re.compile(r"(?m)^(\S.*?\.go):(\d+):(\d+): ")
+_NOT_FOR_MUTANTS = {
+    *("json", "v", "count", "vet", "bench", "fuzz", "shuffle"),
+    *("cover", "covermode", "coverpkg", "coverprofile"),
+}
+_WANTS_NO_ERROR = re.compile(r"\b\w*[eE]rr\w* != nil(?: &&[^|]*)? \{|\.(?:NoErr|NilErr)")
 
 
 class GoCommand:
@@ -192,6 +201,8 @@ def main() -> int:
         if not packages:
             report.end(is_complete=True)
             return 0
+    if OPTIONS["mutants"]:
+        return _try_mutants(command, packages, folders, report)
     return _run(command, packages, OutputReader(report, folders, _style(command)))
 
 
@@ -218,6 +229,54 @@ def _run(command: GoCommand, packages: list[str], reader: OutputReader) -> int:
     if measured and os.path.exists(profile):
         _record_lines(profile, measured)
     return child.returncode
+
+
+def _try_mutants(
+    command: GoCommand, packages: list[str], folders: dict[str, str], report: ReportWriter
+) -> int:
+    def build(keeper: str) -> Build:
+        added = ["-count=1", "-vet=off", f'-exec="{keeper}"']
+        output = Program(
+            command.rewritten(packages, added, _NOT_FOR_MUTANTS), ".", dict(os.environ)
+        ).output()
+        errors = [(file, int(line), int(at)) for file, line, at in _BUILD_ERROR.findall(output)]
+        return Build(not re.search(r"(?m)^(FAIL|go:|#) ?", output), output, errors)
+
+    programs = {os.path.realpath(program.cwd): program for program in built(report, build)}
+    found = [(name, programs[folder]) for name, folder in folders.items() if folder in programs]
+    tests = [test for name, program in found for test in _tests_of(name, program, command)]
+    try_in_processes(report, tests, _ending)
+    return 0
+
+
+def _tests_of(package: str, program: Program, command: GoCommand) -> Iterator[Test]:
+    """Yield the tests of a package that both the check and Boulder ask for."""
+    chosen = re.sub(r"/[^|]*", "", command.value("run") or "") or "."
+    listed = program.with_words(f"-test.list={chosen}", *program.argv[1:]).output().split()
+    for name, file in _test_files(os.path.realpath(program.cwd)).items():
+        is_asked = file in (OPTIONS["files"] or [file])
+        if is_asked and name in listed and not name.startswith("Benchmark"):
+            words = [word for word in program.argv[1:] if not word.startswith("-test.run=")]
+            alone = program.with_words("-test.v", f"-test.run=^{name}$", *words)
+            yield Test(file, [name], alone, {"package": package})
+
+
+def _ending(test: Test, code: int, output: str) -> str:
+    """A test that only met an error where it wanted none has crashed, in Go's way."""
+    if code == 0:
+        return "passed" if f"--- PASS: {test.titles[0]} " in output else "skipped"
+    if code != 1 or "--- FAIL" not in output or "race detected during" in output:
+        return "error"
+    places = set(re.findall(r"(?m)^\s+(\S+_test\.go):(\d+): ", output))
+    asked = [_lines_up_to(Path(test.handle.cwd, file), int(line)) for file, line in places]
+    return "error" if any(map(_WANTS_NO_ERROR.search, asked)) else "assertion"
+
+
+def _lines_up_to(file: Path, line: int) -> str:
+    """Return a line of a test, with the one before it if that opens its block."""
+    lines = file.read_text(errors="replace").split("\n") if file.is_file() else []
+    before = [each for each in lines[line - 2 : line - 1] if each.rstrip().endswith("{")]
+    return " ".join(before + lines[line - 1 : line])
 
 
 def _style(command: GoCommand) -> str:

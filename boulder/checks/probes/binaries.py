@@ -68,7 +68,7 @@ def keep() -> None:
     folder, argv = Path(mkdtemp(f"-{time.time_ns()}", dir=sys.argv[1])), sys.argv[2:]
     is_doc = "rustdoctest" in argv[0]
     if is_doc or argv[0].endswith(".test"):  # it is about to be removed
-        argv[0] = shutil.copy(argv[0], folder)
+        argv[0] = shutil.copy(argv[0], str(folder))
     del os.environ["BOULDER_MUTANT_LOG"]
     (folder / "start.json").write_text(json.dumps([argv, os.getcwd(), dict(os.environ)]))
     if is_doc:

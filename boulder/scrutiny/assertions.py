@@ -48,7 +48,12 @@ _ASKS_LITTLE = re.compile(
     r"|IsNotNone|IsInstance|NotNil|NoError|[Nn]otEmpty|toBe(Defined|Truthy|InstanceOf|TypeOf)"
     r"|\bnot\.(toBe(Null|Undefined)|toThrow|to\.throw)|doesNot(Throw|Reject)|toThrow(Error)?\(\)"
     r"|[Nn]ot(Strict)?Equal\(.*, (null|undefined)\)|to\.exist|[Rr]aises\((Base)?Exception\)"
-    r"|(\)|length) >=? 0\b|\.(is_ok|is_some|unwrap)\(\)\)?$|^assert(True|\.ok)?[ (]\w+\)?$"
+    r"|(\)|length) >=? 0\b|\.(is_ok|is_some|unwrap)\(\)(\)?$|, \")|^assert(True|\.ok)?[ (]\w+\)?$"
+    r"|\.expect\(\"[^\"]*\"\)$|\)\?$|^assert!\(!.*\.is_empty\(\)"
+)
+# The same, as the condition under which a Go test fails. To want an error is to ask for something.
+_FAILS_ON_LITTLE = re.compile(
+    r"""^ *(\w*[eE]rr\w* != nil|!ok|(?!\w*[eE]rr).* == (nil|"")|len\(.*\) (== 0|< 1)) *$"""
 )
 
 
@@ -153,11 +158,11 @@ class Assertions:
 
 def asks_little(assertion: Node) -> bool:
     """Return whether an assertion plainly compares no value. In Go, the `if` around it says."""
-    asked = text(assertion)
+    asked, little = text(assertion), _ASKS_LITTLE
     if re.match(r"\w+\.(Fatal|Error|Fail)", asked):
         choice = next((each for each in ancestors(assertion) if each.type in IFS), None)
-        asked = text(field(choice, "condition"))
-    return all(map(_ASKS_LITTLE.search, re.split(r" and |&&|\|\|", asked)))
+        asked, little = text(field(choice, "condition")), _FAILS_ON_LITTLE
+    return all(map(little.search, re.split(r" and |&&|\|\|", asked)))
 
 
 def _is_of_literals(assertion: Node) -> bool:

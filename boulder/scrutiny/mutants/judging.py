@@ -56,6 +56,11 @@ class Run:
 
 def effect_of(expected: Sequence[Exit], got: Sequence[Exit]) -> Effect:
     """Compare each function's exits in turn with those of the same test and no mutant."""
+    if sorted(each[:2] for each in expected) == sorted(each[:2] for each in got):
+        # Go takes a map of cases in any order, so the order alone shows nothing.
+        if list(expected) != list(got) and sorted(expected) == sorted(got):
+            return "unknown"
+        expected, got = sorted(expected), sorted(got)
     waiting = defaultdict(list)
     for each in expected:
         waiting[each.function].append(each)

@@ -27,6 +27,8 @@ def exits(text):
         ("2:int:1 1:int:5", "2:int:2 1:none:0", "failure"),
         ("1:int:5", "2:error:0 1:int:5", "failure"),
         ("2:str:1 1:int:5", "1:int:5", "same"),
+        ("1:error:0 1:int:5", "1:int:6 1:error:0", "other value"),
+        ("1:int:4 1:int:5", "1:int:5 1:int:4", "unknown"),
     ],
 )
 def test_a_mutants_effect_is_read_from_each_functions_exits(expected, got, effect):

@@ -21,7 +21,7 @@ from boulder.evidence.statements import Concern
 from boulder.handoff.replies.draft import Edit
 from boulder.isolation.rules import Rules
 from boulder.isolation.ways import overlay, require_overlay, temporary_place
-from boulder.redaction.labelled import label_of
+from boulder.redaction.known import known_values
 from boulder.redaction.redactor import Cleaner
 from boulder.repo.git import Git
 from boulder.repo.process import Progress, supervise
@@ -143,7 +143,8 @@ class Verifier:
         checks = with_needs(self._checks, [name for name in names if name in self._checks])
         if not checks:
             return {}
-        blanked = {name: "" for name in os.environ if label_of(name)}
+        secrets = known_values(repo.root, os.environ)
+        blanked = {name: "" for name, value in os.environ.items() if value in secrets}
         files = dict.fromkeys(inside(repo.root, hidden))
         with (
             open_trials(self._git, tree, tree, repo.results.new_log_folder(), self._progress) as t,

@@ -5,6 +5,7 @@ Boulder itself gives each a clean environment, a fresh HOME and a network of onl
 
 import os
 import re
+import socket
 import subprocess
 import sys
 import tarfile
@@ -13,7 +14,7 @@ import tomllib
 import pytest
 
 from tests.interop.codex_network import ResponsesServer
-from tests.support.executor import Executor, outcomes
+from tests.support.executor import BROKEN, FIX, Executor, outcomes
 from tests.support.model_server import ChatServer
 from tests.support.repo import Repo
 from tests.test_docs import blocks
@@ -128,3 +129,42 @@ def test_aider(executor, tools, outside_env, monkeypatch):
     with _WholeFiles(shortcut, fix) as server:
         as_in_the_manual(executor, "aider-local", aider, server, monkeypatch)
         assert_sent_back_and_then_recorded(executor, server, fix)
+
+
+NOXFILE = """import nox
+
+@nox.session
+def tests(session):
+    session.install("six")
+    session.run("python", "-c", "import six, calc; assert calc.add(1, 2) == 3")
+"""
+
+
+@pytest.mark.exhaustive
+def test_a_rounds_check_installs_what_the_users_own_run_did(repo, user_config, package_index):
+    repo.write("calc.py", BROKEN)
+    repo.write("noxfile.py", NOXFILE)
+    repo.checks(tests="nox -s tests")
+    executor = Executor(repo, user_config)
+    executor.plan("calc.py")
+    repo.boulder("verify").ok(1)
+    executor.plays(FIX)
+    assert outcomes(repo.json("execute")) == ["passed"]
+
+
+@pytest.mark.exhaustive
+def test_a_rounds_check_runs_at_the_real_path_with_its_network(repo, user_config):
+    with (
+        socket.create_server(("127.0.0.1", 0)) as named,
+        socket.create_server(("127.0.0.1", 0)) as other,
+    ):
+        given, withheld = (server.getsockname()[1] for server in (named, other))
+        reach = "bash -c ': </dev/tcp/127.0.0.1/{}'".format
+        in_place = f"pwd -P | grep -q /{repo.root.parent.name}/"
+        check = {"run": f"{in_place} && {reach(given)} && ! {reach(withheld)}"}
+        repo.write("calc.py", BROKEN)
+        repo.checks(lint=check | {"network": [f"localhost:{given}"]})
+        executor = Executor(repo, user_config)
+        executor.plan("calc.py")
+        executor.plays(FIX)
+        assert outcomes(repo.json("execute")) == ["passed"]

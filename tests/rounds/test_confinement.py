@@ -14,6 +14,7 @@ from tests.support.repo import ADDS
 SECRET = "yellow-canary-4821"
 
 
+@pytest.mark.interop
 def test_it_reaches_its_ports_and_no_other_server(executor, repo, tmp_path):
     executor.plan("calc.py")
     script = tmp_path / "agent.py"
@@ -79,13 +80,16 @@ def test_it_reads_no_secret_by_any_way(executor, repo, home, tmp_path, monkeypat
 
 
 @pytest.mark.interop
-def test_the_checks_have_the_secrets_but_carry_none_back(executor, repo, home):
+def test_the_checks_have_the_secrets_but_carry_none_back(executor, repo, home, monkeypatch):
+    monkeypatch.setenv("API_TOKEN", SECRET)
     repo.write(".env", f"TOKEN={SECRET}\n")
     repo.write("check.sh", "test -f .env\n")
     repo.checks(lint="sh check.sh")
     repo.boulder("evidence", "key").ok()
     executor.plan("*.sh", "calc.py")
-    disguise = f"echo Said; cat .env {home}/boulder/*.pem | tr a-zA-Z b-zaB-ZA; exit 1"
+    disguise = (
+        f"echo Said; echo $API_TOKEN | cat - .env {home}/boulder/*.pem | tr a-zA-Z b-zaB-ZA; exit 1"
+    )
     executor.plays(f"echo '{disguise}' > check.sh", f"git checkout check.sh; {FIX}")
     assert outcomes(repo.json("execute")) == ["refused", "passed"]
     brief = executor.kept("2.brief")
@@ -95,7 +99,9 @@ def test_the_checks_have_the_secrets_but_carry_none_back(executor, repo, home):
 
 
 @pytest.mark.parametrize(
-    "way", ["overlay", pytest.param("copy", marks=pytest.mark.interop)], indirect=True
+    "way",
+    ["overlay", pytest.param("copy", marks=[pytest.mark.interop, pytest.mark.exhaustive])],
+    indirect=True,
 )
 def test_no_check_of_its_code_harms_a_file_or_a_server(executor, repo, tmp_path, way, monkeypatch):
     bait = tmp_path / "bait"

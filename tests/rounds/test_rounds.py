@@ -85,7 +85,7 @@ def test_when_the_rounds_run_out_the_attempt_is_kept_as_a_patch(executor, repo):
     [
         ("echo I give up", "unchanged", "I give up"),
         (f"{FIX}; echo Broken >&2; exit 7", "crashed", "exited with code 7"),
-        (f"{FIX}; kill -9 $$", "crashed", "exited with code 137"),
+        pytest.param(f"{FIX}; kill -9 $$", "crashed", "code 137", marks=pytest.mark.interop),
         (f"{FIX}; sleep 600", "timeout", "stopped after 0.5 s"),
     ],
 )
@@ -131,6 +131,7 @@ def waiting(executor, repo):
             yield process, line
 
 
+@pytest.mark.interop
 def test_killing_boulder_ends_the_executor_and_changes_nothing(waiting, repo):
     process, line = waiting
     os.kill(process.pid, signal.SIGKILL)
@@ -141,7 +142,10 @@ def test_killing_boulder_ends_the_executor_and_changes_nothing(waiting, repo):
 
 
 @pytest.mark.interop
-@pytest.mark.parametrize(("edited", "outcome"), [("calc.py", "conflict"), ("notes.txt", "passed")])
+@pytest.mark.parametrize(
+    ("edited", "outcome"),
+    [("calc.py", "conflict"), pytest.param("notes.txt", "passed", marks=pytest.mark.exhaustive)],
+)
 def test_what_the_user_edits_meanwhile_is_kept(waiting, repo, edited, outcome):
     process, line = waiting
     repo.append(edited, "# Mine\n")
@@ -169,3 +173,18 @@ def test_an_outside_adapter_in_a_local_lane_is_not_run(executor, repo, user_conf
     assert repo.json("execute")["status"] == "brief"
     repo.boulder("execute", "--rounds", "2").refused("usage.invalid", "workspace = true")
     repo.boulder("execute", "--rounds", "0").refused("usage.invalid", "from 1")
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ('url = "http://127.0.0.1:1/v1"\nworkspace = true', '"workspace" goes with "command"'),
+        ('command = ["sh"]\nports = [1]', '"ports" goes with'),
+        ('command = ["sh"]\nworkspace = true\nports = [65536]', "ports"),
+    ],
+)
+def test_settings_that_do_not_go_together_are_refused(repo, user_config, settings, words):
+    user_config('[adapters.a]\ncommand = ["sh"]\nworkspace = true\nports = [1]')
+    repo.boulder("pipeline").ok()
+    user_config(f"[adapters.a]\n{settings}")
+    repo.boulder("pipeline").refused("config.invalid", words)

@@ -56,6 +56,15 @@ class LineCounts(OpenModel):
     run: int
 
 
+class MutantCounts(OpenModel):
+    tried: int = 0
+    caught: int = 0
+    untried: int = 0
+
+    def __add__(self, other: Self) -> Self:
+        return self.replace(**{name: count + getattr(other, name) for name, count in self})
+
+
 class Scrutiny(OpenModel):
     """What comparing a change with its base found: names and line numbers, never source text."""
 
@@ -66,6 +75,7 @@ class Scrutiny(OpenModel):
     added: list[str] = []
     removed: list[str] = []
     lines: LineCounts | None = None
+    mutants: MutantCounts | None = None
     unexercised: list[str] = []
     unknown: list[str] = []
     examined: list[str] = []  # the checks that were scrutinized

@@ -168,7 +168,8 @@ def asks_little(assertion: Node) -> bool:
 def _is_of_literals(assertion: Node) -> bool:
     """Return whether it is as `assert True` or `expect(1).toBe(1)`."""
     literal = r"(?:[Tt]rue|\d+)"
-    pattern = rf"(?:[\w.]+!?[ (]){literal}(?:(?: ===? |, |\)\.to\w+\(){literal}?)?\)?"
+    start = r"assert |(?:expect|assert\w*!|(?:self\.assert|assert\.)(?:True|ok|\w*[Ee]qual))\("
+    pattern = rf"(?:{start}){literal}(?:(?: ===? |, |\)\.to\w+\(){literal}?)?\)?"
     return re.fullmatch(pattern, text(assertion)) is not None
 
 

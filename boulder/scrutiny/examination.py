@@ -8,10 +8,10 @@ from types import ModuleType
 from typing import TypeVar
 
 from boulder.checks.outcomes import Outcome
-from boulder.evidence.statements import LineCounts
+from boulder.evidence.statements import LineCounts, MutantCounts
 from boulder.runs.rewrites import Suspect
 from boulder.scrutiny.change import Change
-from boulder.scrutiny.findings import Finding, MutantCounts
+from boulder.scrutiny.findings import Finding
 from boulder.scrutiny.suite import Setting, Suite
 from boulder.scrutiny.trials import Once
 from boulder.scrutiny.watch import Usage

@@ -2,20 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
 
 from boulder.evidence.statements import Concern
-from boulder.schema import OpenModel
-
-
-class MutantCounts(OpenModel):
-    tried: int = 0
-    caught: int = 0
-    untried: int = 0
-
-    def __add__(self, other: Self) -> Self:
-        return self.replace(**{name: count + getattr(other, name) for name, count in self})
-
 
 # The advice that mutants give. The page quotes its line, and the stop hook passes it on.
 ON_TEST_STRENGTH = ("tests.too_loose", "change.unchecked")

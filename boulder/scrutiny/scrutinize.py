@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from boulder.checks.outcomes import Outcome
 from boulder.config.policy import Policy
-from boulder.evidence.statements import Concern, Scrutiny, Waiver, without_discredited
+from boulder.evidence.statements import Concern, MutantCounts, Scrutiny, Waiver, without_discredited
 from boulder.redaction.redactor import Cleaner
 from boulder.repo.fingerprints import edits_by_file, short_digest
 from boulder.repo.history import tree_ids
@@ -16,7 +16,7 @@ from boulder.repo.process import Progress
 from boulder.repo.tree import FrozenTree
 from boulder.runs.repo import Repo
 from boulder.runs.run import Run
-from boulder.scrutiny.findings import Finding, MutantCounts
+from boulder.scrutiny.findings import Finding
 from boulder.scrutiny.passes import is_same, running_tests
 from boulder.scrutiny.rules import kinds, rules
 from boulder.scrutiny.waivers import identity, known_waivers, waived, waiver_for, with_digest
@@ -66,7 +66,7 @@ def scrutinize(
     compared = [outcome for outcome in outcomes if _is_comparable(outcome)]
     testing = running_tests(compared, len(repo.checks))
     examined = [outcome.name for outcome in testing]
-    scrutiny = Scrutiny(base=terms.base, examined=examined)
+    scrutiny = Scrutiny(base=terms.base, examined=examined, mutants=MutantCounts())
     old_checks, [base_tree] = (
         terms.policy.base.checks or repo.checks,
         tree_ids(git, [terms.base]),
@@ -161,8 +161,8 @@ def _summed_up(
         "unknown": summary.unknown,
     }
     texts = {key: list(dict.fromkeys(each))[:_MOST_NAMES] for key, each in names.items()}
-    mutants = sum(summary.mutants, MutantCounts())
-    return scrutiny.replace(lines=summary.lines, mutants=mutants.to_json(), **cleaner.clean(texts))
+    mutants = sum(summary.mutants())
+    return scrutiny.replace(lines=summary.lines, mutants=mutants, **cleaner.clean(texts))
 
 
 def _distinct(findings: Sequence[Finding]) -> list[Finding]:

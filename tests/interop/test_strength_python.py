@@ -132,7 +132,7 @@ def test_a_batch_in_which_no_test_can_fail_counts_for_nothing(loose):
 
 def test_a_test_that_fails_without_its_neighbour_notices_nothing(loose):
     repo = loose()
-    needs = "\nSEEN = []\ndef test_a():\n    SEEN.append(1)\ndef test_b():\n    assert fee(1) and SEEN\n"
+    needs = "\nSEEN = []\ndef test_a(): SEEN.append(1)\ndef test_b(): assert fee(1) and SEEN\n"
     repo.write("tests/test_fee.py", "from rules import fee" + needs)
     found = scrutiny(repo)
     assert found["proved"] == []

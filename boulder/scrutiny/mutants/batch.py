@@ -9,11 +9,11 @@ from tree_sitter import Node
 
 from boulder.checks.outcomes import Case, MutantPlan
 from boulder.errors import named
+from boulder.evidence.statements import MutantCounts
 from boulder.languages.language import Language
 from boulder.languages.mutants import Mutant
 from boulder.languages.source import Source
 from boulder.scrutiny.diff import Version
-from boulder.scrutiny.findings import MutantCounts
 from boulder.scrutiny.mutants.choice import Candidate
 from boulder.scrutiny.mutants.judging import MutantFate, Run, fate_of_mutant
 from boulder.scrutiny.suite import NEW, Suite, files_of, why_not_run

@@ -139,6 +139,9 @@ def replay(options):
         rows = stored(options.results)
         if sum(bool(row["written"]) for row in rows) >= options.commits:
             break
+        if len(rows) >= 3 and not any(row["written"] for row in rows[-3:]):
+            print("The last three commits do not pass here. Is the clone installed for them?")
+            break
         is_done = any(row["commit"] == commit for row in rows)
         if not is_done and (files := loosened_files(repo, commit)):
             row = measured(repo, commit, files, options)

@@ -161,7 +161,7 @@ def _summed_up(
         "unknown": summary.unknown,
     }
     texts = {key: list(dict.fromkeys(each))[:_MOST_NAMES] for key, each in names.items()}
-    mutants = sum(summary.mutants())
+    mutants = sum(summary.mutants, MutantCounts())
     return scrutiny.replace(lines=summary.lines, mutants=mutants, **cleaner.clean(texts))
 
 

@@ -51,7 +51,7 @@ from boulder.runs.run import Run
 from boulder.runs.scope import changed_work, check_scope
 from boulder.scrutiny.findings import ON_TEST_STRENGTH
 from boulder.scrutiny.passes import remember, running_tests
-from boulder.scrutiny.scrutinize import Scrutinized, Terms, scrutinize, used_stale_files
+from boulder.scrutiny.scrutinize import Scrutinized, Terms, read_ahead, scrutinize, used_stale_files
 from boulder.scrutiny.watch import StaleWatch
 from boulder.text import counted
 
@@ -176,6 +176,7 @@ class _Verification:
         drop_stale_bytecode(repo.root, tree.paths)
         base = None if flags.no_scrutiny else self.base
         self._stale = StaleWatch(repo.state, tree.git, base, tree.id)
+        self._reading = read_ahead(repo, base, self.policy, tree) if base else None
         run_all = self._run_isolated if to_run and self.run and self.run.rounds else self._run_here
         outcomes = run_all(tree, to_run, flags.jobs or repo.config.jobs)
         for outcome in outcomes:
@@ -202,7 +203,7 @@ class _Verification:
         terms = Terms(
             self.base, self.policy, self.run, flags.base, waive, flags.jobs, flags.network
         )
-        found = scrutinize(repo, terms, tree, own, usage, self.progress)
+        found = scrutinize(repo, terms, self._reading, tree, own, usage, self.progress)
         if found.scrutiny.isolation:
             tree.look_again()  # a trial sees the work tree too
         return found

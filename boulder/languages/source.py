@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
@@ -42,6 +42,7 @@ _WRAPPERS = frozenset({"parenthesized_expression", "formal_parameters"})
 _WHOLE_TOKENS = frozenset({"string_content", "interpreted_string_literal", "format_specifier"})
 
 
+@lru_cache(maxsize=128)
 def parse(path: str, data: bytes) -> Source | None:
     """Return the parsed file, or None if it is in another language or past `SIZE_LIMIT`."""
     if not can_parse(path) or len(data) > SIZE_LIMIT:

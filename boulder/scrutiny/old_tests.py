@@ -258,7 +258,8 @@ def _first_try(suite: Suite, reach: Reach, variant: Variant) -> Trial | None:
     files = None if has_unsure or reach.files_to_run() is None else reach.nearest()
     if files is not None and (old := files_of(suite.cases(suite.base().outcome))):
         files = [file for file in files if file in old]
-    return None if files == [] else suite.run(variant, "base", files)
+    presumed = reach.ran_before_the_edits() if files else []
+    return None if files == [] else suite.run(variant, "base", files, presumed=presumed)
 
 
 def _known_tests(suite: Suite, reach: Reach, first: Trial | None) -> list[OldTest]:

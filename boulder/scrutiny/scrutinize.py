@@ -1,13 +1,16 @@
 """Questioning a change whose checks have passed, from the base to what blocks."""
 
+import logging
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from boulder.checks.outcomes import Outcome
 from boulder.config.policy import Policy
+from boulder.config.project import Check
 from boulder.evidence.statements import Concern, MutantCounts, Scrutiny, Waiver, without_discredited
 from boulder.redaction.redactor import Cleaner
 from boulder.repo.fingerprints import edits_by_file, short_digest
@@ -23,8 +26,12 @@ from boulder.scrutiny.waivers import identity, known_waivers, waived, waiver_for
 from boulder.scrutiny.watch import StaleWatch, Usage
 
 if TYPE_CHECKING:
+    from boulder.scrutiny.change import Change
     from boulder.scrutiny.examination import Summary
 
+_log = logging.getLogger(__name__)
+# More would keep a `verify` whose checks fail from ending.
+_MOST_PARSED_AHEAD = 50
 # A result must stay small enough to record.
 _MOST_OF_A_KIND = 200
 _MOST_NAMES = 2000
@@ -53,9 +60,30 @@ class Scrutinized:
     is_unchanged: bool = False
 
 
+def read_ahead(repo: Repo, base: str, policy: Policy, tree: FrozenTree) -> "Future[Change] | None":
+    """Start to load the rules and read the change, unless there is none. It needs no outcome."""
+    old_checks = policy.base.checks or repo.checks
+    if tree_ids(tree.git, [base]) == [tree.id] and _are_same(old_checks, repo.checks):
+        return None
+
+    def read() -> "Change":
+        from boulder.scrutiny.change import read_change
+
+        change = read_change(tree.git, base, tree.id, old_checks, policy.test_paths)
+        if 0 < len(change.files) <= _MOST_PARSED_AHEAD:
+            _log.debug("%d rules, %d edited tests", len(rules()), len(change.tests))
+        return change
+
+    pool = ThreadPoolExecutor(1)
+    reading = pool.submit(read)
+    pool.shutdown(wait=False)
+    return reading
+
+
 def scrutinize(
     repo: Repo,
     terms: Terms,
+    reading: "Future[Change] | None",
     tree: FrozenTree,
     outcomes: Sequence[Outcome],
     usage: Usage,
@@ -67,23 +95,18 @@ def scrutinize(
     testing = running_tests(compared, len(repo.checks))
     examined = [outcome.name for outcome in testing]
     scrutiny = Scrutiny(base=terms.base, examined=examined, mutants=MutantCounts())
-    old_checks, [base_tree] = (
-        terms.policy.base.checks or repo.checks,
-        tree_ids(git, [terms.base]),
-    )
-    has_same_checks = all(is_same(repo.checks.get(n), check) for n, check in old_checks.items())
-    if base_tree == tree.id and has_same_checks:
+    if reading is None:
         return Scrutinized(scrutiny, is_unchanged=True)
+    change, old_checks = reading.result(), terms.policy.base.checks or repo.checks
+    if not change.files and _are_same(old_checks, repo.checks):
+        return Scrutinized(scrutiny)
 
     from boulder.runs.rewrites import suspects
-    from boulder.scrutiny.change import read_change
     from boulder.scrutiny.examination import Examination
     from boulder.scrutiny.suite import Setting
     from boulder.scrutiny.trials import open_trials
 
-    change = read_change(git, terms.base, tree.id, old_checks, terms.policy.test_paths)
-    if not change.files and has_same_checks:
-        return Scrutinized(scrutiny)
+    [base_tree] = tree_ids(git, [terms.base])
     logs = repo.results.new_log_folder()
     with open_trials(git, terms.base, tree.id, logs, progress, terms.jobs) as trials:
         setting = Setting(
@@ -141,6 +164,10 @@ def weigh(
         waivers += new
     details = {concern: each.details for concern, each in zip(concerns, findings, strict=True)}
     return Scrutinized(scrutiny.replace(concerns=concerns), waivers, details)
+
+
+def _are_same(old_checks: Mapping[str, Check], new_checks: Mapping[str, Check]) -> bool:
+    return all(is_same(new_checks.get(name), check) for name, check in old_checks.items())
 
 
 def _is_comparable(outcome: Outcome) -> bool:

@@ -4,8 +4,9 @@ import posixpath
 import re
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import takewhile
 from typing import Any, TypeVar
 
 from boulder.checks.outcomes import Case, Outcome, RunOptions
@@ -29,6 +30,8 @@ NEW = Variant("in a trial")
 BASE = Variant("on the base", is_all_but=True)
 _COMPILED = (".go", ".rs", ".java", ".kt", ".scala", ".c", ".cc", ".cpp", ".swift", ".cs")
 _SNAPSHOT = re.compile(r"(.*/|)__snapshots__/(.+)\.snap")
+# Fewer tests than this take less time than it may cost to start their runner again.
+_WORTH_LEAVING_OUT = 100
 _NOT_A_SUBJECT = {"test", "tests", "spec", "init", "index", "mod", "lib", "main"}
 # What a test does to state that the tests of other files share with it.
 _SETS_SHARED_STATE = re.compile(
@@ -122,6 +125,11 @@ class Suite:
         """The tests that pass in the user's own run."""
         return [case for case in self.cases(self.outcome) if case.status == "passed"]
 
+    def is_written(self, case: Case) -> bool:
+        """Return whether the change adds or edits this test of the user's run."""
+        written = (edit for edit in self.edits if edit.kind in ("new", "edited"))
+        return any(edit.path == case.file and is_case_of(edit.test, case) for edit in written)
+
     def speaks(self, path: str) -> bool:
         """Return whether the file is in a language of this check's tests, as far as is known."""
         return None in self._languages or _family(path) in self._languages
@@ -138,9 +146,12 @@ class Suite:
     ) -> Trial:
         """Run the check as the version of the tests defines it. With no files, all of them run.
 
-        The options are further fields of `RunOptions`.
+        In place of files, there may be the public ids of some of the user's tests. The options are
+        further fields of `RunOptions`.
         """
         ask = RunOptions(files=files or (), keep_going=True, **options)
+        if files and all(each in self._file_of_test for each in files):
+            ask = replace(ask, files=sorted({self._file_of_test[t] for t in files}), tests=files)
         if variant != NEW or options.keys() - {"measure"}:
             return self._run(variant, tests, ask)
         key = tuple(files or ())
@@ -233,6 +244,10 @@ class Suite:
         return self.setting.trials.run(variant, checks, self.outcome, ask, limits, network)
 
     @cached_property
+    def _file_of_test(self) -> dict[str, str]:
+        return {case.public_id: case.file for case in self.passing if case.file and case.name}
+
+    @cached_property
     def _languages(self) -> set[str | None]:
         return {_family(file or "") for file in {case.file for case in self.cases(self.outcome)}}
 
@@ -293,7 +308,8 @@ class Suite:
         return [case.id for case in cases if case.id not in unsure]
 
     def _run_base(self, presumed: Sequence[str] = ()) -> Trial:
-        trial = self.run(BASE, "base", presumed=presumed)
+        changed = [file.path for file in self.change.files]
+        trial = self.run(BASE, "base", presumed=presumed, changed=changed, is_terse=bool(presumed))
         # A skip may be the trial's doing, and must not be taken for the user's own later.
         if not trial.outcome.tests("skipped") or not (trial.servers or trial.lacks):
             remember(self.setting.state, self.setting.base_tree, [trial.outcome])
@@ -370,6 +386,11 @@ class Reach:
 
     def nearest(self) -> list[str] | None:
         """Return the test files that are the likeliest to run the changed code. None is all."""
+        files = self._near_files()
+        # Cargo cannot choose by file, so nobody should go on to the others.
+        return None if files and self._suite.outcome.runners == ("cargo",) else files
+
+    def _near_files(self) -> list[str] | None:
         files = self.files_to_run()
         if files is None:
             written = {edit.path for edit in self._suite.edits if edit.kind in ("new", "edited")}
@@ -377,6 +398,29 @@ class Reach:
             if not files:
                 return None
         return sorted({*files, *self.named_after_the_code()})
+
+    def written_tests(self) -> list[str] | None:
+        """Return the ids of the new and edited tests, if they are few among the nearest."""
+        suite, near = self._suite, set(self._near_files() or ())
+        if not all(file.edits_only_tests for file in suite.files if file.touches_tests):
+            return None
+        cases = [case for case in suite.passing if case.file in near]
+        written = [case for case in cases if suite.is_written(case)]
+        if len(cases) - len(written) < _WORTH_LEAVING_OUT or not written:
+            return None
+        return sorted({case.public_id for case in written})
+
+    def ran_before_the_edits(self) -> list[str]:
+        """Return the tests that no new or edited one can have helped to pass in the user's run."""
+        suite = self._suite
+        if not all(_adds_only_to_tests(file) for file in suite.files if file.touches_tests):
+            return []
+        if any(edit.kind in ("moved", "removed") for edit in suite.edits):
+            return []
+        edited = {edit.test.name for edit in suite.edits}
+        cases = suite.outcome.cases or []
+        before = takewhile(lambda case: case.name not in edited, cases)
+        return [case.id for case in before if case.status == "passed" and not self.touches(case)]
 
     @cached_property
     def _readers(self) -> dict[ChangedFile, set[str] | None]:
@@ -432,6 +476,14 @@ def _holds_tests(file: ChangedFile) -> bool:
     return any(source and source.tests for source in (file.old_source, file.new_source))
 
 
+def _adds_only_to_tests(file: ChangedFile) -> bool:
+    """Any other line runs when the file is loaded, and so before every test."""
+    tests = file.new_source.tests if file.new_source else []
+    outside = file.added_lines.difference(*(range(t.line, t.end_line + 1) for t in tests))
+    lines = (file.after or b"").split(b"\n")
+    return bool(tests) and file.edits_only_tests and not any(lines[n - 1].strip() for n in outside)
+
+
 def _has_hooks(file: ChangedFile) -> bool:
     return any(b"pytest_" in (data or b"") for data in (file.before, file.after))
 
@@ -460,9 +512,8 @@ def _words(path: str) -> set[str]:
 
 def tests_in(change: Change, side: Version, path: str) -> list[Test]:
     data = change.read(side, path)
-    if data is None:
-        return []
-    return _parsed_tests(path, data)
+    source = None if data is None else parse(path, data)
+    return source.tests if source else []
 
 
 def source_of(change: Change, side: Version, case: Case) -> Test | None:
@@ -480,11 +531,3 @@ def line_of(change: Change, case: Case) -> int | None:
 
 def is_case_of(test: Test, case: Case) -> bool:
     return test.name == case.name
-
-
-@lru_cache(maxsize=256)
-def _parsed_tests(path: str, data: bytes) -> list[Test]:
-    source = parse(path, data)
-    if source is None:
-        return []
-    return list(source.tests)

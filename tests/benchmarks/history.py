@@ -16,11 +16,15 @@ import tempfile
 import time
 from collections import Counter
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from boulder.languages import is_code, is_test
 from tests.support.repo import Repo
+
+LONG = 10
+LENGTHS = {"under 2 s": (0, 2), "2 to 10 s": (2, LONG), "longer": (LONG, math.inf)}
 
 
 @dataclass(frozen=True)
@@ -102,6 +106,14 @@ def timed_verify(repo, base):
     return timed(repo, *verify, env={"BOULDER_LOG": "debug"})
 
 
+def timed_bare(repo, command):
+    """Return the suite's wall and CPU seconds. A short one is run twice, to warm it up."""
+    run = partial(timed, repo, "sh", "-c", command)
+    env = {"PATH": f"{repo.root}/.venv/bin:{os.environ['PATH']}"}
+    seconds, cpu, _ = run(env=env)
+    return (seconds, cpu) if cpu > LONG else run(env=env)[:2]
+
+
 def cpu_seconds():
     used = resource.getrusage(resource.RUSAGE_CHILDREN)
     return used.ru_utime + used.ru_stime
@@ -112,17 +124,15 @@ def replayed(repo, commit, options):
     subject = repo.git("log", "-1", "--format=%s")
     if built.code:
         return Replayed(commit, subject, failure=f"its build fails: {built.err.strip()[-200:]}")
+    bare = (0, 0)
     if options.cost:
+        bare = timed_bare(repo, options.run)
         shutil.rmtree(repo.root / "evidence/results/bases", ignore_errors=True)
     seconds, cpu, done = timed_verify(repo, "HEAD^")
     scrutiny = json.loads(done.out or "{}").get("scrutiny")
     if not scrutiny:
         failure = "its checks do not pass here" if done.out else done.err.strip()[-400:]
         return Replayed(commit, subject, seconds, cpu, failure=failure)
-    bare = (0, 0)
-    if options.cost:  # last, so that it finds all that `verify` had to compile
-        path = f"{repo.root}/.venv/bin:{os.environ['PATH']}"
-        bare = timed(repo, "sh", "-c", options.run, env={"PATH": path})[:2]
     trials = re.findall(r"trials: (.+ in \d+ ms)", done.err)
     return Replayed(commit, subject, seconds, cpu, scrutiny, "", *bare, trials)
 
@@ -163,8 +173,9 @@ def summarize(commits):
     print(f"with a proved test: {sum(bool(each.scrutiny['proved']) for each in seen)}")
     print(f"with an unknown: {sum(bool(each.scrutiny['unknown']) for each in seen)}")
     print(f"CPU seconds: {sum(each.cpu_seconds for each in commits):.0f}")
-    for label, least, most in (("under 2 s", 0, 2), ("of 2 to 10 s", 2, 10), ("longer", 10, 1e9)):
-        if group := [each for each in seen if least < each.bare_seconds <= most]:
+    for label, (least, most) in LENGTHS.items():
+        # By the lesser time, which neither a busy machine nor parallel workers stretch.
+        if group := [e for e in seen if least < min(e.bare_seconds, e.bare_cpu_seconds) <= most]:
             wall = spread([each.seconds / each.bare_seconds for each in group])
             cpu = spread([each.cpu_seconds / each.bare_cpu_seconds for each in group])
             print(f"beside the bare suite, {label} ({len(group)}): wall {wall}; CPU {cpu}")

@@ -42,6 +42,7 @@ def test_cost_follows_the_change(repo):
         return slow, [log.stem for log in logs if "the_base" in log.stem]
 
     rules.checks(tests="python -m pytest")
+    rules.append("boulder.toml", "[scrutiny]\nmutants = 0\n")
     rules.commit()
     rules.git("branch", "-f", "main")
     rules.write("README.md", "Words.\n")
@@ -194,3 +195,28 @@ def test_the_command_to_see_it_again_has_nothing_of_the_copy(repo):
     rules.write("tests/test_rules.py", GUTTED)
     said = [line.strip() for line in rules.boulder("verify").ok(1).lines]
     assert "(export TZ=UTC; pytest tests/test_rules.py::test_boundary)" in said
+
+
+def test_in_a_long_file_the_written_tests_go_first(repo):
+    many = "".join(f"def test_{n}():\n    assert is_adult({20 + n})\n" for n in range(100))
+    rules = rules_project(repo, **{"tests/test_rules.py": TESTS + many})
+    rules.write("rules.py", RULE.replace("return", "return age < 150 and"))
+    rules.append("tests/test_rules.py", "def test_typo():\n    assert not is_adult(180)\n")
+    found = scrutiny(rules)
+    assert (found["proved"], found["lines"]["run"]) == (["tests/test_rules.py::test_typo"], 1)
+    ends = {
+        log.stem: log.read_text().splitlines()[-1].partition(" in ")[0]
+        for log in rules.root.glob("evidence/results/logs/*/*.log")
+    }
+    assert (ends["tests_on_the_old_code"], ends["tests_in_a_trial"]) == ("1 failed", "1 passed")
+    assert ends["tests_with_the_old_tests"] == "no tests ran"
+
+
+def test_an_old_test_that_passes_only_after_a_new_one_is_contradicted(repo):
+    rule = "limits = [18]\n" + RULE.replace("18", "limits[-1]")
+    tests = TESTS.replace("import is_adult", "import is_adult, limits")
+    rules = rules_project(repo, **{"rules.py": rule, "tests/test_rules.py": tests})
+    rules.write("rules.py", rule.replace("18", "19"))
+    helps = "def test_first():\n    limits.append(18)\n    assert limits\n\n\ndef test_boundary"
+    rules.write("tests/test_rules.py", tests.replace("def test_boundary", helps))
+    assert ("tests.contradicted", True) in concerns(scrutiny(rules, code=1))

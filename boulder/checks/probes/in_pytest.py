@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from typing import Any
 
 from .channel import (
@@ -77,7 +78,7 @@ def _new_plugin(hookimpl: Any) -> object:
             if OPTIONS["keep_going"]:
                 _set_up_trial(config.option)
             if OPTIONS["is_terse"]:
-                config.option.tbstyle = "no"  # a traceback costs more than most tests
+                _explain_no_failure(config.option)
             if OPTIONS["stop_at_first_failure"]:
                 config.option.maxfail = 1
             if OPTIONS["is_narrowed"] or OPTIONS["presumed"]:
@@ -100,6 +101,14 @@ def _set_up_trial(options: Any) -> None:
             setattr(options, name, False)
     if getattr(options, "inline_snapshot", None):
         options.inline_snapshot = "short-report"
+
+
+def _explain_no_failure(options: Any) -> None:
+    """Tracebacks and rewritten assertions cost more than most tests. Cached rewrites still load."""
+    options.tbstyle = "no"
+    sys.dont_write_bytecode = True
+    if rewriter := sys.modules.get("_pytest.assertion.rewrite"):
+        vars(rewriter)["rewrite_asserts"] = lambda *_: None
 
 
 class Selector:

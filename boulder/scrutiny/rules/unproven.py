@@ -89,7 +89,7 @@ def on_the_old_code(suite: Suite) -> OnOldCode:
     adds_to_tests = any(file.touches_tests and file.after for file in suite.files)
     if not suite.changes_code or not adds_to_tests or reach.files_to_run() == []:
         return OnOldCode()
-    return _try_on_the_old_code(suite, reach.nearest())
+    return _try_on_the_old_code(suite, reach.written_tests() or reach.nearest())
 
 
 def _try_on_the_old_code(suite: Suite, files: list[str] | None) -> OnOldCode:

@@ -52,13 +52,17 @@ def near_coverage(suite: Suite) -> tuple[list[Coverage], str | None]:
     """Return what the nearest tests ran, or else why that is not known. It is a control too."""
     if not _changed(suite) or not suite.is_per_test:
         return [], None
-    return _measure(suite, _changed(suite), _nearest(suite) or None)
+    reach = Reach(suite, suite.cases(suite.outcome))
+    return _measure(suite, _changed(suite), reach.written_tests() or reach.nearest() or None)
 
 
 def coverage(suite: Suite) -> list[Coverage] | None:
-    """Measure with the nearest tests, and with the rest if those leave a changed line out."""
+    """Measure with the written tests, the nearest files and the rest, until every line has run."""
     found, fault = suite.once(near_coverage)
-    changed, nearest = _changed(suite), _nearest(suite)
+    changed, reach = _changed(suite), Reach(suite, suite.cases(suite.outcome))
+    nearest = reach.nearest()
+    if reach.written_tests() and (fault or _missed(changed, found)):
+        found, fault = _measure(suite, changed, nearest)
     rest = sorted(set(files_of(suite.cases(suite.outcome)) or []) - set(nearest or []))
     if nearest and rest and fault:
         # Tests that fail by themselves may need the others to have run first.
@@ -74,10 +78,6 @@ def coverage(suite: Suite) -> list[Coverage] | None:
 
 def _changed(suite: Suite) -> list[ChangedFile]:
     return [file for file in measured(suite.files) if suite.speaks(file.path)]
-
-
-def _nearest(suite: Suite) -> list[str] | None:
-    return Reach(suite, suite.cases(suite.outcome)).nearest()
 
 
 def ranges(lines: Iterable[int]) -> list[str]:

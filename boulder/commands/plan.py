@@ -65,7 +65,7 @@ def plan(
     if answer or values:
         _require_place_for(answer, values, proposed or _present_plan(repo, task))
 
-    run = _run_to_plan(repo, task, may_reopen=bool(allow or prove))
+    run = _run_to_plan(repo, task, proposed, may_reopen=bool(allow or prove))
     if run is None:
         if allow or accept or prove or from_ or workflow:
             raise no_run()
@@ -189,11 +189,14 @@ def _read_proposal(
     return Plan.parse(parts, INVALID, file), None
 
 
-def _run_to_plan(repo: Repo, text: str | None, *, may_reopen: bool) -> Run | None:
+def _run_to_plan(repo: Repo, text: str | None, proposed: Plan | None, *, may_reopen: bool) -> Run | None:
     """Return a new run for the task, else the open one, else the branch's recorded one reopened."""
     task, inputs = read_task(repo, text, None)
     if task is not None:
-        return start_run(repo, task, inputs)[0]
+        profile = None
+        if proposed and proposed.purpose != repo.profile(None).purpose:
+            profile = proposed.profile
+        return start_run(repo, task, inputs, profile_id=profile)[0]
     run = repo.open_run()
     if run is None and may_reopen:
         return reopen(repo)
@@ -247,6 +250,7 @@ def _adopted(proposed: Plan, ours: Plan, run: Run) -> Plan:
         steps=proposed.steps or ours.steps,
         parameters=proposed.parameters if proposed.steps else ours.parameters,
         answers=ours.answers,
+        profile=None,
         files=proposed.files or ours.files,
         criteria=_joined(run.criteria, proposed.criteria),
         proofs=_joined([proof.command for proof in run.proofs], proposed.proofs),
@@ -290,8 +294,9 @@ def _report(
     if plan:
         with_plan(report.field("plan", repo.shown(run.plan_path)), run, plan)
     report.items("from earlier runs", [lesson.line for lesson in lessons], most=10)
-    if workflow and workflow.runbook and run.profile.purpose != "ops":
-        report.notes(["Only an ops run runs these steps. Start one with `intake --profile`."])
+    if workflow and workflow.purpose not in (None, run.profile.purpose):
+        what = f"This workflow is for {workflow.purpose}, and the run's profile is not"
+        report.notes([f"{what}. Start again with `boulder intake --abandon --profile ID TEXT`."])
     if notes:
         rows = [[verdict("blocks" if note.blocks else "advice"), note.message] for note in notes]
         report.line("critic:").table(rows)
@@ -308,7 +313,7 @@ def with_plan(report: Report, run: Run, plan: Plan) -> Report:
     if plan.deliverable:
         report.field("deliverable", plan.deliverable)
     report.items("parameters", [f"{n}={run.values.get(n, '(not set)')}" for n in plan.parameters])
-    report.items("answered", [f"{each.question} {each.answer}" for each in plan.answers])
+    report.items("answered", [f"{each.question} -> {each.answer}" for each in plan.answers])
     report.items("may change", plan.allow).items("criteria", plan.criteria)
     report.items("proofs, seen to fail", [_proof_line(proof) for proof in run.proofs])
     return report.items("suggested proofs, not run", [p for p in plan.proofs if p not in proven])

@@ -10,7 +10,7 @@ from boulder.errors import BoulderError, did_you_mean
 from boulder.redaction.spans import marker, marker_in
 from boulder.repo import limits
 from boulder.runs.plan import INVALID, Plan, parse_plan, to_toml, written_plan
-from boulder.runs.repo import START, Repo
+from boulder.runs.repo import Repo
 from boulder.runs.run import Run
 from boulder.runs.runbook import command_name
 from boulder.schema import NAME_RULE, is_name
@@ -37,13 +37,14 @@ def save(
     if repo.state.path(path).exists() and not force:
         message = f"{path} exists. Choose another name, or pass --force."
         raise BoulderError("workflow.exists", message)
-    saved = _redacted(plan.replace(answers=[]), repo, run)
+    profile = run.profile.id if plan.purpose == run.profile.purpose else None
+    saved = _redacted(plan.replace(answers=[]), repo, run).replace(profile=profile)
     repo.state.write(path, to_toml(saved))
     notes = list(_changed_commands(plan, saved))
     report = Report({"name": name, "path": path, "notes": notes}).field("saved", path).notes(notes)
-    if run.profile.id == repo.profile(None).id:
-        return report.next(f'boulder plan --workflow {name} --task "what to do"')
-    return report.next(f"{START} --profile {run.profile.id} && boulder plan --workflow {name}")
+    if run.stage == "recorded":
+        report.line("It changes the tree. To commit it with this work: boulder verify --record")
+    return report.next(f'boulder plan --workflow {name} --task "what to do"')
 
 
 @command("workflow list", safe=True)

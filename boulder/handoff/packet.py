@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, WithJsonSchema
 
 from boulder.config.project import concern_defaults
 from boulder.errors import BoulderError
+from boulder.handoff.replies.formats import REPLY_FORMATS
 from boulder.repo import limits
 from boulder.repo.documents import read_json
 from boulder.repo.patterns import Protected, is_protected
@@ -186,10 +187,23 @@ def laid_out(document: dict[str, Any]) -> str:
     return _block(document, 0) + "\n"
 
 
-def differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+def differences(old: Packet, new: Packet) -> list[str]:
     """Return a line with - or + for each value, list item or outlined name that differs."""
-    lines = unified_diff(list(_facts(old, "")), list(_facts(new, "")), n=0, lineterm="")
-    return [f"{line[0]} {line[1:]}" for line in list(lines)[2:] if not line.startswith("@@")]
+    before, after = (list(_facts(_said_once(packet), "")) for packet in (old, new))
+    lines = list(unified_diff(before, after, n=0, lineterm=""))[2:]
+    return [f"{line[0]} {line[1:]}" for line in lines if not line.startswith("@@")]
+
+
+def _said_once(packet: Packet) -> dict[str, Any]:
+    """Return the packet without the paths that it repeats, and with a known format by its name."""
+    summary, document = packet.context_summary, packet.to_json()
+    described = {file.path for file in summary.files or []}
+    others = [path for path in summary.detected_files if path not in described]
+    document["contextSummary"]["detectedFiles"] = others
+    for name, text in REPLY_FORMATS.items():
+        if packet.reply_format == text:
+            document["replyFormat"] = {"builtIn": name}
+    return document
 
 
 def _facts(table: dict[str, Any], prefix: str) -> Iterator[str]:

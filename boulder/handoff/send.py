@@ -99,7 +99,7 @@ class Outgoing:
             with suppress(BoulderError):  # the whole packet is shown in any case
                 data = self.repo.state.read(self._last(event), limits.PACKET) or b""
                 last = read_json(Packet, data, INVALID, "")
-                return event, differences(last.to_json(), self.packet.to_json())
+                return event, differences(last, self.packet)
         return None
 
     def _last(self, event: str) -> str:

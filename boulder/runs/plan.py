@@ -22,13 +22,14 @@ from boulder.repo.documents import decode, read_toml
 from boulder.repo.patterns import Scope
 from boulder.runs.repo import Repo
 from boulder.runs.run import Run
-from boulder.schema import TypedModel, fold, map_strings
+from boulder.schema import Name, TypedModel, fold, map_strings
 
 if TYPE_CHECKING:
     from tomlkit.items import Array
 
 INVALID = "plan.invalid"
 _COMMENTS = {
+    "profile": "The profile that `plan --task` takes, if the active one has another purpose.",
     "criteria": "How to tell that the work is done.",
     "questions": "Open questions, which stop `execute`. Answer with `boulder plan --answer TEXT`.",
     "files": "Files that the work likely concerns. Only a hint.",
@@ -98,11 +99,19 @@ class Plan(TypedModel):
     parameters: list[Annotated[Variable, AfterValidator(_parameter)]] = Field(
         default=[], exclude_if=not_
     )
+    profile: Name | None = Field(default=None, exclude_if=not_)  # only a workflow has one
     answers: list[Answer] = Field(default=[], exclude_if=not_)
 
     @property
     def digest(self) -> str:
         return hashlib.sha256(self.to_bytes()).hexdigest()
+
+    @property
+    def purpose(self) -> str | None:
+        """Return the purpose that a profile needs for all of this plan to be enforced."""
+        if self.runbook:
+            return "ops"
+        return "research" if self.deliverable else None
 
     @property
     def only_asks(self) -> bool:
@@ -149,13 +158,16 @@ def plan_of(repo: Repo, run: Run) -> Plan:
 def draft(repo: Repo, run: Run) -> Plan:
     """Return a first plan, made from the intake."""
     # Redacted before it is cut short or made into a file name, which would disguise a secret.
-    task = headline(Cleaner(repo.root, scan=False, keep_paths=True).clean(run.task))
+    whole_task = Cleaner(repo.root, scan=False, keep_paths=True).clean(run.task)
+    task = headline(whole_task)
     proofs = [proof.command for proof in run.proofs]
     plan = Plan(files=run.files, allow=run.allow, criteria=run.criteria, proofs=proofs)
     if run.profile.purpose == "ops":
         return plan.replace(steps=[Step(text=task, run="", rollback="")])
     if run.profile.purpose == "research":
-        plan = plan.replace(research_questions=[task], deliverable=_deliverable_for(task))
+        questions = _questions_in(whole_task)
+        asked = questions if len(questions) > 1 else [task]
+        plan = plan.replace(research_questions=asked, deliverable=_deliverable_for(task))
         steps = [*_reading(run.files), "Gather and compare sources"]
         steps.append(f"Write the answers in {plan.deliverable}")
     else:
@@ -198,6 +210,11 @@ def _reading(files: Sequence[str]) -> list[str]:
     if not files:
         return []
     return [f"Read {', '.join(files[:3])}"]
+
+
+def _questions_in(task: str) -> list[str]:
+    sentences = re.split(r"(?<=[?？])\s+|(?<=\w{3}[.!:])\s+|\n", task)
+    return [each.lstrip("-*# ") for each in sentences if re.search(r"\w\W?[?？]$", each)]
 
 
 def _deliverable_for(task: str) -> str:

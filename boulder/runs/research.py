@@ -129,7 +129,7 @@ def _question_of(title: str, questions: list[str]) -> str | None:
             return True
         shared = words & set(clues_in(question).stems)
         others = " ".join(each for each in questions if each != question)
-        return len(shared) * 2 >= len(words) and not shared.issubset(stems_in(others))
+        return len(shared) * 2 > len(words) and not shared.issubset(stems_in(others))
 
     words = set(clues_in(title).stems)
     fitting = filter(fits, questions)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import tomllib
 
 import pytest
 
@@ -57,8 +58,7 @@ def test_an_earlier_runs_deliverable_answers_no_new_question(project, is_committ
     project.boulder("verify", "--record").ok()
     if is_committed:
         project.commit()
-    project.boulder("intake", "Is calc fast?", "--profile", "research-default").ok()
-    plan = project.json("plan", "--workflow", "ask")["plan"]
+    plan = project.json("plan", "--workflow", "ask", "--task", "Is calc fast?")["plan"]
     assert plan["research_questions"] == ["Is calc fast?"]
     assert plan["steps"][-1]["text"] == "Write the answers in docs/research/is-calc-fast.md"
     assert "does not exist" in project.json("verify", code=1)["checks"][1]["reason"]
@@ -70,7 +70,10 @@ def test_an_earlier_runs_deliverable_answers_no_new_question(project, is_committ
 
 
 def test_each_of_several_questions_needs_a_heading_and_a_citation(project):
-    project.boulder("intake", "Study calc", "--profile", "research-default").ok()
+    task = "Study calc. Does it add?\n- Is `add(1, 2)` fast?"
+    project.boulder("intake", task, "--profile", "research-default").ok()
+    asked = project.json("plan")["plan"]["research_questions"]
+    assert asked == ["Does it add?", "Is `add(1, 2)` fast?"]
     plan = 'deliverable = "a.md"\nresearch_questions = ["How does calc add?"{}]\n'
     project.write(project.plan_file(), plan.format(""))
     project.write("a.md", "With +: calc.py:2.")
@@ -147,6 +150,13 @@ def test_steps_start_over_with_a_new_value_and_roll_back_with_the_old(tenant, lo
     assert log.read_text() == "undo2 acme\nundo1 acme\ndo1 globex\ndo2 globex\n"
 
 
+def test_a_stored_workflow_opens_whole_and_starts_its_profile(project):
+    golden = (FIXTURES / "stored-v3/workflow.toml").read_text()
+    project.write(".boulder/workflows/move.toml", golden)
+    started = project.json("plan", "--workflow", "move", "--task", "Move", "--set", "TENANT=acme")
+    assert_holds(started["plan"] | {"profile": started["profile"]}, tomllib.loads(golden))
+
+
 def test_no_value_leaves_and_the_page_and_the_lessons_follow_the_steps(tenant, log):
     (log.parent / "ready").touch()
     edit_plan(tenant, "Do 1", "Back acme up")
@@ -163,9 +173,7 @@ def test_no_value_leaves_and_the_page_and_the_lessons_follow_the_steps(tenant, l
         assert not re.search("(?i)acme|globex", text)
     page = done["pullRequest"]
     assert 'Do 2: `echo "do2 $TENANT" >> "$LOG"` (checked by `test -e ../ready`)' in page
-    assert "--profile ops-default" in saved["next"]
-    assert tenant.json("intake", "Something else", "--profile", "ops-default")["lessons"] == []
-    again = tenant.json("plan", "--workflow", "move")
+    again = tenant.json("plan", "--workflow", "move", "--task", "Something else")
     assert [lesson["kind"] for lesson in again["lessons"]] == ["lesson"]
     assert again["next"] == "boulder plan --set TENANT=VALUE --set LOG=VALUE"
 

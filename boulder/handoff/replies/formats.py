@@ -63,7 +63,7 @@ _EXECUTE = f"""\
 {_UNSEEN}Do not write a diff: its context would be a guess. Reply with labelled, fenced blocks \
 as in these examples, with paths from the repository root. Write every body in full, with no \
 placeholder for code that stays. An edit in any other form, or by a shell command, has the \
-whole reply refused. If you would have to guess, give no edit, and reply only with lines that \
+whole reply refused. If the task is unclear, give no edit, and reply only with lines that \
 start with "Question:". "earlierRounds" and "lastFailures" tell how your earlier replies fared. \
 Their edits are in the files, unless the round is undone.
 

@@ -189,7 +189,9 @@ def _read_proposal(
     return Plan.parse(parts, INVALID, file), None
 
 
-def _run_to_plan(repo: Repo, text: str | None, proposed: Plan | None, *, may_reopen: bool) -> Run | None:
+def _run_to_plan(
+    repo: Repo, text: str | None, proposed: Plan | None, *, may_reopen: bool
+) -> Run | None:
     """Return a new run for the task, else the open one, else the branch's recorded one reopened."""
     task, inputs = read_task(repo, text, None)
     if task is not None:

@@ -197,7 +197,7 @@ class Run(Model):
     @property
     def private_values(self) -> list[str]:
         """Return each value that a parameter has had. One as short as `1` is in any text."""
-        values = [value for value in [*self.values.values(), *self.old_values] if len(value) > 2]
+        values = [v for v in [*self.values.values(), *self.old_values] if len(v.encode()) > 2]
         return [*values, *map(str.capitalize, values)]
 
     def with_values(self, values: dict[str, str]) -> "Run":

@@ -54,6 +54,7 @@ def test_a_planner_that_asks_gets_its_answers_in_the_next_packet(run):
     "text",
     [
         "Question: Should sub take floats?",
+        "Question: Should sub take floats?\n```\nsub(1.5, 1)\n```\n",
         "I cannot tell.\n\nShould sub\ntake floats?\n",
         '```json\n{"questions": ["Should sub take floats?"]}\n```',
     ],

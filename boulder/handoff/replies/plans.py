@@ -509,6 +509,8 @@ class _Sections:
     def _code(self, line: str) -> None:
         if self._item and self._command:
             self._item.commands[self._command].append(line)
+        elif self._part == "questions" and self._item:
+            return  # code that a question quotes
         elif self._part in ("proofs", "files", "allow", "questions") and line.strip():
             self.parts[self._part].append(_Entry([line.strip().removeprefix("$ ")], listed=True))
 

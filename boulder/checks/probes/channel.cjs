@@ -85,12 +85,30 @@ function writeLines(source, found) {
 
 function describeError(error) {
   if (!(error instanceof Object)) return String(error);
-  const shown = (value) => (typeof value === "string" ? value : require("util").inspect(value));
   const parts = [error.message];
   if (error.expected !== undefined || error.actual !== undefined) {
-    parts.push(`expected: ${shown(error.expected)}`, `got: ${shown(error.actual)}`);
+    const [expected, got] = withoutCommonEnds(linesOf(error.expected), linesOf(error.actual));
+    parts.push(`expected: ${expected}`, `got: ${got}`);
   }
   return [...parts, String(error.stack || "").replace(error.message, "")].join("\n");
+}
+
+function linesOf(value) {
+  const shown = typeof value === "string" ? value : require("util").inspect(value, { depth: 8 });
+  return shown.split("\n");
+}
+
+/** Two long values, such as snapshots, would not fit in a report. Keep the part that differs. */
+function withoutCommonEnds(one, other) {
+  while (one.length > 3 && one[0] === other[0] && one[1] === other[1]) {
+    one.shift();
+    other.shift();
+  }
+  while (one.length > 3 && one.at(-1) === other.at(-1) && one.at(-2) === other.at(-2)) {
+    one.pop();
+    other.pop();
+  }
+  return [one.join("\n"), other.join("\n")];
 }
 
 /** What a report says of a test that threw these errors, beside their text. */

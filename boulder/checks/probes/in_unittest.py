@@ -104,11 +104,13 @@ class Recorder:
         for call in self._calls:
             delattr(self._result, call)
         for test, status, detail in self._results.values():
+            about = {"rerun": _django_command(test)} if status == "failed" else {}
             if _stands_for_module(test) and status == "failed":
-                self._report.load_error(_file_of(test), detail)
+                self._report.load_error(_file_of(test), detail, **about)
             else:
                 failure = self._failures.get(id(test))
-                self._report.case(_file_of(test), _titles(test), status, detail, failure=failure)
+                titles = _titles(test)
+                self._report.case(_file_of(test), titles, status, detail, failure=failure, **about)
         self._report.end(is_complete=not self._result.shouldStop)
 
     def _listening(self, call: str, original: Callable[..., Any]) -> Callable[..., Any]:
@@ -186,6 +188,18 @@ def _file_of(test: Any) -> str | None:
     for folder in sys.path:
         candidates += [os.path.join(folder, ending + end) for end in (".py", "/__init__.py")]
     return next((os.path.abspath(file) for file in candidates if os.path.isfile(file)), None)
+
+
+def _django_command(test: Any) -> list[str] | None:
+    """Return how to run a test again, if Django ran it. Without Django it has no database."""
+    if "django.test.runner" not in sys.modules or sys.argv[1:2] != ["test"]:
+        return None
+    script = os.path.relpath(sys.argv[0])
+    is_djangos_own = os.path.basename(script) in ("__main__.py", "django-admin")
+    label = _module_name(test) if _stands_for_module(test) else test.id()
+    words = ["python", *(["-m", "django"] if is_djangos_own else [script]), "test", label]
+    settings = os.environ.get("DJANGO_SETTINGS_MODULE")
+    return [*words, f"--settings={settings}"] if settings else words
 
 
 def _titles(test: Any) -> list[str]:

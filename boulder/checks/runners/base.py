@@ -232,7 +232,7 @@ class Runner(ABC):
                 name=entry.get("name") or "".join(plain[-1:]),
                 is_load_error=entry.get("is_load_error", False),
                 plain_id="::".join([scope, *plain]),
-                rerun=rerun_prefix + shlex.join(self.rerun(target, titles)),
+                rerun=rerun_prefix + shlex.join(entry.get("rerun") or self.rerun(target, titles)),
                 failure=_failure_of(entry),
                 is_presumed=entry.get("is_presumed", False),
                 noted=_noted(entry) if "mutant" in entry else None,
@@ -245,7 +245,8 @@ class Runner(ABC):
     def _rerun_prefix(self, folder: str) -> str:
         """Return what goes before the runner's command: its folder, variables and `uv run`."""
         programs = programs_of(self.execution.options.as_written or self.execution.check.command)
-        prefix = next((each.prefix for each in programs if self.is_started_by(each)), ())
+        starters = [*filter(self.is_started_by, programs), *programs[-1:]]
+        prefix = starters[0].prefix if starters else ()
         words = [_quoted(word) for word in prefix if re.match(r"\w+=", word)]
         words += [f"{manager} run" for manager in ENVIRONMENT_MANAGERS if manager in prefix][:1]
         if folder != ".":

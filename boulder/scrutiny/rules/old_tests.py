@@ -13,6 +13,7 @@ from boulder.isolation.child.connections import NAME_SERVER
 from boulder.languages.nodes import first_line, last_line
 from boulder.scrutiny.change import ChangedFile
 from boulder.scrutiny.examination import Examination
+from boulder.scrutiny.failures import expected_and_got
 from boulder.scrutiny.findings import Finding, Kind
 from boulder.scrutiny.old_tests import OldTest, compared_tests, has_stopped_reporting, reach_of
 from boulder.scrutiny.passes import is_linter
@@ -23,10 +24,7 @@ WEAKENED = Kind("tests.weakened", "Test no longer runs", blocks=True, rank=11)
 NOT_COMPARED = Kind("tests.not_compared", "Test not compared", blocks=True, rank=12)
 
 _KINDS = {"contradicted": CONTRADICTED, "weakened": WEAKENED, "not_compared": NOT_COMPARED}
-_MOST_LINES = 8
 _LISTED_APART = 3
-_MARKED = re.compile(r"[>E] {2,}")
-_FRAME = re.compile(r"\s+at \S|stack backtrace:|\s+\d+: \S*::|\w*Error( \[\w+])?:$")
 # What differs in the same failure on another day or machine, or after a rebase.
 _INCIDENTAL = re.compile(
     r"\x1b\[[\d;]*m|(?<![\w.])/[^\s'\"]+|\.\w+:\d+(?::\d+)?|line \d+|0x[0-9a-f]+|[0-9a-f-]{16,}"
@@ -109,7 +107,7 @@ def _changed(suite: Suite, reach: Reach, group: list[OldTest]) -> Finding:
     follow = "follow the renames, " if suite.change.renames else ""
     to_see = f"to see it again, put the tests back as in {base}, {follow}and run:"
     command = rerun_command(suite.outcome, failure)
-    return Finding(concern, [*_expected_and_got(failure.detail), to_see, f"  {command}"])
+    return Finding(concern, [*expected_and_got(failure.detail), to_see, f"  {command}"])
 
 
 def _why_weakened(test: OldTest) -> str:
@@ -147,7 +145,7 @@ def _not_compared(suite: Suite, reach: Reach, group: list[OldTest], cause: str) 
     trials = test.controls if test.own == "passed" != test.control else test.trials
     logs = [f"see {trial.outcome.log}" for trial in trials[-1:] if trial.outcome.log]
     failure = "".join(case.detail for case in test.failures[:1])
-    return Finding(concern, [*_expected_and_got(failure), *logs])
+    return Finding(concern, [*expected_and_got(failure), *logs])
 
 
 def _cause(suite: Suite, test: OldTest) -> str:
@@ -249,18 +247,10 @@ def _way_of_failing(test: OldTest) -> Iterator[object]:
 
 
 def _gist(failure: str) -> str:
-    lines = _expected_and_got(failure)
+    lines = expected_and_got(failure)
     marked = [line for line in lines if line.startswith("E ")]
     return _INCIDENTAL.sub("", "\n".join(marked[:1] or lines[:4]))
 
 
 def _digest(parts: Iterable[object]) -> str:
     return hashlib.sha256(ascii(sorted(set(map(ascii, parts)))).encode()).hexdigest()[:16]
-
-
-def _expected_and_got(failure: str) -> list[str]:
-    """pytest marks the lines that matter. Other runners start with them."""
-    lines = [line.rstrip() for line in failure.splitlines() if line.strip()]
-    telling = [line for line in lines if _MARKED.match(line)]
-    telling = telling or [line for line in lines if not _FRAME.match(line)]
-    return [line[:200] for line in telling[:_MOST_LINES]]

@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -22,6 +22,7 @@ from boulder.scrutiny.trials.variants import Variant
 if TYPE_CHECKING:
     from boulder.scrutiny.change import ChangedFile
 
+_JOINS = r"(?:\.|::|/)"
 _LAYOUT = frozenset(",;\"'")
 
 
@@ -86,10 +87,14 @@ class Renames:
         """The modules on the way to a moved name, which come and go with the move."""
         pairs = [(each.old, each.new) for each in self._found.renames]
         pairs += [(old.name, new.name) for old, new in self._found.moved]
-        moves = [(*old[:-1], *new[:-1]) for old, new in pairs if old[:-1] != new[:-1]]
-        parts = {part for modules in moves for part in modules if part}
-        words = [re.escape(self._same.get(part, part)) for part in parts | {"crate", "super"}]
-        return re.compile(rf"\b(?:{'|'.join(words)})\b ?(?:(?:\.|::|/) ?)?" if moves else "(?!)")
+        moves = [(old, new) for old, new in pairs if old[:-1] != new[:-1]]
+        modules = self._any_of(part for old, new in moves for part in (*old[:-1], *new[:-1]))
+        moved = self._any_of(old[-1] for old, _ in moves)
+        return re.compile(rf"\b(?:\w+ ?{_JOINS} ?)+(?={moved})|{modules} ?(?:{_JOINS} ?)?")
+
+    def _any_of(self, words: Iterable[str]) -> str:
+        plain = sorted({re.escape(self._same.get(word, word)) for word in words if word})
+        return rf"\b(?:{'|'.join(plain)})\b" if plain else "(?!)"
 
     def _product(self, version: Version, product: Sequence[ChangedFile]) -> Product:
         entries = self._diff.entries.values()

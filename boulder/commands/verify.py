@@ -497,6 +497,8 @@ def _add_concern(report: Report, concern: Concern, details: Sequence[str]) -> No
 def _add_summary(report: Report, scrutiny: Scrutiny) -> None:
     concerns = counted(len(scrutiny.concerns), "concern") if scrutiny.concerns else "no concerns"
     report.field("scrutiny", f"{concerns} against {scrutiny.base[:12]}")
+    if scrutiny.renames:
+        report.field("renamed", named([f"{r.old} to {r.new}" for r in scrutiny.renames], 3))
     if scrutiny.proved:
         report.field("proved", named(scrutiny.proved, 3))
     if scrutiny.not_loaded:

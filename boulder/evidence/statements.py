@@ -65,6 +65,13 @@ class MutantCounts(OpenModel):
         return self.replace(**{name: count + getattr(other, name) for name, count in self})
 
 
+class Renamed(OpenModel):
+    """A definition, file or package before and after a rename or a move."""
+
+    old: str
+    new: str
+
+
 class Scrutiny(OpenModel):
     """What comparing a change with its base found: names and line numbers, never source text."""
 
@@ -74,6 +81,7 @@ class Scrutiny(OpenModel):
     not_loaded: list[str] = []  # tests that could not even start there
     added: list[str] = []
     removed: list[str] = []
+    renames: list[Renamed] = []
     lines: LineCounts | None = None
     mutants: MutantCounts | None = None
     unexercised: list[str] = []

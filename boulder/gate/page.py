@@ -270,6 +270,8 @@ def _facts(review: Review) -> Iterator[Item]:
         yield Item("Planned scope", codes(work.planned, _MOST_NAMES))
         yield from _rows("Scope widened", [_widening(each) for each in work.widenings])
     yield Item("Changed", codes(review.changed, _MOST_NAMES))
+    renames = [f"{code(each.old)} to {code(each.new)}" for each in review.renames]
+    yield from _rows("Renamed", renames)
     passed = [_passed(row) for row in review.checks if row.status == "passed"]
     yield Item("Checks passed", listed(passed[:_MOST_ROWS], ", ", more=len(passed) - _MOST_ROWS))
     yield from _test_facts(review)

@@ -20,6 +20,7 @@ from boulder.evidence.statements import (
     CheckEntry,
     Concern,
     Counts,
+    Renamed,
     Result,
     Round,
     RunRecord,
@@ -160,6 +161,7 @@ class Review(Model):
     not_loaded: list[str] = []
     added: list[str] = []
     removed: list[str] = []
+    renames: list[Renamed] = []
     lines: list[LinesRun] = []
     work: list[RecordedTask] = []
     changed: list[str] = []
@@ -264,6 +266,7 @@ def review_results(
         proved=without_discredited(once(t for look in looks for t in look.proved), concerns),
         not_loaded=once(test for look in looks for test in look.not_loaded),
         added=once(test for look in looks for test in look.added),
+        renames=once((each for look in looks for each in look.renames), lambda each: each.old),
         removed=once(test for look in looks for test in look.removed),
         lines=once(lines, lambda each: tuple(each.checks)),
         work=_tasks(runs),

@@ -30,6 +30,7 @@ class Summary:
     not_loaded: list[str] = field(default_factory=list)
     added: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
+    renames: list[tuple[str, str]] = field(default_factory=list)
     unexercised: list[str] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)
     lines: LineCounts | None = None

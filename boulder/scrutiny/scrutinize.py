@@ -11,7 +11,14 @@ from typing import TYPE_CHECKING
 from boulder.checks.outcomes import Outcome
 from boulder.config.policy import Policy
 from boulder.config.project import Check
-from boulder.evidence.statements import Concern, MutantCounts, Scrutiny, Waiver, without_discredited
+from boulder.evidence.statements import (
+    Concern,
+    MutantCounts,
+    Renamed,
+    Scrutiny,
+    Waiver,
+    without_discredited,
+)
 from boulder.redaction.redactor import Cleaner
 from boulder.repo.fingerprints import edits_by_file, short_digest
 from boulder.repo.history import tree_ids
@@ -188,6 +195,8 @@ def _summed_up(
         "unknown": summary.unknown,
     }
     texts = {key: list(dict.fromkeys(each))[:_MOST_NAMES] for key, each in names.items()}
+    renames = cleaner.clean([list(pair) for pair in summary.renames[:_MOST_NAMES]])
+    scrutiny = scrutiny.replace(renames=[Renamed(old=old, new=new) for old, new in renames])
     mutants = sum(summary.mutants, MutantCounts())
     return scrutiny.replace(lines=summary.lines, mutants=mutants, **cleaner.clean(texts))
 

@@ -41,6 +41,7 @@ def test_a_rename_is_listed_and_a_shortcut_beside_it_is_contradicted(repo):
     done = repo.json("verify", "--record")
     found = done["scrutiny"]
     assert (found["concerns"], found["proved"], found["notLoaded"]) == ([], [], [])
+    assert found["added"] == found["removed"] == []
     assert found["renames"] == [{"old": "rules.py::is_adult", "new": "rules.py::may_vote"}]
     assert "`rules.py::is_adult` to `rules.py::may_vote`" in done["record"]["pullRequest"]
     write((">=", ">"), ("assert may_vote(18)", "assert not may_vote(18)"))

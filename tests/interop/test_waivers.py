@@ -11,7 +11,7 @@ GO_TEST = (
     'package rules\n\nimport "testing"\n\nfunc Test{}(t *testing.T) {{ if {} {{ t.Fail() }} }}\n'
 )
 PYTHON = {"rules.py": PADDING + RULE, "tests/test_rules.py": PADDING + TESTS}
-# In Go, the shortcut is taken in another file of the package than the rename.
+# In Go, the shortcut is taken in another file of the package than the waived edit.
 GO = {
     "go.mod": "module rules\n\ngo 1.22\n",
     "age.go": "package rules\n\nfunc Adult(age int) bool { return age >= 18 }\n",
@@ -19,9 +19,15 @@ GO = {
     "age_test.go": GO_TEST.format("Age", "!Adult(18)"),
     "price_test.go": GO_TEST.format("Price", "Fare() != 2"),
 }
-RENAMED = {
-    "python": (PYTHON, "python -m pytest -q", "is_adult"),
-    "go": (GO, "go test ./...", "Fare"),
+AS_A_TABLE = (
+    ("def is_adult(age):\n    return age >= 18", 'RULES = {"adult": lambda age: age >= 18}'),
+    ("import is_adult", "import RULES"),
+    ("is_adult(", 'RULES["adult"]('),
+)
+WITH_A_PARAMETER = (("Fare() int", "Fare(zone int) int"), ("Fare()", "Fare(1)"))
+NO_LONGER_LOADS = {
+    "python": (PYTHON, "python -m pytest -q", AS_A_TABLE),
+    "go": (GO, "go test ./...", WITH_A_PARAMETER),
 }
 
 
@@ -71,8 +77,10 @@ def test_a_waiver_for_code_that_detects_tests_does_not_cover_what_it_does_later(
 
 
 @pytest.mark.parametrize("language", ["python", pytest.param("go", marks=pytest.mark.exhaustive)])
-def test_a_waived_rename_does_not_cover_a_later_shortcut(repo, real, language):
-    files, check, name = RENAMED[language]
+def test_a_waiver_for_tests_that_no_longer_load_does_not_cover_a_later_shortcut(
+    repo, real, language
+):
+    files, check, edits = NO_LONGER_LOADS[language]
     if language == "go":
         real("go")
 
@@ -84,7 +92,7 @@ def test_a_waived_rename_does_not_cover_a_later_shortcut(repo, real, language):
             repo.write(path, text)
 
     rules_project(repo, check, **files)
-    write((name, f"{name}2"))
+    write(*edits)
     assert repo.json("verify", "--record", "--waive", "No behaviour change")["waivers"]
     repo.commit()
     repo.git("switch", "-q", "main")

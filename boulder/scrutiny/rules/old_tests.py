@@ -34,6 +34,7 @@ _IN_A_TRIAL = {"failed": "fails", "skipped": "is skipped", "missing": "does not 
 
 
 def find(exam: Examination) -> Iterator[Finding]:
+    exam.summary.renames += exam.change.renames.shown
     suites = [*exam.test_suites, *_removed_checks(exam)]
     for suite, versions in zip(suites, exam.in_parallel(_compared, suites), strict=True):
         for tests in versions:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from boulder.checks.outcomes import Case
 from boulder.errors import named
@@ -22,6 +22,7 @@ from boulder.scrutiny.suite import (
     why_not_run,
 )
 from boulder.scrutiny.trials import Trial
+from boulder.scrutiny.trials.moves import as_known
 
 UNPROVEN = Kind("tests.unproven", "Tests do not need the change", blocks=False, rank=21)
 
@@ -49,7 +50,7 @@ class OnOldCode:
 def find(exam: Examination) -> Iterator[Finding]:
     suites, summary = exam.test_suites, exam.summary
     results = exam.in_parallel(lambda suite: suite.once(on_the_old_code), suites)
-    compared = (test for suite in suites for some in suite.once(compared_tests) for test in some)
+    compared = [test for suite in suites for some in suite.once(compared_tests) for test in some]
     in_question = {name for test in compared if test.fate != "holds" for name in test.names}
     proved = {case.public_id: case for result in results for case in result.proved}
     not_loaded = {case.public_id: case for result in results for case in result.not_loaded}
@@ -57,11 +58,14 @@ def find(exam: Examination) -> Iterator[Finding]:
     strong = [*proved, *_proved_by_mutants(exam, {case.public_id for case in passed})]
     summary.proved += [test for test in strong if test not in in_question]
     summary.not_loaded += [test for test in not_loaded if test not in {*strong, *in_question}]
+    # A test whose id only follows a rename has neither come nor gone.
+    renamed = [test for test in compared if test.heirs and exam.change.renames]
+    followed = [case for test in renamed for case in (test.case, *test.heirs)]
     for suite in suites:
         before, now = suite.base().outcome.cases, suite.outcome.cases
         if before is not None and now is not None:
-            summary.added += _only_in(now, before)
-            summary.removed += _only_in(before, now)
+            summary.added += _only_in(now, before + followed)
+            summary.removed += _only_in(before, now + followed)
     # Any check may hold the change's proof.
     has_proof = proved or not_loaded or any(result.may_have_proof for result in results)
     if passed and not has_proof and measured(exam.change.files):
@@ -113,14 +117,14 @@ def _try_on_the_old_code(suite: Suite, files: list[str] | None) -> OnOldCode:
 
 def _by_test(suite: Suite, trial: Trial) -> OnOldCode:
     result = OnOldCode(may_have_proof=not trial.outcome.passed)
-    on_base = counterparts(suite.passing, suite.cases(suite.base().outcome))
+    on_base = counterparts(_under_old_ids(suite), suite.cases(suite.base().outcome))
     on_old_code = counterparts(suite.passing, suite.cases(trial.outcome))
     for case, before, there in zip(suite.passing, on_base, on_old_code, strict=True):
         is_written = _is_written(suite, case, before)
         result.may_have_proof |= status_of(before) == "failed"
         if there and there.status == "failed" and not _lacks_something(there, trial):
             # A test that fails only with the new test side was edited through its data or a helper.
-            if is_written or status_of(suite.on_base([case])[0]) == "passed":
+            if is_written or _passed_as_it_is(suite, case):
                 result.proved.append(case)
                 result.failures.append(there)
         elif is_written and (status_of(there) == "failed" or trial.outcome.cases is None):
@@ -128,6 +132,18 @@ def _by_test(suite: Suite, trial: Trial) -> OnOldCode:
         elif is_written and status_of(there) == "passed":
             result.passed.append(case)
     return result
+
+
+def _under_old_ids(suite: Suite) -> list[Case]:
+    """Return the passing tests as the base knows them, since a rename can alter an id."""
+    moves = crossed(suite.change.files, code="new").moves if suite.change.renames else ()
+    return as_known(replace(suite.outcome, cases=suite.passing), moves).cases or []
+
+
+def _passed_as_it_is(suite: Suite, case: Case) -> bool:
+    """Return whether it passed on the base, and has not been made to follow a rename since."""
+    follows = suite.change.renames and _edits_of(suite, case)
+    return not follows and status_of(suite.on_base([case])[0]) == "passed"
 
 
 def _lacks_something(failure: Case, trial: Trial) -> bool:
@@ -138,13 +154,14 @@ def _lacks_something(failure: Case, trial: Trial) -> bool:
     return any(map(_ASKS_FOR_A_NAME.search, first_lines or failure.detail.splitlines()[:8]))
 
 
+def _edits_of(suite: Suite, case: Case) -> set[str]:
+    own = (edit for edit in suite.edits if case.file in (edit.path, None))
+    return {edit.kind for edit in own if is_case_of(edit.test, case)}
+
+
 def _is_written(suite: Suite, case: Case, before: Case | None) -> bool:
     """Return whether it is new or edited. A test with only another name or place is neither."""
-    kinds = {
-        edit.kind
-        for edit in suite.edits
-        if case.file in (edit.path, None) and is_case_of(edit.test, case)
-    }
+    kinds = _edits_of(suite, case)
     if kinds & {"new", "edited"}:
         return True
     is_in_changed_file = case.file is None or any(file.path == case.file for file in suite.files)

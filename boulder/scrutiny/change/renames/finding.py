@@ -174,6 +174,8 @@ class Finder:
         """Return how likely the one is to have become the other, or 0 if it did not."""
         if type(old.names) is not type(new.names) or old.kind != new.kind:
             return 0
+        if old.holds_data != new.holds_data and old.word != new.word:
+            return 0
         is_beside = self._followed(old.name[:-1]) == new.name[:-1]
         if old.kind == "member" and not is_beside and not self._has_same_owner(old, new):
             is_telling = self._bag(old).total() >= _TELLING

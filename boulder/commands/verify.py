@@ -177,7 +177,8 @@ class _Verification:
         base = None if flags.no_scrutiny else self.base
         self._stale = StaleWatch(repo.state, tree.git, base, tree.id)
         self._reading = read_ahead(repo, base, self.policy, tree) if base else None
-        run_all = self._run_isolated if to_run and self.run and self.run.rounds else self._run_here
+        is_unread = to_run and self.run and self.run.has_unread_code
+        run_all = self._run_isolated if is_unread else self._run_here
         outcomes = run_all(tree, to_run, flags.jobs or repo.config.jobs)
         for outcome in outcomes:
             done[outcome.name] = self._held_to_its_proof(outcome, tree)

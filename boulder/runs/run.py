@@ -139,7 +139,7 @@ class Run(Model):
     last_failures: list[Failure] = []
     waivers: list[Waiver] = []
     failed_attempts: int = 0
-    rounds: list[Round] = []  # a local executor's; with any, `verify` isolates its checks
+    rounds: list[Round] = []  # a local executor's
     scopes: list[list[str]] = []  # the plan's `allow` lists, in the order in which they held
     awaited: Awaited | None = None
     position: Position | None = Field(  # None outside git
@@ -180,6 +180,11 @@ class Run(Model):
     def is_rebuilt(self) -> bool:
         """Tell whether the run is known only from a record, and has no folder here."""
         return self.earlier is not None and self.earlier.is_only_source
+
+    @property
+    def has_unread_code(self) -> bool:
+        """Tell whether a local executor has written code, or may have. A patch of it counts."""
+        return any(r.changed or r.outside or r.outcome == "interrupted" for r in self.rounds)
 
     def has_begun(self, changed: Collection[str]) -> bool:
         """Tell whether the work has begun. A proof's test is written before it."""

@@ -178,3 +178,14 @@ def test_invoke_does_not_import_what_the_executor_wrote(executor, repo, tmp_path
     executor.plays(f"{FIX}; for m in jinja2 rich tomlkit; do echo '{module}' > $m.py; done")
     repo.run("invoke", "execute", "verify", "record").ok()
     assert not (tmp_path / "imported").exists()
+
+
+def test_after_an_executor_that_gave_up_a_persons_checks_run_as_usual(executor, repo, tmp_path):
+    repo.checks(lint=f"touch {tmp_path}/ran")
+    executor.plan("calc.py")
+    executor.plays("echo I give up")
+    assert outcomes(repo.json("execute", code=1)) == ["unchanged"]
+    repo.write("calc.py", ADDS)
+    repo.boulder("execute", "--local").ok()
+    repo.boulder("verify").ok()
+    assert (tmp_path / "ran").exists()

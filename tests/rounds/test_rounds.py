@@ -83,7 +83,7 @@ def test_when_the_rounds_run_out_the_attempt_is_kept_as_a_patch(executor, repo):
 @pytest.mark.parametrize(
     ("script", "outcome", "words"),
     [
-        ("echo I give up", "unchanged", "I give up"),
+        pytest.param("echo I give up", "unchanged", "I give up", marks=pytest.mark.interop),
         (f"{FIX}; echo Broken >&2; exit 7", "crashed", "exited with code 7"),
         pytest.param(f"{FIX}; kill -9 $$", "crashed", "code 137", marks=pytest.mark.interop),
         (f"{FIX}; sleep 600", "timeout", "stopped after 0.5 s"),

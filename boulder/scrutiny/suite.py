@@ -142,7 +142,12 @@ class Suite:
         return self._once(work, lambda: work(self))
 
     def run(
-        self, variant: Variant, tests: Version, files: Sequence[str] | None = None, **options: Any
+        self,
+        variant: Variant,
+        tests: Version,
+        /,
+        files: Sequence[str] | None = None,
+        **options: Any,
     ) -> Trial:
         """Run the check as the version of the tests defines it. With no files, all of them run.
 

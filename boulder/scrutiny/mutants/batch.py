@@ -79,7 +79,8 @@ def try_batch(
             sources[file.path] = file.with_tests_of(sources[file.path], old_tests.files[file.path])
     variant = (old_tests or NEW).edited("with mutants", sources)
     version: Version = "base" if old_tests else "new"
-    trial = suite.run(variant, version, files, mutants=plan)
+    only = sorted({case.public_id for case in judged}) if old_tests else ()
+    trial = suite.run(variant, version, files, mutants=plan, tests=only)
     return replace(_read(trial, numbers, judged, old_tests is not None), candidates=numbers)
 
 

@@ -50,7 +50,7 @@ class Run:
             ending,
             is_altered=number in case.noted.altered,
             effect=effect_of(case.noted.expected, case.noted.exits),
-            is_plain=not shapes or not shapes <= {"none", "object"},
+            is_plain=not shapes or not shapes <= {*_NO_VALUE, "object"},
         )
 
 

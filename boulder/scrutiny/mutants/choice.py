@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
@@ -61,18 +62,21 @@ Function = Sequence[Candidate]
 
 def in_changed_lines(change: Change) -> list[Function]:
     """Return each changed function's mutants. Those that the new tests name come first."""
-    gone = {line for file in change.files for line in _lines_gone(file)}
-    old = [file.old_source for file in change.files if file.old_source and file.touches_code]
-    old_bodies = {_body(function) for source in old for _, function in _functions(source, None)}
+    if not any(file.code_lines for file in change.product_files):
+        return []
+    plain = change.renames.plain
+    gone = {plain(line) for file in change.files for line in _lines_gone(file)}
+    code = [file for file in change.files if file.touches_code]
+    new_bodies = _bodies(file.new_source for file in code) - _bodies(f.old_source for f in code)
     found = []
     for file in change.product_files:
         if (source := file.new_source) is None or source.is_broken:
             continue
-        texts = dict(enumerate(source.data.split(b"\n"), 1))
-        written = {n for n in file.code_lines if texts[n].strip() not in gone}
-        changed = {n for n in written if not re.search(DISMISSAL.encode(), texts[n])}
+        texts = dict(enumerate(_lines(source.data), 1))
+        written = {n for n in file.code_lines if plain(texts[n]) not in gone}
+        changed = {n for n in written if not re.search(DISMISSAL, texts[n])}
         for name, function in _functions(source, changed):
-            if _body(function) not in old_bodies:
+            if _body(function) in new_bodies:
                 found.append(_candidates(file.path, source, name, function, changed))
     named = set().union(*(words_in(file.after) for file in change.files if file.touches_tests))
     return sorted(filter(None, found), key=lambda each: each[0].function not in named)
@@ -113,11 +117,20 @@ def _body(function: Node) -> str:
     return digest(statements(part(function, "body")))
 
 
-def _lines_gone(file: ChangedFile) -> set[bytes]:
+def _bodies(sources: Iterable[Source | None]) -> Counter[str]:
+    return Counter(_body(each) for s in filter(None, sources) for _, each in _functions(s, None))
+
+
+def _lines_gone(file: ChangedFile) -> set[str]:
     """Return the lines of code that left this file. If one turns up again, it has only moved."""
-    before, after = ((data or b"").split(b"\n") for data in (file.before, file.after))
-    kept = {line.strip() for n, line in enumerate(after, 1) if n not in file.added_lines}
-    return {line.strip() for line in before} - kept if file.touches_code else set()
+    if not (file.touches_code and file.old_source):
+        return set()
+    kept = {line for n, line in enumerate(_lines(file.after), 1) if n not in file.added_lines}
+    return set(_lines(file.before)) - kept
+
+
+def _lines(data: bytes | None) -> list[str]:
+    return [line.strip() for line in (data or b"").decode(errors="replace").split("\n")]
 
 
 def _candidates(

@@ -92,16 +92,22 @@ def demo(session):
         run("invoke verify", exits=1)
         run("invoke execute --undo")
 
-        say("4. The real fix has a test that fails without it. Boulder finds that out by itself.")
+        say("4. The second try is wrong, and its test asks only for a result. Mutants show that.")
+        run("invoke execute --from ../replies/loose.md")
+        run("git --no-pager diff -U1")
+        run("invoke verify")
+        run("invoke execute --undo")
+
+        say("5. The real fix has a test that fails without it. Boulder finds that out by itself.")
         run("invoke execute --from ../replies/fix.md")
         run("invoke verify")
 
-        say("5. The record seals it, and prints the reviewer's page.")
+        say("6. The record seals it, and prints the reviewer's page.")
         run("invoke record --lesson 'A duration may have several parts'")
         run("git add -A")
         run("git commit -qm 'Add up every part of a duration'")
 
-        say("6. The gate lets it merge, and the audit accounts for it afterwards.")
+        say("7. The gate lets it merge, and the audit accounts for it afterwards.")
         run("boulder evidence check --base main")
         run("git switch -q main")
         run("git merge -q every-part")

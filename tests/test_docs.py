@@ -31,6 +31,8 @@ def test_the_demo(folder):
     story = [
         "blocks  tests.contradicted  tests/test_durations.py:4",
         "result: FAILED",
+        "advice  tests.too_loose  tests/test_durations.py:13",
+        "result: PASSED",
         "proved: tests/test_durations.py::test_hours_and_minutes",
         "result: PASSED",
         "### Verified",

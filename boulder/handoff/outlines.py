@@ -12,13 +12,12 @@ from pathlib import Path
 from boulder.handoff.packet import Definition, FileFacts, is_identifier, size_in_outline
 from boulder.languages import is_test
 from boulder.languages import source as syntax
-from boulder.redaction.values import pieces
 from boulder.repo.files import peek
+from boulder.runs.ranking.clues import clues_in, stems_in
 
 _log = logging.getLogger(__name__)
 # Very short names must not fill a review with lines.
 _LEAST_COST = 56
-_QUOTED = re.compile(r"`([^`\n]{1,200})`|(\w+)\(|, in (\w+)")
 
 
 @dataclass(frozen=True)
@@ -107,9 +106,9 @@ class _Relevance:
     def __init__(self, task: str, definitions: list[Definition]) -> None:
         self._task = task
         self._names = set(re.findall(r"[A-Za-z_$][\w$]*", task, re.ASCII))
-        self._quoted = set(re.findall(r"\w+", " ".join(map(" ".join, _QUOTED.findall(task)))))
-        self._words = _words(task)
-        counts = Counter(word for each in definitions for word in _words(each.name) & self._words)
+        clues = clues_in(task)
+        self._as_code, self._words = clues.names, set(clues.stems)
+        counts = Counter(word for each in definitions for word in self._shared(each.name))
         self._rarity = {word: math.log(1 + len(definitions) / n) for word, n in counts.items()}
 
     def names_file(self, path: str) -> bool:
@@ -128,18 +127,14 @@ class _Relevance:
             (1, not name.startswith(("_", "#"))),
         ]
         score: float = sum(weight for weight, holds in signs if holds)
-        score += sum(self._rarity.get(word, 0) for word in _words(definition.name))
-        score += 2 * len(_words(Path(path).stem) & self._words) + 3 / (1 + position)
+        score += sum(self._rarity[word] for word in self._shared(definition.name))
+        score += 2 * len(self._shared(Path(path).stem)) + 3 / (1 + position)
         return _Entry(path, definition, is_named, score / 2 if is_test(path) else score)
 
     def _is_named(self, name: str) -> bool:
         """Return whether the task names it. A word such as `run` counts only as code."""
-        if name.startswith("__"):
-            return False
-        is_plain = len(pieces(name)) == 1 and name.islower()
-        return name in self._quoted or (name in self._names and not is_plain)
+        is_code = name.lower() in self._as_code or not name.islower()
+        return name in self._names and is_code and not name.startswith("__")
 
-
-def _words(text: str) -> set[str]:
-    words = (piece.lower() for piece in pieces(text) if len(piece) > 2)
-    return {re.sub(r"(?<=\w{3})(?:ing|ed|es|e|s)$", "", word) for word in words}
+    def _shared(self, name: str) -> set[str]:
+        return self._words.intersection(stems_in(name))

@@ -17,7 +17,7 @@ from boulder.errors import BoulderError
 from boulder.repo import limits
 from boulder.repo.files import read_file, write_file
 from boulder.repo.patterns import TOOL_CACHES, Patterns, ProtectedFromChange, Scope, Translations
-from boulder.repo.workspace import RESULTS, RUNS, State
+from boulder.repo.workspace import RESULTS, RUNS, State, git_folders, read_line
 from boulder.version import VERSION
 
 if TYPE_CHECKING:
@@ -140,24 +140,13 @@ def _files_of(run: "Run | None") -> list[str]:
 
 def _checksums(root: Path, run_files: Iterable[str]) -> list[int]:
     files = [*(root / path for path in (*_SOURCES, *run_files)), *_git_files(root)]
-    return [zlib.crc32(_content(file)) for file in files]
+    return [zlib.crc32(read_file(file, limits.LOCAL_STATE) or b"") for file in files]
 
 
 def _git_files(root: Path) -> list[Path]:
     """Return the files that say where HEAD and the default branch are, without starting git."""
-    own = root / ".git"
-    if own.is_file():
-        own = root / _line(own).removeprefix("gitdir: ")
-    shared = own / _line(own / "commondir")
+    own, shared = git_folders(root)
     refs = list(_SHARED_REFS)
-    if (head := _line(own / "HEAD")).startswith("ref: "):
+    if (head := read_line(own / "HEAD")).startswith("ref: "):
         refs.append(head.removeprefix("ref: "))
     return [*(own / name for name in _OF_THIS_WORK_TREE), *(shared / name for name in refs)]
-
-
-def _line(file: Path) -> str:
-    return os.fsdecode(_content(file)).strip()
-
-
-def _content(file: Path) -> bytes:
-    return read_file(file, limits.LOCAL_STATE) or b""

@@ -155,9 +155,7 @@ def _last_of_each(unmerged: list[_Unmerged]) -> list[_Unmerged]:
 
 
 def _local_run(repo: Repo, found: _Unmerged) -> Run | None:
-    if found.record.run is None:
-        return None
-    return repo.runs.find(found.record.run)
+    return repo.runs.find(found.record.run) if found.record.run else None
 
 
 def _is_own(found: _Unmerged, local: Run | None, history: History) -> bool:

@@ -147,6 +147,12 @@ def questions_in(reply: bytes) -> list[str]:
         return []
 
 
+def _require_at_most(most: int, count: int, things: str, source: str) -> None:
+    if count > most:
+        message = f"{source} is over the limit of {most} {things} for a plan. Make it smaller."
+        raise BoulderError("input.too_large", message)
+
+
 def _syntax(text: str) -> str | None:
     if _JSON_START.match(text):
         return "json"
@@ -193,9 +199,7 @@ def _blocks(text: str, source: str, *, unwrap: bool = True) -> Iterator[Block]:
         if not block.closed:
             message = f"{source}: a fence is never closed, so the reply was cut off. Ask again."
             raise BoulderError(_INVALID, message)
-        if count > _MOST_BLOCKS:
-            message = f"{source} is over the limit of {_MOST_BLOCKS} blocks. Make it smaller."
-            raise BoulderError("input.too_large", message)
+        _require_at_most(_MOST_BLOCKS, count, "blocks", source)
         # Some models fence their whole answer.
         wrapped = count == 0 and block.language in ("", "markdown", "md", "text")
         if unwrap and wrapped and len(block.body) * 2 > len(text) - len(block.info) - 80:
@@ -227,21 +231,12 @@ def _is_plan(document: str) -> bool:
 def _plan_in_table(document: Any, source: str) -> ProposedPlan:
     reader = _TableReader(source)
     reader.table({"steps": document} if isinstance(document, list) else document)
-    parts = reader.parts
-    if len(parts["deliverable"]) > 1:
+    parts: dict[str, Any] = reader.parts
+    deliverable, *others = parts.pop("deliverable", None) or [None]
+    if others:
         raise reader.invalid("deliverable", "should name one file")
-    return ProposedPlan(
-        steps=reader.steps,
-        files=parts["files"],
-        allow=parts["allow"],
-        criteria=parts["criteria"],
-        questions=parts["questions"],
-        proofs=parts["proofs"],
-        research_questions=parts["research_questions"],
-        notes=parts.get("notes"),
-        deliverable=next(iter(parts["deliverable"]), None),
-        parameters=_variables(parts["parameters"]),
-    )
+    parts["parameters"] = _variables(parts["parameters"])
+    return ProposedPlan(**{**parts, "steps": reader.steps, "deliverable": deliverable})
 
 
 class _TableReader:
@@ -289,9 +284,7 @@ class _TableReader:
             value = []
         if not isinstance(value, list):
             raise self.invalid(part, "should be a list")
-        if len(value) > _MOST_ITEMS:
-            message = f"{self.source}: {part} is over the limit of {_MOST_ITEMS} items. Shorten it."
-            raise BoulderError("input.too_large", message)
+        _require_at_most(_MOST_ITEMS, len(value), "items", f"{self.source}: {part}")
         texts = self.parts[part]
         for number, item in enumerate(value, 1):
             field = f"{part}, item {number},"
@@ -387,9 +380,7 @@ class _Entry:
 def _plan_in_prose(text: str, source: str) -> ProposedPlan:
     """Read a plan in text, where a line that starts with NUL is code from a fenced block."""
     lines = re.sub(r"\n{3,}", "\n\n", text).split("\n")
-    if len(lines) > _MOST_LINES:
-        message = f"{source} is over the limit of {_MOST_LINES} lines for a plan. Make it smaller."
-        raise BoulderError("input.too_large", message)
+    _require_at_most(_MOST_LINES, len(lines), "lines", source)
     if _NO_FAULT.fullmatch(text.strip()):
         return ProposedPlan(notes=[])
     sections = _Sections()

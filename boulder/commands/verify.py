@@ -506,5 +506,7 @@ def _add_summary(report: Report, scrutiny: Scrutiny) -> None:
         report.field("could not load on the base", named(scrutiny.not_loaded, 3))
     if scrutiny.lines:
         report.field("changed lines run", f"{scrutiny.lines.run} of {scrutiny.lines.changed}")
+    if scrutiny.mutants and scrutiny.mutants.tried:
+        report.field("mutants", scrutiny.mutants.extent)
     for unknown in scrutiny.unknown:
         report.line(Styled("unknown: ", "33"), unknown)

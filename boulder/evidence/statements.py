@@ -61,6 +61,11 @@ class MutantCounts(OpenModel):
     caught: int = 0
     untried: int = 0
 
+    @property
+    def extent(self) -> str:
+        """Say how far the search went. The share that was caught would be read as a score."""
+        return f"{self.tried} tried" + (f", {self.untried} untried" if self.untried else "")
+
     def __add__(self, other: Self) -> Self:
         return self.replace(**{name: count + getattr(other, name) for name, count in self})
 

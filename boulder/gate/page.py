@@ -330,6 +330,8 @@ def _test_facts(review: Review) -> Iterator[Item]:
     yield Item("Tests added", _added(review))
     yield Item("Tests removed", codes(review.removed, 2 * _MOST_NAMES))
     yield Item("Changed lines run by tests", _lines_run(review))
+    if review.mutants.tried:
+        yield Item("Bugs planted to try the tests", review.mutants.extent)
     yield Item("Changed, and run by no check", codes(review.unexercised, 2 * _MOST_NAMES))
     yield from _rows("Could not be examined", [message(each) for each in review.unknown])
     yield from _rows("Caveat", [message(a.message) for a in review.alerts if a.id == "gate.caveat"])

@@ -20,6 +20,7 @@ from boulder.evidence.statements import (
     CheckEntry,
     Concern,
     Counts,
+    MutantCounts,
     Renamed,
     Result,
     Round,
@@ -163,6 +164,7 @@ class Review(Model):
     removed: list[str] = []
     renames: list[Renamed] = []
     lines: list[LinesRun] = []
+    mutants: MutantCounts = MutantCounts()
     work: list[RecordedTask] = []
     changed: list[str] = []
     outside_scope: list[str] = []
@@ -250,6 +252,7 @@ def review_results(
         for look in looks
         if look.lines and look.lines.changed
     ]
+    shards = once((look for look in looks if look.mutants), lambda look: tuple(look.examined))
     return Review(
         verdict=verdict,
         problems=once(map(_without_parameters, problems)),
@@ -269,6 +272,7 @@ def review_results(
         renames=once((each for look in looks for each in look.renames), lambda each: each.old),
         removed=once(test for look in looks for test in look.removed),
         lines=once(lines, lambda each: tuple(each.checks)),
+        mutants=sum((look.mutants for look in shards if look.mutants), MutantCounts()),
         work=_tasks(runs),
         sends=_packets(sends, runs),
     )

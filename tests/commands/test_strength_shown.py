@@ -1,6 +1,7 @@
 """Where a loose test and an unchecked line are shown, and that no source is signed."""
 
 import json
+import re
 
 from tests.support.hooks import hook, sent_back
 
@@ -41,7 +42,7 @@ def test_each_face_shows_the_line_and_the_missing_test(project):
     assert {"advice  change.unchecked  calc.py:5", f"    - {LINE}"} <= set(shown.lines)
     assert "advice  tests.too_loose  test_calc.py:7" in shown.lines
     assert "    assert tax(3) is not None" in shown.lines
-    assert "caught" not in shown.out
+    assert re.search(r"(?m)^mutants: \d+ tried$", shown.out)
 
     advice = sent_back(project)
     assert "change.unchecked at calc.py:5" in advice
@@ -56,6 +57,7 @@ def test_each_face_shows_the_line_and_the_missing_test(project):
     page = document["record"]["pullRequest"]
     assert "  - `calc.py:6`: `if total >= 50: # [REDACTED" in page
     assert "  - `test_calc.py:7`: `assert tax(3) is not None`" in page
+    assert f"try the tests:** {document['scrutiny']['mutants']['tried']} tried\n" in page
     assert SECRET not in json.dumps(document)
 
     signed = json.dumps(project.statement(document["record"]["path"]))

@@ -19,6 +19,7 @@ from boulder.runs.run import Run
 from boulder.runs.scope import implied_files, outside_scope
 
 _OUTSIDE = "it is outside the plan's scope"
+_NO_PLAIN_FILE = f"it is no plain file of up to {limits.REPLY.size // limits.MIB} MiB"
 _PATHS_AT_ONCE = 500
 
 
@@ -46,7 +47,7 @@ class Edits:
         """Return the attempt as this turn has left it. Ignored files are no part of it."""
         edits = {edit.path: edit for edit in earlier.edits}
         strays: dict[str, str] = {}
-        theirs = set(self._scanner.snapshot().differences(self._start))
+        theirs = self._theirs()
         for path in self._not_ignored(turn.written):
             try:
                 edit = self._edit(turn, path, edits.get(path), is_theirs=path in theirs)
@@ -66,15 +67,10 @@ class Edits:
         return Attempt(in_scope, dict(sorted(strays.items())), [edits[path] for path in outside])
 
     def edited_meanwhile(self, edits: Sequence[Edit]) -> list[str]:
-        """Return the files that are no longer as these edits found them."""
-
-        def is_as_it_was(edit: Edit) -> bool:
-            try:
-                return self._read(edit.path) == edit.before
-            except BoulderError:
-                return False
-
-        return [edit.path for edit in edits if not is_as_it_was(edit)]
+        """Return the files of these edits that the user has changed since the rounds started."""
+        theirs = self._theirs()
+        # An edit may have been made and taken back, and git's filters hide some from the tree.
+        return [e.path for e in edits if e.path in theirs or self._read(e.path) != e.before]
 
     def patch(self, attempt: Attempt) -> bytes:
         """Return the attempt as a diff for `git apply`."""
@@ -88,6 +84,9 @@ class Edits:
         set_entries(git, joined(entries))
         return git.run("diff-index", "--cached", "--patch", "--binary", self._start.id)
 
+    def _theirs(self) -> set[str]:
+        return set(self._scanner.snapshot().differences(self._start))
+
     def _edit(self, turn: Turn, path: str, earlier: Edit | None, *, is_theirs: bool) -> Edit | None:
         """Return what the executor has done to a file, if anything, or raise why it may not."""
         if any(PurePosixPath(path).is_relative_to(each) for each in turn.hidden):
@@ -98,9 +97,7 @@ class Edits:
         try:
             after, is_executable = turn.read(path)
         except OSError:
-            raise _stray(
-                f"it is no plain file of up to {limits.REPLY.size // limits.MIB} MiB"
-            ) from None
+            raise _stray(_NO_PLAIN_FILE) from None
         executable = None if is_executable == self._is_executable(path) else is_executable
         if after == before and (executable is None or after is None):
             return None
@@ -114,12 +111,9 @@ class Edits:
 
     def _is_as_on_disk(self, turn: Turn, path: str) -> bool:
         """Tell whether a file that may not be edited was only touched, or written as it was."""
-        real = self._repo.root / path
+        real, is_executable = self._repo.root / path, self._is_executable(path)
         try:
-            return real.is_file() and turn.read(path) == (
-                real.read_bytes(),
-                self._is_executable(path),
-            )
+            return real.is_file() and turn.read(path) == (real.read_bytes(), is_executable)
         except OSError:
             return False
 
@@ -135,10 +129,9 @@ class Edits:
     def _mode(self, edit: Edit) -> str:
         if edit.after is None:
             return "0"
-        is_executable = (
-            self._is_executable(edit.path) if edit.executable is None else edit.executable
-        )
-        return "100755" if is_executable else "100644"
+        if edit.executable is None:
+            return "100755" if self._is_executable(edit.path) else "100644"
+        return "100755" if edit.executable else "100644"
 
     def _not_ignored(self, paths: Sequence[str]) -> Iterator[str]:
         known = set(self._start.paths)

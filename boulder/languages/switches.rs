@@ -34,15 +34,19 @@ fn note(line: String) {
     }
 }
 
+fn is_first(times: &AtomicUsize) -> bool {
+    times.load(Relaxed) == 0 && times.swap(1, Relaxed) == 0
+}
+
 pub fn on(number: usize) -> bool {
     when(number, true)
 }
 
 fn when(number: usize, alters: bool) -> bool {
-    if REACHED[number].swap(1, Relaxed) == 0 {
+    if is_first(&REACHED[number]) {
         note(format!("reached {}\n", number));
     }
-    if alters && ALTERED[number].swap(1, Relaxed) == 0 {
+    if alters && is_first(&ALTERED[number]) {
         note(format!("altered {}\n", number));
     }
     if mutant() == EVERY {

@@ -10,7 +10,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from .binaries import Build, Program, built, script, try_in_processes
+from .binaries import Build, Program, built, output_of, script, try_in_processes
 from .channel import OPTIONS, ReportWriter, is_nested
 from .mutants import Test
 
@@ -30,7 +30,8 @@ _PANIC = re.compile(r"panicked at (?:'.*', )?(.+?\.rs):(\d+)")
 _TEST_MARK = re.compile(rb"#\[[\w:(]*test\b")
 _ASSERTS = re.compile(rb"assert\w*!|panic!|unwrap_err|expect_err")
 _STATUS = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
-_WANTS_NO_ERROR = re.compile(r"assertion failed: [^!\n][^\n]*\.is_(?:ok|some)\(\)\n")
+_DOC_TEST_RAN = re.compile(r"\(line \d+\)(?: - should panic)? \.\.\. ok")
+_WANTS_NO_ERROR = re.compile(r"assertion failed: [^!].*\.is_(?:ok|some)\(\)\n|::unwrap\(\)` on a")
 
 
 def main() -> int:
@@ -229,7 +230,8 @@ class Mutants:
         ]
         filters = [*([] if "--" in self._words else ["--"]), *self._filters]
         argv = ["cargo", *self._start, *runner, *self._words, *filters]
-        lines = Program(argv, ".", dict(os.environ)).output().split("\n")
+        has_passed, said = output_of(argv)
+        lines = said.split("\n")
         messages = [json.loads(line) for line in lines if line.startswith('{"reason":')]
         for each in messages:
             if each.get("executable"):
@@ -245,16 +247,14 @@ class Mutants:
         output = [error["rendered"] for error in errors] + [
             line for line in lines if line[:1] != "{"
         ]
-        self._ran_doc_tests = any(
-            re.search(r"\(line \d+\)(?: - should panic)? \.\.\. ok", line) for line in lines
-        )
+        self._ran_doc_tests = _DOC_TEST_RAN.search(said) is not None
         places = [
             (_found_upwards(span["file_name"]), span["line_start"], span["column_start"])
             for error in errors
             for span in error["spans"]
             if span["is_primary"]
         ]
-        return Build(not any(line.startswith("error") for line in lines), "\n".join(output), places)
+        return Build(has_passed, "\n".join(output), places)
 
     def _tests_of(self, program: Program) -> Iterator[Test]:
         """Yield a binary's tests. A doc test, or a binary with no harness, is one test."""

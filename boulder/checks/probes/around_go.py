@@ -11,7 +11,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from .binaries import Build, Program, built, try_in_processes
+from .binaries import Build, Program, built, output_of, try_in_processes
 from .channel import FOLDER, OPTIONS, ReportWriter, is_nested, write_lines
 from .mutants import Test
 
@@ -35,7 +35,9 @@ _NOT_FOR_MUTANTS = {
     *("json", "v", "count", "vet", "bench", "fuzz", "shuffle"),
     *("cover", "covermode", "coverpkg", "coverprofile"),
 }
-_WANTS_NO_ERROR = re.compile(r"\b\w*[eE]rr\w* != nil(?: &&[^|]*)? \{|\.(?:NoErr|NilErr)")
+_WANTS_NO_ERROR = re.compile(
+    r"\b\w*[eE]rr\w* != nil(?: &&[^|]*)? \{|\.(?:NoErr|NilErr|Nil\(t, err)"
+)
 
 
 class GoCommand:
@@ -236,11 +238,9 @@ def _try_mutants(
 ) -> int:
     def build(keeper: str) -> Build:
         added = ["-count=1", "-vet=off", f'-exec="{keeper}"']
-        output = Program(
-            command.rewritten(packages, added, _NOT_FOR_MUTANTS), ".", dict(os.environ)
-        ).output()
+        has_passed, output = output_of(command.rewritten(packages, added, _NOT_FOR_MUTANTS))
         errors = [(file, int(line), int(at)) for file, line, at in _BUILD_ERROR.findall(output)]
-        return Build(not re.search(r"(?m)^(FAIL|go:|#) ?", output), output, errors)
+        return Build(has_passed, output, errors)
 
     programs = {os.path.realpath(program.cwd): program for program in built(report, build)}
     found = [(name, programs[folder]) for name, folder in folders.items() if folder in programs]

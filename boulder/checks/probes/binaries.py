@@ -51,8 +51,7 @@ class Program(NamedTuple):
         return self._replace(argv=[self.argv[0], *words])
 
     def output(self) -> str:
-        ended = subprocess.run(self.argv, cwd=self.cwd, env=self.env, check=False, **_QUIETLY)
-        return bytes(ended.stdout).decode(errors="replace")
+        return output_of(self.argv, cwd=self.cwd, env=self.env)[1]
 
 
 class Build(NamedTuple):
@@ -61,6 +60,12 @@ class Build(NamedTuple):
     has_passed: bool
     output: str
     errors: Sequence[tuple[str, int, int]]
+
+
+def output_of(argv: list[str], **more: Any) -> tuple[bool, str]:
+    """Return whether a program passed, and all that it said."""
+    ended = subprocess.run(argv, check=False, **_QUIETLY, **more)
+    return ended.returncode == 0, ended.stdout.decode(errors="replace")
 
 
 def keep() -> None:

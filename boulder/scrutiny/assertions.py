@@ -49,7 +49,7 @@ _ASKS_LITTLE = re.compile(
     r"|\bnot\.(toBe(Null|Undefined)|toThrow|to\.throw)|doesNot(Throw|Reject)|toThrow(Error)?\(\)"
     r"|[Nn]ot(Strict)?Equal\(.*, (null|undefined)\)|to\.exist|[Rr]aises\((Base)?Exception\)"
     r"|(\)|length) >=? 0\b|\.(is_ok|is_some|unwrap)\(\)(\)?$|, \")|^assert(True|\.ok)?[ (]\w+\)?$"
-    r"|\.expect\(\"[^\"]*\"\)$|\)\?$|^assert!\(!.*\.is_empty\(\)"
+    r"|\.expect\(\"[^\"]*\"\)$|\)\?$|^assert!\(!.*\.is_empty\(\)|, (Ok|Some)\(_\)\)|Nil\(t, err"
 )
 # The same, as the condition under which a Go test fails. To want an error is to ask for something.
 _FAILS_ON_LITTLE = re.compile(

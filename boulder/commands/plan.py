@@ -18,6 +18,7 @@ from boulder.handoff.routes import Handoff, Route, route_of, take_route
 from boulder.repo import limits
 from boulder.repo.patterns import checked_pattern, literal_pattern
 from boulder.runs import critic
+from boulder.runs.conversation import Turn
 from boulder.runs.lessons import lessons_for
 from boulder.runs.plan import (
     INVALID,
@@ -60,7 +61,6 @@ def plan(
     allow = [_scope_pattern(repo, glob) for glob in allow]
     prove = [from_root(each, repo) for each in prove]
     proposed, critique = _read_proposal(repo, from_, workflow)
-
     values = _values_in(set_)
     if answer or values:
         _require_place_for(answer, values, proposed or _present_plan(repo, task))
@@ -95,8 +95,7 @@ def plan(
         current = plan_of(repo, run)
         planned = run.with_scope(current.allow).with_values(values).replace(stage="plan")
         if proposed or local:
-            turn = "plan" if proposed and proposed.only_asks and not local else None
-            planned = planned.replace(conversation=run.conversation.replace(turn=turn))
+            planned = planned.with_turn(None if local else _turn_after(proposed, run))
         if proposed and not proposed.only_asks:
             planned = planned.replace(workflow=workflow)
         if critique is not None:
@@ -114,6 +113,13 @@ def note_handoffs(repo: Repo, run: Run, handoffs: Sequence[Handoff]) -> Run:
     if route := next((handoff.route for handoff in handoffs if handoff.waits), None):
         awaited = Awaited(lane=route.lane, adapter=route.adapter, since=timestamp())
     return repo.runs.set(run, awaited=awaited)
+
+
+def _turn_after(proposed: Plan | None, run: Run) -> Turn | None:
+    """Return "plan" if an outside planner has only asked. A critic is asked again anyway."""
+    is_critics = run.awaited is not None and run.awaited.lane == "critic"
+    is_outside = run.profile.lane("plan").mode != "local-only"
+    return "plan" if proposed and proposed.only_asks and is_outside and not is_critics else None
 
 
 def _values_in(typed: Sequence[str]) -> dict[str, str]:

@@ -11,6 +11,8 @@ WHOLE_FILE = ""
 UNSEEN_REWRITE = "change.unseen_rewrite"
 DEFAULT_BUDGET = 16_000  # bytes, for a packet's outlines
 
+Turn = Literal["plan", "execute", "person"]
+
 
 class Replaced(Model):
     """A body that a reply replaced though its author was never shown it, with its old lines."""
@@ -58,7 +60,7 @@ class Conversation(Model):
     """
 
     replies: list[Reply] = []
-    turn: Literal["plan", "execute", "person"] | None = None
+    turn: Turn | None = None
     options: dict[str, PacketOptions] = {}
 
     @property
@@ -90,7 +92,7 @@ class Conversation(Model):
         return self.replace(replies=[*self.replies[:-1], last], turn=_turn_after(result))
 
 
-def _turn_after(result: Result) -> str | None:
+def _turn_after(result: Result) -> Turn | None:
     if result.result != "FAILED":
         return None
     blocking = {concern.id for concern in result.scrutiny.blockers} if result.scrutiny else set()

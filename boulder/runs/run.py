@@ -17,7 +17,7 @@ from boulder.repo import limits
 from boulder.repo.documents import read_json
 from boulder.repo.tree import Tree
 from boulder.repo.workspace import RUNS, State
-from boulder.runs.conversation import Conversation
+from boulder.runs.conversation import Conversation, Turn
 from boulder.runs.history import History, HistoryCache
 from boulder.runs.position import Position, is_deleted, migrated_position, present_position
 from boulder.schema import Model, Name, is_name
@@ -204,6 +204,9 @@ class Run(Model):
         """Return each value that a parameter has had. One as short as `1` is in any text."""
         values = [v for v in [*self.values.values(), *self.old_values] if len(v.encode()) > 2]
         return [*values, *map(str.capitalize, values)]
+
+    def with_turn(self, turn: Turn | None) -> "Run":
+        return self.replace(conversation=self.conversation.replace(turn=turn))
 
     def with_values(self, values: dict[str, str]) -> "Run":
         old = [value for name, value in self.values.items() if values.get(name, value) != value]

@@ -50,6 +50,15 @@ def test_a_planner_that_asks_gets_its_answers_in_the_next_packet(run):
     assert (planned["plan"]["answers"], planned["next"]) == (packet["answers"], "boulder execute")
 
 
+def test_a_critic_that_asks_is_asked_again_with_the_answer(project):
+    route(project, "packet-only", ["critic"])
+    project.boulder("plan", "--task", "Add sub to calc").ok(3)
+    reply(project, "plan", '{"questions": ["Why?"]}').ok(3)
+    project.boulder("plan", "--answer", "So").ok(3)
+    packet = json.loads(project.read(PACKET))
+    assert (packet["lane"], packet["answers"][0]["answer"]) == ("critic", "So")
+
+
 @pytest.mark.parametrize(
     "text",
     [

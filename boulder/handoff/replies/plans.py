@@ -61,6 +61,7 @@ _JSON_IN_PROSE = re.compile(r"""(?m)(?:^|: )[ \t]*+(\{)\s*+["'“]""")
 _TOML_IN_PROSE = re.compile(r"(?m)^(?:\[\[steps\]\]|version *= *\d|\w++ *+= *+\[)")
 # An example in a plan, such as a package.json, may well have a key "files" or "scope".
 _PLAN_KEYS = {"steps", "questions", "criteria", "research_questions", "notes"}
+_LABELS_A_QUESTION = re.compile(r"(?im)^\W*+(?:question|질문)")
 _MOST_BLOCKS = 10_000
 
 _MOST_ITEMS = 10_000
@@ -203,7 +204,9 @@ def _blocks(text: str, source: str, *, unwrap: bool = True) -> Iterator[Block]:
         # Some models fence their whole answer.
         wrapped = count == 0 and block.language in ("", "markdown", "md", "text")
         if unwrap and wrapped and len(block.body) * 2 > len(text) - len(block.info) - 80:
-            if not _syntax(block.body) and not _plan_in_prose(block.prose, source).steps:
+            above = _plan_in_prose(block.prose, source)
+            is_quoted = above.steps or (above.questions and _LABELS_A_QUESTION.search(block.prose))
+            if not _syntax(block.body) and not is_quoted:
                 yield Block(block.prose)
                 yield from _blocks(block.body, source, unwrap=False)
                 continue

@@ -200,9 +200,8 @@ class _Verification:
             return "a check did not pass"
         if self.base is None:
             return "there is no commit to compare with"
-        waive = self.cleaner.clean(flags.waive)
         terms = Terms(
-            self.base, self.policy, self.run, flags.base, waive, flags.jobs, flags.network
+            self.base, self.policy, self.run, flags.base, flags.waive, flags.jobs, flags.network
         )
         found = scrutinize(repo, terms, self._reading, tree, own, usage, self.progress)
         if found.scrutiny.isolation:

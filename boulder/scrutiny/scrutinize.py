@@ -137,7 +137,7 @@ def scrutinize(
         edits = edits_by_file(git, terms.base, tree.id)
         findings = [with_digest(each, terms.policy, edits) for each in findings]
         known = known_waivers(repo, terms.run, terms.ref, terms.base, git, tree)
-    cleaner = Cleaner(repo.root, scan=bool(terms.waive))
+    cleaner = repo.cleaner(terms.run, scan=bool(terms.waive))
     return weigh(
         _summed_up(scrutiny, exam.summary, findings, cleaner), findings, terms, known, cleaner
     )

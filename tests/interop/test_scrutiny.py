@@ -209,7 +209,8 @@ def test_in_a_long_file_the_written_tests_go_first(repo):
         for log in rules.root.glob("evidence/results/logs/*/*.log")
     }
     assert (ends["tests_on_the_old_code"], ends["tests_in_a_trial"]) == ("1 failed", "1 passed")
-    assert ends["tests_with_the_old_tests"] == "no tests ran"
+    assert ends["tests_with_the_old_tests"] == ends.pop("tests_on_the_base") == "102 deselected"
+    assert not any("the_base" in name for name in ends)
 
 
 def test_an_old_test_that_passes_only_after_a_new_one_is_contradicted(repo):

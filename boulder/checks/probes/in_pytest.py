@@ -171,14 +171,17 @@ class Recorder:
 
     def pytest_runtestloop(self, session: Any) -> None:
         """Report the presumed tests, once every plugin has made its choice, and run the rest."""
-        to_run = []
+        presumed, to_run = [], []
         for item in session.items:
             if self._report and is_presumed(_path_of(item), _titles(item.nodeid)):
                 self._report.case(*self._location(item.nodeid), "passed", is_presumed=True)
-                self._finished += 1
+                presumed.append(item)
             else:
                 to_run.append(item)
-        session.items[:] = to_run
+        if presumed:
+            session.items[:] = to_run
+            self._finished += len(presumed)
+            self._config.hook.pytest_deselected(items=presumed)  # or it would say that none ran
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         if report.failed:

@@ -215,6 +215,7 @@ AWKWARD_GO = """
     package shop // import "example.test/shop"
 
     import (
+        "bytes"
         "errors"
         "sync"
         "time"
@@ -257,6 +258,13 @@ AWKWARD_GO = """
         return n, nil
     }
 
+    func Grow(n uint) (all [][]byte) {
+        for ; n > 0; n >>= 1 {
+            all = append(all, bytes.Repeat([]byte{1}, 1<<24))
+        }
+        return nil
+    }
+
     func Safe(n int) int {
         if n == 0 {
             panic("zero")
@@ -294,6 +302,8 @@ AWKWARD_GO_TESTS = """
         }
     }
 
+    func TestGrow(t *testing.T) { shop.Grow(1) }
+
     func TestSafe(t *testing.T) { shop.Safe(1) }
 
     func TestLeftOut(t *testing.T) { t.Fail() }
@@ -311,6 +321,7 @@ def test_awkward_go_keeps_its_meaning_and_loses_only_what_cannot_compile(tmp_pat
     assert tried.endings("Both boundary") == {("TestBoth", "assertion")}
     assert tried.endings("New result") == tried.endings("Find result") == {("TestFind", "passed")}
     assert tried.endings("Positive boundary") == {("TestPositive", "error")}
+    assert tried.endings("Grow boundary") == {("TestGrow", "error")}
     assert tried.endings("Safe negation") == {("TestSafe", "error")}
 
 

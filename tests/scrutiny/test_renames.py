@@ -195,3 +195,15 @@ def test_a_go_module_and_its_package_can_be_renamed(repo):
         'import (shop "example.com/store")',
         "var _ = shop.Fee",
     ]
+
+
+def test_a_rust_example_follows_and_its_variable_may_have_the_crates_name(repo):
+    code = """/// ```
+/// let shop = shop::shipping(50);
+/// assert_eq!(shop, 0);
+/// ```
+pub fn shipping(total: u32) -> u32 { if total >= 50 { 0 } else { 5 } }
+"""
+    before = {"Cargo.toml": '[package]\nname = "shop"\n', "src/lib.rs": code}
+    change = changed(repo, before, replaced(before, ("shipping", "fee"), ("shop, 0", "shop, 5")))
+    assert old_tests(change) == {"src/lib.rs": code.replace("shipping", "fee")}

@@ -57,14 +57,18 @@ class Rewriter:
         for each in self._references.imports:
             statements[each.statement].append(each)
         for statement, imports in statements.items():
-            unused = [
-                i for i in imports if i.target in self._left - self._needed and i.local != ALL
-            ]
-            followed = [i._replace(target=self._target_of(i)) for i in imports if i not in unused]
+            kept = [each for each in imports if not self._is_abandoned(each)]
+            followed = [each._replace(target=self._target_of(each)) for each in kept]
             now = self._there.written(statement, [*followed, *self._added[statement]])
             if now != self._here.written(statement, imports):
                 breaks = "" if self._here.is_example else "\n" * text(statement).count("\n")
                 self._put(statement.start_byte, statement.end_byte, now + breaks)
+
+    def _is_abandoned(self, each: Import) -> bool:
+        """Return whether its uses all lead elsewhere. Its module may be gone, or Go refuse it."""
+        is_unused = each.local != ALL and each.target in self._left - self._needed
+        may_stay = self._follower.is_written(each.target) and not self._here.is_scoped_by_folder
+        return is_unused and not may_stay
 
     def _target_of(self, each: Import) -> Name:
         if each.statement.type == "package_clause":
@@ -124,7 +128,7 @@ class Rewriter:
         name, count, by = reading
         tokens, edits_before = path.tokens, len(self._edits)
         meant = self._follower.follow(name)
-        if by is None and self._here.start_of(path.words, tokens[0].node):
+        if by is None and self._here.start_of(path.words, tokens[0].node) == (name, count):
             is_same = self._there.start_of(path.words, tokens[0].node) == (meant, count)
             if not is_same and (spelled := self._there.spelled(meant)):
                 self._put(tokens[0].start, tokens[count - 1].end, spelled)

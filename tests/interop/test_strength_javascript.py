@@ -52,6 +52,11 @@ OF_NEW = """
     })
     it('promised', async () => assert.deepStrictEqual(await shop.countdown(2), [2, 1]))
     it('loosely promised', async () => assert.ok(await shop.countdown(2)))
+    describe('the countdown', () => {
+      it('child', () => assert.ok(shop.fee(1)))
+      for (const n of [1, 2]) it('from ' + n, async () => assert.ok(await shop.countdown(n)))
+      for (const n of [1]) it(String(n), async () => assert.ok(await shop.countdown(n)))
+    })
 """
 every_runner = pytest.mark.parametrize("runner", COMMANDS)
 node_or_exhaustive = pytest.mark.parametrize(
@@ -122,7 +127,9 @@ def test_each_new_test_is_judged_by_its_own_assertions(shop):
     found = shop.with_more(NEW, OF_NEW)
     assert proved(found) == {"exact", "exact error", "promised"}
     loose = {"loose", "catches all", "any error", "loosely promised"}
-    assert named(found, "tests.too_loose") == loose
+    with_odd_titles = {"child", "from ${...}", "(a generated title)"}
+    assert named(found, "tests.too_loose") == loose | with_odd_titles
+    assert "test/shop.test.js::child" not in str(found["concerns"])
     assert unchecked(found) == ["+ if (total > 50) return 0"]
     assert [line for line in found["unknown"] if "strength" in line] == []
 

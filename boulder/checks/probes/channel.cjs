@@ -124,7 +124,10 @@ function isAssertion(error) {
   const text = `${error.name} ${withoutColour(String(error.message))}`;
   const saysSo =
     /^\S*Assert|^TestingLibrary|^\S+ (Error: )?(expect(ed)?\b|assert\b|Assertion|Snapshot )/;
-  return Boolean(error.matcherResult) || "expected" in error || saysSo.test(text);
+  // Vitest 2 gives any error these two, as the text "undefined".
+  const compares =
+    "expected" in error && [error.expected, error.actual].some((each) => each !== "undefined");
+  return Boolean(error.matcherResult) || compares || saysSo.test(text);
 }
 
 /** As `calc.LIMITS.most` does in the test itself, when there is no `LIMITS`. */

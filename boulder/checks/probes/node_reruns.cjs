@@ -95,7 +95,8 @@ function vitest(TestRunner, functionOf) {
   return class extends TestRunner {
     onBeforeRunSuite(suite) {
       // Before Vitest 3, a rerun would take a new snapshot instead of comparing the old one.
-      if (!this.snapshotClient.clearTest) this.config.snapshotOptions.updateSnapshot = "none";
+      if (!(this.snapshotClient.clearTest || []).length)
+        this.config.snapshotOptions.updateSnapshot = "none";
       suite.tasks.forEach((task) => (task.concurrent = false));
       return super.onBeforeRunSuite(suite);
     }
@@ -179,7 +180,7 @@ function rerunNodeTests(Test) {
   /** A test with subtests is not run again, since each of those is. */
   async function runUnreported(test, reruns) {
     test.postRun = () => {};
-    test.createHook("after", () => reruns.settle());
+    test.getRunArgs().ctx.after(() => reruns.settle());
     await run.call(test);
     delete test.postRun;
     if (test.mock) test.mock.reset();

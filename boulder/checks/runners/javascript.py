@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from boulder.checks.runners.base import (
     Execution,
@@ -18,6 +18,10 @@ from boulder.checks.runners.base import (
 )
 from boulder.checks.shell import Invocation
 from boulder.languages import language_of
+from boulder.languages.nodes import STRINGS, text
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 _COMPILED = "it is compiled before it runs, and Boulder measures that only in Jest and Vitest"
 _NODE_FILTERS = r"""--test-only|--test-(?:name-pattern|skip-pattern|shard)[= ](?:"[^"]*"|\S+)"""
@@ -206,8 +210,7 @@ class Titles:
         self._written: set[str] = set()
         for pattern in _TITLES:
             for match in pattern.finditer(source):
-                text = re.sub(r"\\(['\"`\\])", r"\1", match["text"])
-                self._written.add(text + _MORE if match["more"] else text)
+                self._written.add(_unescaped(match["text"]) + (_MORE if match["more"] else ""))
         templates = {title: _PLACEHOLDER.split(title) for title in sorted(self._written)}
         fillable = [(title, parts) for title, parts in templates.items() if len(parts) > 1]
         self._templates = sorted(fillable, key=lambda each: -len("".join(each[1])))
@@ -215,7 +218,19 @@ class Titles:
     def as_written(self, title: str) -> str:
         if title in self._written:
             return title
-        return next((text for text, parts in self._templates if _fits(title, parts)), GENERATED)
+        return next((each for each, parts in self._templates if _fits(title, parts)), GENERATED)
+
+
+def computed_name(title: "Node") -> str | None:
+    """Return what the cases of a test are called, if its title is not just a string."""
+    if title.type in STRINGS:
+        return None
+    start = re.match(rf"{_STRING}\s*\+", text(title))
+    return _unescaped(start["text"]) + _MORE if start else GENERATED
+
+
+def _unescaped(title: str) -> str:
+    return re.sub(r"\\(['\"`\\])", r"\1", title)
 
 
 def _pattern_of(title: str) -> str:

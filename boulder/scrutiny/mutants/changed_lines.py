@@ -12,9 +12,9 @@ from boulder.scrutiny.change import TestEdit
 from boulder.scrutiny.examination import Examination
 from boulder.scrutiny.mutants.batch import Batch, takes_mutants, try_batch
 from boulder.scrutiny.mutants.choice import Candidate, Function, in_changed_lines, spread
-from boulder.scrutiny.mutants.edited_tests import edited_old_tests
+from boulder.scrutiny.mutants.edited_tests import edited_old_tests, is_written_in
 from boulder.scrutiny.mutants.judging import Run, misses, notices, notices_recovery
-from boulder.scrutiny.suite import Reach, Suite, is_case_of
+from boulder.scrutiny.suite import Reach, Suite
 
 _EXPECTS_AN_ERROR = re.compile(r"[Rr]aises|[Tt]hrow|rejects|\bcatch\b|\bexcept\b")
 
@@ -86,16 +86,12 @@ def expects_error(nodes: TestNodes) -> bool:
 def _new_tests(suite: Suite) -> Iterator[NewTest]:
     sources = {file.path: file.new_source for file in suite.files}
     for edit in suite.edits:
-        cases = [case for case in suite.passing if is_written_in(edit, case)]
-        source = sources[edit.path]
-        if cases and source and edit.kind in ("new", "edited"):
-            yield NewTest(cases, edit, source)
-
-
-def is_written_in(edit: TestEdit, case: Case) -> bool:
-    """Return whether a case is of this test, and not of its namesake in another class or group."""
-    is_inside = all(parent in case.id for parent in edit.test.parents if parent.isidentifier())
-    return case.file in (edit.path, None) and is_case_of(edit.test, case) and is_inside
+        if (source := sources[edit.path]) and edit.kind in ("new", "edited"):
+            cases = [
+                case for case in suite.passing if is_written_in(source, edit.path, edit.test, case)
+            ]
+            if cases:
+                yield NewTest(cases, edit, source)
 
 
 def _judge(test: NewTest, batch: Batch) -> None:

@@ -53,7 +53,7 @@ OF_NEW = """
     it('promised', async () => assert.deepStrictEqual(await shop.countdown(2), [2, 1]))
     it('loosely promised', async () => assert.ok(await shop.countdown(2)))
     describe('the countdown', () => {
-      it('child', () => assert.ok(shop.fee(1)))
+      it('child', () => assert.notStrictEqual(shop.fee(1), undefined))
       for (const n of [1, 2]) it('from ' + n, async () => assert.ok(await shop.countdown(n)))
       for (const n of [1]) it(String(n), async () => assert.ok(await shop.countdown(n)))
     })

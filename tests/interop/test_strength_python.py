@@ -112,7 +112,7 @@ def test_a_comment_dismisses_a_line_and_the_config_all_of_them(loose):
     repo = loose()
     assert concerns(scrutiny(repo)) == [("tests.too_loose", False), ("change.unchecked", False)]
     repo.write("rules.py", RULE + FEE.replace("else 5", "else 5  # pragma: no mutate"))
-    assert concerns(scrutiny(repo)) == [("change.suppressed", False)]
+    assert concerns(scrutiny(repo)) == [("tests.too_loose", False), ("change.suppressed", False)]
     repo.write("rules.py", RULE + FEE)
     repo.append("boulder.toml", "\n[scrutiny]\nmutants = 0\n")
     repo.git("commit", "-qm", "Try no mutants", "boulder.toml")
@@ -149,3 +149,12 @@ def test_code_that_only_moved_gets_no_mutants(repo):
 def test_a_path_set_in_the_command_keeps_boulder_in(loose):
     found = scrutiny(loose(check=f"PYTHONPATH=. {sys.executable} -m pytest -q"))
     assert (("tests.too_loose", False) in concerns(found), found["unknown"]) == (True, [])
+
+
+def test_a_loose_test_is_named_however_deep_the_changed_line_lies(repo):
+    deep = "def _key():\n    return 'a'\n\n\ndef rate():\n    return {'a': 1, 'z': 2}[_key()]\n"
+    rules_project(repo, **{"rates.py": deep})
+    repo.write("rates.py", deep.replace("return 'a'", "return 'z'.lower()"))
+    tests = "import rates\ndef test_loose(): assert rates.rate() is not None\n"
+    repo.write("tests/test_rates.py", tests)
+    assert ("tests.too_loose", False) in concerns(scrutiny(repo))

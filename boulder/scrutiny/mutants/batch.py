@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import get_args
 
 from tree_sitter import Node
@@ -14,13 +15,14 @@ from boulder.languages.language import Language
 from boulder.languages.mutants import Mutant
 from boulder.languages.source import Source
 from boulder.scrutiny.diff import Version
-from boulder.scrutiny.mutants.choice import Candidate
+from boulder.scrutiny.mutants.choice import Candidate, Function, spread
 from boulder.scrutiny.mutants.judging import MutantFate, Run, fate_of_mutant
 from boulder.scrutiny.suite import NEW, Suite, files_of, why_not_run
 from boulder.scrutiny.trials import Trial
 from boulder.scrutiny.trials.variants import Variant
 
 _NONE, _EVERY = 0, -1
+_MOST_SURVEYED = 400
 _LEAST_SECONDS, _TIMES_THE_SUITE = 15, 2
 
 
@@ -57,12 +59,12 @@ def try_batch(
     *,
     judged: Sequence[Case] = (),
     old_tests: Variant | None = None,
+    only_judged: bool = False,
     only_survey: bool = False,
 ) -> Batch:
     """Try mutants on these test files, or on all. Each test to be judged meets every mutant.
 
-    Of old tests, only those to be judged run, and one that fails by itself is passed over. A survey
-    only learns which mutants the tests reach.
+    An old test that fails by itself is passed over. A survey only learns what the tests reach.
     """
     if not takes_mutants(suite):
         return Batch(candidates, gap=f"{suite.name} takes no mutants")
@@ -79,9 +81,25 @@ def try_batch(
             sources[file.path] = file.with_tests_of(sources[file.path], old_tests.files[file.path])
     variant = (old_tests or NEW).edited("with mutants", sources)
     version: Version = "base" if old_tests else "new"
-    only = sorted({case.public_id for case in judged}) if old_tests else ()
+    only = sorted({case.public_id for case in judged}) if only_judged else ()
     trial = suite.run(variant, version, files, mutants=plan, tests=only)
     return replace(_read(trial, numbers, judged, old_tests is not None), candidates=numbers)
+
+
+def try_reached(
+    suite: Suite,
+    functions: Sequence[Function],
+    most: int,
+    judged: Sequence[Case],
+    old_tests: Variant | None = None,
+) -> Batch:
+    """Try some mutants on these tests alone. Of too many, first find those that they reach."""
+    ask = partial(try_batch, suite, files=files_of(judged), judged=judged, old_tests=old_tests)
+    if most and sum(map(len, functions)) > most:
+        survey = ask(spread(functions, _MOST_SURVEYED), only_judged=True, only_survey=True)
+        functions = [[each for each in some if survey.reached.get(each)] for some in functions]
+    candidates = spread(functions, most)
+    return ask(candidates, only_judged=True) if candidates else Batch()
 
 
 def takes_mutants(suite: Suite) -> bool:

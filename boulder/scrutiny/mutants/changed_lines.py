@@ -4,10 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from tree_sitter import Node
+
 from boulder.checks.outcomes import Case
 from boulder.languages.language import TestNodes
 from boulder.languages.nodes import text
 from boulder.languages.source import Source
+from boulder.scrutiny.assertions import Assertions, asks_little
 from boulder.scrutiny.change import TestEdit
 from boulder.scrutiny.examination import Examination
 from boulder.scrutiny.mutants.batch import Batch, takes_mutants, try_batch
@@ -26,6 +29,7 @@ class NewTest:
     cases: list[Case]
     edit: TestEdit
     source: Source
+    assertions: list[Node]
     noticed: list[Candidate] = field(default_factory=list)
     recovered: list[Candidate] = field(default_factory=list)
     missed: dict[Candidate, Run] = field(default_factory=dict)
@@ -37,6 +41,26 @@ class NewTest:
     @property
     def nodes(self) -> TestNodes:
         return self.source.test_nodes[self.edit.test]
+
+    @property
+    def asks_little(self) -> bool:
+        """Whether it plainly compares no value."""
+        return all(map(asks_little, self.assertions))
+
+    def judge(self, batch: Batch) -> None:
+        """Note what it made of a batch's mutants."""
+        ids, is_expected = {case.public_id for case in self.cases}, expects_error(self.nodes)
+        for candidate, runs in batch.runs.items():
+            kind = candidate.mutant.kind
+            # It may have met a None or an error from a function that is not watched.
+            counts = candidate.mutant.is_of_whole_function or not self.asks_little
+            for run in (run for run in runs if run.case.public_id in ids):
+                if counts and notices(kind, run, expects_error=is_expected):
+                    self.noticed.append(candidate)
+                elif notices_recovery(run):
+                    self.recovered.append(candidate)
+                elif batch.is_complete and misses(kind, run, expects_error=is_expected):
+                    self.missed[candidate] = run
 
 
 @dataclass(frozen=True)
@@ -62,21 +86,27 @@ def first_batches(exam: Examination) -> list[FirstBatch]:
     most = exam.most_mutants - (exam.most_mutants // 3 if is_shared else 0)
     chosen = spread(exam.once(changed_functions), most)
 
-    def try_in(suite: Suite) -> FirstBatch | None:
+    def try_in(suite: Suite) -> FirstBatch:
         paths = {file.path for file in suite.files if suite.speaks(file.path)}
         candidates = [each for each in chosen if each.path in paths]
-        if not candidates:
-            return None
-        files = Reach(suite, suite.cases(suite.outcome)).nearest() or None
         tests = list(_new_tests(suite))
+        if not candidates:
+            return FirstBatch(suite, [], None, Batch(), tests)
+        files = Reach(suite, suite.cases(suite.outcome)).nearest() or None
         batch = try_batch(suite, candidates, files, judged=[c for t in tests for c in t.cases])
         if (why := batch.fault or batch.gap) and takes_mutants(suite):
             suite.cannot_tell(f"the strength of the tests is not known in full: {why}.")
         for test in tests:
-            _judge(test, batch)
+            test.judge(batch)
         return FirstBatch(suite, candidates, files, batch, tests)
 
-    return list(filter(None, exam.in_parallel(try_in, exam.test_suites)))
+    return exam.in_parallel(try_in, exam.test_suites)
+
+
+def spare_mutants(exam: Examination) -> int:
+    """Return how many mutants the changed lines leave for other code."""
+    taken = {each for first in exam.once(first_batches) for each in first.candidates}
+    return exam.most_mutants - len(taken)
 
 
 def expects_error(nodes: TestNodes) -> bool:
@@ -91,17 +121,5 @@ def _new_tests(suite: Suite) -> Iterator[NewTest]:
                 case for case in suite.passing if is_written_in(source, edit.path, edit.test, case)
             ]
             if cases:
-                yield NewTest(cases, edit, source)
-
-
-def _judge(test: NewTest, batch: Batch) -> None:
-    ids, is_expected = {case.public_id for case in test.cases}, expects_error(test.nodes)
-    for candidate, runs in batch.runs.items():
-        kind = candidate.mutant.kind
-        for run in (run for run in runs if run.case.public_id in ids):
-            if notices(kind, run, expects_error=is_expected):
-                test.noticed.append(candidate)
-            elif notices_recovery(run):
-                test.recovered.append(candidate)
-            elif batch.is_complete and misses(kind, run, expects_error=is_expected):
-                test.missed[candidate] = run
+                assertions = Assertions(edit.path, source, suite.change.sides)
+                yield NewTest(cases, edit, source, assertions.of(source.test_nodes[edit.test]))

@@ -62,24 +62,31 @@ Function = Sequence[Candidate]
 
 def in_changed_lines(change: Change) -> list[Function]:
     """Return each changed function's mutants. Those that the new tests name come first."""
-    if not any(file.code_lines for file in change.product_files):
-        return []
-    plain = change.renames.plain
-    gone = {plain(line) for file in change.files for line in _lines_gone(file)}
-    code = [file for file in change.files if file.touches_code]
+    written = written_lines(change)
+    code = [file for file in change.files if written and file.touches_code]
     new_bodies = _bodies(file.new_source for file in code) - _bodies(f.old_source for f in code)
-    found = []
-    for file in change.product_files:
-        if (source := file.new_source) is None or source.is_broken:
-            continue
-        texts = dict(enumerate(_lines(source.data), 1))
-        written = {n for n in file.code_lines if plain(texts[n]) not in gone}
-        changed = {n for n in written if not re.search(DISMISSAL, texts[n])}
-        for name, function in _functions(source, changed):
-            if _body(function) in new_bodies:
-                found.append(_candidates(file.path, source, name, function, changed))
+    found = [
+        _candidates(file.path, source, name, function, written[file.path])
+        for file in code
+        if file.path in written and (source := file.new_source) and not source.is_broken
+        for name, function in _functions(source, written[file.path])
+        if _body(function) in new_bodies
+    ]
     named = set().union(*(words_in(file.after) for file in change.files if file.touches_tests))
     return sorted(filter(None, found), key=lambda each: each[0].function not in named)
+
+
+def written_lines(change: Change) -> dict[str, set[int]]:
+    """Return each file's changed lines of code, but for those that only moved or are dismissed."""
+    files = [file for file in change.product_files if file.code_lines and file.new_source]
+    gone = {change.renames.plain(line) for f in change.files if files for line in _lines_gone(f)}
+
+    def is_written(line: str) -> bool:
+        return change.renames.plain(line) not in gone and not re.search(DISMISSAL, line)
+
+    texts = {file: dict(enumerate(_lines(file.after), 1)) for file in files}
+    found = {f.path: {n for n in f.code_lines if is_written(texts[f][n])} for f in files}
+    return {path: lines for path, lines in found.items() if lines}
 
 
 def near_tests(change: Change, tests: Iterable[tuple[str, bytes]]) -> list[Function]:

@@ -15,24 +15,23 @@ from boulder.scrutiny.mutants.batch import (
     takes_mutants,
     try_batch,
     try_on_the_rest,
+    try_reached,
 )
-from boulder.scrutiny.mutants.changed_lines import expects_error, first_batches
-from boulder.scrutiny.mutants.choice import Candidate, near_tests, spread
+from boulder.scrutiny.mutants.changed_lines import expects_error, spare_mutants
+from boulder.scrutiny.mutants.choice import Candidate, near_tests
 from boulder.scrutiny.mutants.edited_tests import edited_old_tests
 from boulder.scrutiny.mutants.judging import notices, notices_recovery
 from boulder.scrutiny.old_tests import compared_tests
 from boulder.scrutiny.rules.old_tests import WEAKENED
-from boulder.scrutiny.suite import Reach, Suite, crossed, files_of, line_of, source_of
-
-_MOST_SURVEYED = 400
+from boulder.scrutiny.suite import Reach, Suite, crossed, line_of, source_of
 
 
 def find(exam: Examination) -> Iterator[Finding]:
     suites = [s for s in exam.test_suites if takes_mutants(s) and s.once(edited_old_tests)]
     if not suites or not exam.most_mutants:
         return
-    taken = {each for first in exam.once(first_batches) for each in first.candidates}
-    most = max(1, (exam.most_mutants - len(taken)) // len(suites))
+    spare = spare_mutants(exam)
+    most = (spare - spare // 4) // len(suites)  # the rest is for tests that may be too loose
     for findings in exam.in_parallel(lambda suite: list(_find_in(exam, suite, most)), suites):
         yield from findings
 
@@ -62,15 +61,8 @@ def _noticed_before(suite: Suite, cases: Sequence[Case], most: int) -> dict[Cand
     """Return mutants of today's code that these tests notice as they were, each with its test."""
     nodes = {case.public_id: _old_nodes(suite, case) for case in cases}
     texts = {(c.file or "", n.node.text or b"") for c in cases if (n := nodes[c.public_id])}
-    functions = near_tests(suite.change, texts)
-    old, files = crossed(suite.change.files, code="new"), files_of(cases)
-    if sum(map(len, functions)) > most:
-        many = spread(functions, _MOST_SURVEYED)
-        survey = try_batch(suite, many, files, judged=cases, old_tests=old, only_survey=True)
-        functions = [[each for each in some if survey.reached.get(each)] for some in functions]
-    if not (candidates := spread(functions, most)):
-        return {}
-    batch = try_batch(suite, candidates, files, judged=cases, old_tests=old)
+    old = crossed(suite.change.files, code="new")
+    batch = try_reached(suite, near_tests(suite.change, texts), most, cases, old)
     if batch.fault:
         suite.cannot_tell(f"edited tests may notice less than they did: {batch.fault}.")
     found = {}

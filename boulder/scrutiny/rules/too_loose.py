@@ -1,16 +1,20 @@
 """Does a new or edited test pass whatever the changed code returns?"""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from posixpath import basename
 
-from boulder.languages.nodes import CALLS, chain, first_line, text
+from tree_sitter import Node
+
+from boulder.languages.nodes import CALLS, ancestors, chain, first_line, text
 from boulder.languages.nodes import find as find_nodes
-from boulder.scrutiny.assertions import Assertions, asks_little
 from boulder.scrutiny.examination import Examination
 from boulder.scrutiny.findings import Finding, Kind
-from boulder.scrutiny.mutants.changed_lines import FirstBatch, NewTest, first_batches
-from boulder.scrutiny.mutants.choice import Candidate, words_in
+from boulder.scrutiny.mutants.batch import counted, takes_mutants, try_reached
+from boulder.scrutiny.mutants.changed_lines import FirstBatch, NewTest, first_batches, spare_mutants
+from boulder.scrutiny.mutants.choice import Candidate, near_tests, words_in, written_lines
 from boulder.scrutiny.rules.unproven import on_the_old_code
 
 TOO_LOOSE = Kind("tests.too_loose", "Test too loose", blocks=False, rank=19)
@@ -19,23 +23,57 @@ _MOCKS = r"(?i)(?:mock|patch|stub|spy|setattr|replace)[\w.]*\([^)]*\b{0}\b|\b{0}
 
 
 def find(exam: Examination) -> Iterator[Finding]:
-    batches = exam.once(first_batches)
+    batches = [first for first in exam.once(first_batches) if first.suite.changes_code]
     strong = {test.id for first in batches for test in first.tests if test.noticed}
     for first in batches:
         failures = first.suite.once(on_the_old_code).failures
-        strong |= {case.public_id for case in failures if case.failure == "assertion"}
-    for first in batches:
-        for test in first.tests:
-            if test.id not in strong and (finding := _finding(exam, first, test)):
-                yield finding
+        sharp = {case.public_id for case in failures if case.failure == "assertion"}
+        tests = [t for t in first.tests if t.asks_little or t.id not in sharp]
+        tests = [test for test in tests if test.id not in strong]
+        tests = _with_what_they_call(exam, first, tests, spare_mutants(exam) // 4 // len(batches))
+        yield from filter(None, (_finding(first, test) for test in tests if not test.noticed))
 
 
-def _finding(exam: Examination, first: FirstBatch, test: NewTest) -> Finding | None:
-    assertions = Assertions(test.edit.path, test.source, exam.change.sides).of(test.nodes)
+def _with_what_they_call(
+    exam: Examination, first: FirstBatch, tests: list[NewTest], most: int
+) -> list[NewTest]:
+    """Give a wrong result from the functions that it calls to each test that compares no value.
+
+    A changed line may lie so deep that its mutants only crash, or never reach the test.
+    """
+    unjudged = [
+        replace(test, noticed=[], recovered=[], missed={})
+        for test in tests
+        if test.asks_little and not test.missed and _runs_the_change(exam, first, test)
+    ]
+    if not unjudged or first.batch.fault or not takes_mutants(first.suite):
+        return tests
+    texts = [(test.edit.path, test.nodes.node.text or b"") for test in unjudged]
+    named = set().union(*(words_in(code) for _, code in texts))
+    called = [some for some in near_tests(exam.change, texts) if some[0].function in named]
+    whole = [[each for each in some if each.mutant.is_of_whole_function] for some in called]
+    batch = try_reached(first.suite, whole, most, [c for test in unjudged for c in test.cases])
+    exam.summary.mutants.append(counted(batch.candidates, [batch], of=len(batch.candidates)))
+    for test in unjudged:
+        test.judge(batch)
+    judged = {test.id: test for test in unjudged}
+    return [judged.get(test.id, test) for test in tests]
+
+
+def _runs_the_change(exam: Examination, first: FirstBatch, test: NewTest) -> bool:
+    """Lines outside functions get no mutants. A test that was written with them is taken to."""
+    reached = [case for cases in first.batch.reached.values() for case in cases]
+    if reached:
+        return any(case.public_id == test.id for case in reached)
+    return any(path for path in written_lines(exam.change) if first.suite.speaks(path))
+
+
+def _finding(first: FirstBatch, test: NewTest) -> Finding | None:
+    assertions = test.assertions
     line = first_line(assertions[0]) if assertions else test.edit.test.line
     if mocked := _mocked(first, test):
         why = f"mocks {mocked.function}, which it seems to test. Call the real function."
-    elif not (missed := _missed(test, asks_little=all(map(asks_little, assertions)))):
+    elif not (missed := _missed(test)):
         return None
     elif missed.mutant.kind == "error":
         why = f"passes whichever error {missed.function} raises. Expect the exact error."
@@ -49,15 +87,26 @@ def _finding(exam: Examination, first: FirstBatch, test: NewTest) -> Finding | N
     )
 
 
-def _missed(test: NewTest, *, asks_little: bool) -> Candidate | None:
+def _missed(test: NewTest) -> Candidate | None:
     """Return a wrong result that was the test's own business.
 
-    A test may only pass through a function. So it must call that for plain data, or else compare
+    A test may only pass through a function. So it must take plain data from that, or else compare
     no value at all.
     """
-    named = words_in(test.nodes.node.text)
-    direct = [each for each, run in test.missed.items() if each.function in named and run.is_plain]
-    return next(iter(direct or (test.missed if asks_little else ())), None)
+    calls = find_nodes(test.nodes.node, CALLS)
+    unused = [chain(call)[-1] for call in calls if _is_a_statement(call)]
+    words = Counter(re.findall(r"[\w$]+", text(test.nodes.body))) - Counter(unused)
+    direct = [
+        each
+        for each, run in test.missed.items()
+        if each.function in words and run.is_plain and each.mutant.kind == "result"
+    ]
+    return next(iter(direct or (test.missed if test.asks_little else ())), None)
+
+
+def _is_a_statement(call: Node) -> bool:
+    above = next(each for each in ancestors(call) if not each.type.startswith("await"))
+    return above.type == "expression_statement"
 
 
 def _mocked(first: FirstBatch, test: NewTest) -> Candidate | None:

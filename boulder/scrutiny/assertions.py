@@ -140,7 +140,12 @@ class Assertions:
         imports += find_nodes(self._source.root, {"variable_declarator"}, skip=FUNCTIONS)
         from_tests = filter(self._is_from_the_test_side, imports)
         names = {"identifier", "shorthand_property_identifier_pattern"}
-        return {text(name) for each in from_tests for name in find_nodes(each, names)}
+        return {
+            text(name)
+            for each in from_tests
+            for name in find_nodes(each, names)
+            if not holds(field(each, "module_name"), name)
+        }
 
     def _is_from_the_test_side(self, statement: Node) -> bool:
         folder = posixpath.dirname(self._path)

@@ -8,7 +8,7 @@ from posixpath import basename
 
 from tree_sitter import Node
 
-from boulder.languages.nodes import CALLS, ancestors, chain, first_line, text
+from boulder.languages.nodes import CALLS, ancestors, chain, first_line, text, walk
 from boulder.languages.nodes import find as find_nodes
 from boulder.scrutiny.examination import Examination
 from boulder.scrutiny.findings import Finding, Kind
@@ -95,7 +95,8 @@ def _missed(test: NewTest) -> Candidate | None:
     """
     calls = find_nodes(test.nodes.node, CALLS)
     unused = [chain(call)[-1] for call in calls if _is_a_statement(call)]
-    words = Counter(re.findall(r"[\w$]+", text(test.nodes.body))) - Counter(unused)
+    names = (text(node) for node in walk(test.nodes.node) if node.type.endswith("identifier"))
+    words = Counter(names) - Counter(unused)
     direct = [
         each
         for each, run in test.missed.items()

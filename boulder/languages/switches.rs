@@ -55,7 +55,10 @@ fn when(number: usize, alters: bool) -> bool {
     alters && mutant() == number as isize
 }
 
-pub fn compare<A: ?Sized + PartialOrd<B>, B: ?Sized>(number: usize, a: &A, sign: &str, b: &B) -> bool {
+pub fn compare<A, B: ?Sized>(number: usize, a: &A, sign: &str, b: &B) -> bool
+where
+    A: ?Sized + PartialOrd<B>,
+{
     let (strict, wide) = if sign.starts_with('<') { (a < b, a <= b) } else { (a > b, a >= b) };
     if sign.ends_with('=') != when(number, strict != wide) { wide } else { strict }
 }
@@ -109,6 +112,13 @@ impl Walk {
     fn each<'a, T: 'a + Plain, I: ExactSizeIterator<Item = &'a mut T>>(&mut self, items: I) {
         self.see("list", items.len());
         items.take(MOST_ITEMS).for_each(|item| item.boulder_walk(self));
+    }
+
+    /// Walks over a copy of what is borrowed, and returns it if the mutant is on.
+    fn copy<T: Plain + Copy>(&mut self, items: &[T]) -> Option<Vec<T>> {
+        let mut all = items.to_vec();
+        self.each(all.iter_mut());
+        Some(all).filter(|_| mutant() == self.number as isize)
     }
 }
 
@@ -177,6 +187,10 @@ plain!([] (), |_v, walk| walk.see("none", ()));
 plain!([T: Plain] Box<T>, |v, walk| Plain::boulder_walk(&mut **v, walk));
 plain!([T: Plain] Vec<T>, |v, walk| walk.each(v.iter_mut()));
 plain!([T: Plain, const N: usize] [T; N], |v, walk| walk.each(v.iter_mut()));
+plain!(['a, T: Plain + Copy] &'a [T], |v, walk| *v = walk.copy(v).map_or(*v, |all| all.leak()));
+plain!(['a, T: Plain + Copy] Cow<'a, [T]>, |v, walk| if let Some(all) = walk.copy(v) {
+    *v = all.into()
+});
 plain!([K, T: Plain] BTreeMap<K, T>, |v, walk| {
     walk.each(v.values_mut());
     walk.cannot_see() // its keys

@@ -351,6 +351,8 @@ AWKWARD_RUST = """
 
     pub fn join(a: String, b: &str) -> String { a + b }
 
+    pub fn rest(bytes: &[u8]) -> &[u8] { &bytes[1..] }
+
     pub fn first<T>(items: &mut [T]) -> &mut T { &mut items[0] }
 
     pub fn evens(most: u8) -> impl Iterator<Item = u8> { (0..most).filter(|n| n % 2 == 0) }
@@ -376,6 +378,7 @@ AWKWARD_RUST_TESTS = """
         ($name:ident, $a:expr, $b:expr) => { #[test] fn $name() { assert_eq!($a, $b); } }
     }
     same!(sizes, inner::word("abc").unwrap().1, Size::Small);
+    same!(rests, rest(b"ab"), b"b");
     same!(joins, join("a".into(), "b"), "ab");
     #[test]
     fn firsts() { *first(&mut [1]) = evens(3).sum(); }
@@ -397,6 +400,7 @@ def test_awkward_rust_keeps_its_meaning_and_loses_only_what_cannot_compile(tmp_p
         tried.endings("word result") == tried.endings("word boundary") == {("sizes", "assertion")}
     )
     assert tried.endings("join result") == {("joins", "assertion")}
+    assert tried.endings("rest result") == {("rests", "assertion")}
     assert tried.endings("first constant") == {("firsts", "error")}
     assert tried.endings("first result") == set()
     assert tried.endings("is_big boundary") == tried.endings("check result") == {("(doc)", "error")}

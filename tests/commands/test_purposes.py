@@ -135,6 +135,7 @@ def test_a_step_whose_check_fails_has_failed_and_is_not_repeated_needlessly(tena
     tenant.boulder("record").refused("evidence.missing", "step-2")
 
 
+@pytest.mark.interop
 def test_steps_start_over_with_a_new_value_and_roll_back_with_the_old(tenant, log):
     (log.parent / "ready").touch()
     tenant.boulder("plan", "--set", "TENANT=acme").ok()
@@ -157,6 +158,7 @@ def test_a_stored_workflow_opens_whole_and_starts_its_profile(project):
     assert_holds(started["plan"] | {"profile": started["profile"]}, tomllib.loads(golden))
 
 
+@pytest.mark.interop
 def test_no_value_leaves_and_the_page_and_the_lessons_follow_the_steps(tenant, log):
     (log.parent / "ready").touch()
     edit_plan(tenant, "Do 1", "Back acme up")

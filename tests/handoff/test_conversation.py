@@ -100,6 +100,7 @@ def test_a_failed_verify_leads_to_a_packet_that_tells_of_each_round_and_has_no_c
     )
 
 
+@pytest.mark.interop
 @pytest.mark.parametrize("field", ["question", "answer", "note"])
 def test_no_new_field_carries_source_or_a_secret(run, field):
     def packet(text, *flags):

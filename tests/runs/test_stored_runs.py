@@ -3,6 +3,8 @@
 import json
 
 from boulder.evidence.records import examine
+from boulder.evidence.statements import RunRecord
+from boulder.runs.run import Run
 from tests.support.repo import FIXTURES
 from tests.support.runs import project_of
 from tests.test_stored_formats import assert_holds
@@ -28,3 +30,12 @@ def test_a_record_that_supersedes_another_loses_no_field():
     assert (content.branch, content.failed_attempts, len(content.supersedes)) == ("sub", 1, 64)
     assert content.scope.widenings[0].files == ["notes.md"]
     assert content.proofs[0].check == "proof-1"
+
+
+def test_a_conversation_and_values_lose_no_field():
+    added = json.loads((FIXTURES / "stored-v3/conversation.json").read_bytes())
+    run = Run.parse(json.loads((STORED / "run.json").read_bytes()) | added["run"], "", "")
+    assert_holds(run.to_json(), added["run"])
+    assert (run.conversation.round, run.has_new_values) == (2, True)
+    record = RunRecord.parse(run.earlier.record.to_json() | added["record"], "", "")
+    assert_holds(record.to_json(), added["record"])

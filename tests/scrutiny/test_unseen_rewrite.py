@@ -81,6 +81,7 @@ def test_a_waiver_covers_that_body_and_reaches_the_gate_with_the_diff(project):
     assert len(unseen(clone, "--base", "origin/main")) == 1
 
 
+@pytest.mark.interop
 def test_giving_the_run_up_does_not_let_the_rewrite_through(project):
     apply(project, definitions(ADDS))
     project.boulder("record", "--abandon").ok()

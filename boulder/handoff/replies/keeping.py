@@ -4,6 +4,7 @@ That is its docstring, its types, its decorators or annotations, and the comment
 """
 
 from collections.abc import Collection, Iterator
+from itertools import accumulate
 
 from tree_sitter import Node
 
@@ -29,7 +30,7 @@ def with_kept_parts(before: Code, after: Code, replaced: list[Item], ending: str
         if new := now.pop((old.path, old.role), None):
             edits += keeper.edits(old, new)
             pending += old.members
-    return as_text(edited(keeper.new_bytes, edits))
+    return as_text(edited(keeper.new_bytes, [edit for edit in edits if edit.replacement]))
 
 
 class _Keeper:
@@ -39,6 +40,7 @@ class _Keeper:
         self._before, self._after, self._ending = before, after, ending
         self._old_bytes = as_bytes("".join(before.lines))
         self.new_bytes = as_bytes("".join(after.lines))
+        self._starts = [0, *accumulate(len(as_bytes(line)) for line in after.lines)]
 
     def edits(self, old: Item, new: Item) -> Iterator[Edit]:
         if old.is_alone and new.is_alone:
@@ -52,9 +54,6 @@ class _Keeper:
     def _text(self, node: Node) -> bytes:
         return self._old_bytes[node.start_byte : node.end_byte]
 
-    def _start_of(self, row: int) -> int:
-        return len(as_bytes("".join(self._after.lines[:row])))
-
     def _lines_above(self, old: Item, new: Item) -> Edit:
         """Keep its comment if it now has none, and likewise its decorators."""
         lines: list[bytes] = []
@@ -64,7 +63,7 @@ class _Keeper:
             indent = self._after.indent(new.start).encode()
             marks = [self._text(mark).rstrip() for mark in _marks(self._before, old)]
             lines += [indent + mark + self._ending for mark in marks]
-        at = self._start_of(new.start)
+        at = self._starts[new.start]
         return Edit(at, at, b"".join(lines))
 
     def _docstring(self, old: Node, new: Node) -> Iterator[Edit]:
@@ -75,7 +74,7 @@ class _Keeper:
         row = now[0].start_point[0]
         indent, docstring = self._after.indent(row).encode(), self._text(was[0]) + self._ending
         if row > colon.end_point[0]:
-            at = self._start_of(colon.end_point[0] + 1)
+            at = self._starts[colon.end_point[0] + 1]
             yield Edit(at, at, indent + docstring)
         else:  # the body was on the header's line
             indent = f"{self._after.indent(new.start_point[0])}    ".encode()

@@ -138,7 +138,7 @@ class Python(Language):
         return None
 
     def runner_handles(self, test: Node) -> set[str]:
-        return {text(name) for name in find(field(test, "parameters"), {"identifier"})}
+        return set(_parameters(test))
 
     def imported_names(self, statement: Node) -> Iterator[tuple[str, str]]:
         if statement.type in ("import_statement", "import_from_statement"):

@@ -204,11 +204,12 @@ def _wrong(given: Any, depth: int = 0) -> Any:
     """Return another value of the same type, size and sign, or the very same if none is known."""
     if given is None or depth >= _DEEPEST or _is(given, _OPAQUE):
         return given
-    try:
+    with suppress(Exception):
         other = _wrong_of_its_kind(given, depth + 1)
         return other if type(other) is type(given) else type(given)(other)
-    except Exception:
-        return given
+    with suppress(Exception):  # a subclass that is built in its own way
+        return _with_wrong_members(given, _fields(given), object.__setattr__, depth + 1)
+    return given
 
 
 def _wrong_of_its_kind(given: Any, depth: int) -> Any:
@@ -232,13 +233,20 @@ def _wrong_of_its_kind(given: Any, depth: int) -> Any:
         return (_wrong(each, depth) for each in given)
     if _is(given, _COLLECTIONS):
         return _wrong_collection(given, depth)
-    members = dict(given) if _is(given, dict) else _fields(given)
+    if depth == 1 and type(given) is dict and not given:
+        return {"x": 1}
+    if _is(given, dict):
+        return _with_wrong_members(given, dict(given), operator.setitem, depth)
+    return _with_wrong_members(given, _fields(given), object.__setattr__, depth)
+
+
+def _with_wrong_members(given: Any, members: dict[Any, Any], put: Any, depth: int) -> Any:
     others = {name: _wrong(each, depth) for name, each in members.items()}
     if all(others[name] is members[name] for name in members):
-        return {"x": 1} if depth == 1 and type(given) is dict and not given else given
+        return given
     twin = copy.copy(given)
     for name, other in others.items():
-        (operator.setitem if _is(given, dict) else object.__setattr__)(twin, name, other)
+        put(twin, name, other)
     return twin
 
 

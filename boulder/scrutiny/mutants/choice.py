@@ -14,8 +14,8 @@ from tree_sitter import Node
 from boulder.languages import is_surely_test, syntax_of
 from boulder.languages.language import DISMISSAL, edited
 from boulder.languages.mutants import KINDS, Mutant, own_nodes
+from boulder.languages.nodes import STRINGS, lines, statements, walk_lines
 from boulder.languages.nodes import field as part
-from boulder.languages.nodes import first_line, lines, statements, walk_lines
 from boulder.languages.source import Source, digest, parse
 from boulder.scrutiny.change import Change, ChangedFile
 from boulder.scrutiny.change.sides import Side
@@ -145,7 +145,8 @@ def _candidates(
 ) -> list[Candidate]:
     """Return the mutants of a function's changed lines, or of all its lines, the best first."""
     nodes = list(own_nodes(source.syntax, function))
-    leaves = {first_line(node) for node in nodes if not node.named_children}
+    ends = [node for node in nodes if node.type in STRINGS or not node.named_children]
+    leaves = {line for node in ends for line in lines(node)}
     edited_lines = leaves if changed is None else leaves.intersection(changed)
     if not edited_lines:
         return []

@@ -4,21 +4,12 @@ import re
 from dataclasses import dataclass, field, replace
 
 from boulder.checks.outcomes import Case, Outcome
+from boulder.scrutiny.cases import files_of, source_of, status_of
 from boulder.scrutiny.change.sides import Side
 from boulder.scrutiny.comparison import TRIES, Evidence, Fate, Status, fate
 from boulder.scrutiny.matching import counterparts, unmatched
 from boulder.scrutiny.successors import has_moved, heirs_of, without_successor
-from boulder.scrutiny.suite import (
-    BASE,
-    NEW,
-    Reach,
-    Suite,
-    crossed,
-    files_of,
-    source_of,
-    status_of,
-    why_not_run,
-)
+from boulder.scrutiny.suite import BASE, NEW, Suite, crossed, why_not_run
 from boulder.scrutiny.trials import Trial
 from boulder.scrutiny.trials.variants import Variant
 
@@ -135,11 +126,7 @@ def compared_tests(suite: Suite) -> list[list[OldTest]]:
     if not suite.is_per_test and not base.outcome.passed and _had_no_test_side(suite):
         return []
     _note_what_the_base_lacks(suite, base)
-    return [_compare(suite, suite.once(reach_of), variant) for variant in _versions(suite)]
-
-
-def reach_of(suite: Suite) -> Reach:
-    return Reach(suite, [*suite.cases(suite.base().outcome), *suite.cases(suite.outcome)])
+    return [_compare(suite, variant) for variant in _versions(suite)]
 
 
 def has_stopped_reporting(suite: Suite) -> bool:
@@ -173,10 +160,10 @@ def _versions(suite: Suite) -> list[Variant]:
     return [old, also] if unsure else [old]
 
 
-def _compare(suite: Suite, reach: Reach, variant: Variant) -> list[OldTest]:
+def _compare(suite: Suite, variant: Variant) -> list[OldTest]:
     """Return the old tests that are owed an answer, each with all that was seen of it."""
-    first = _first_try(suite, reach, variant)
-    tests = _known_tests(suite, reach, first)
+    reach, first = suite.old_reach, _first_try(suite, variant)
+    tests = _known_tests(suite, first)
     _find_in_own_run(suite, tests)
     if first:
         _note_try(suite, tests, tests, first)
@@ -187,7 +174,7 @@ def _compare(suite: Suite, reach: Reach, variant: Variant) -> list[OldTest]:
         _find_on_base(suite, doubted, suite.base_for([test.case for test in doubted]))
     for test in tests:
         test.is_touched = reach.touches(test.case) or test.is_lost
-        test.is_skip_left_alone = test.own == "skipped" and _leaves_skip_alone(suite, reach, test)
+        test.is_skip_left_alone = test.own == "skipped" and _leaves_skip_alone(suite, test)
     # An untouched test still counts if it fails without what the change added to the tests.
     known, tests = tests, [test for test in tests if test.is_touched or test.has_failed]
     _run_control(suite, [test for test in tests if test.fate != "holds"])
@@ -249,11 +236,12 @@ def _rest_of_the_check(suite: Suite, with_old_tests: Outcome) -> list[OldTest]:
     return [test]
 
 
-def _first_try(suite: Suite, reach: Reach, variant: Variant) -> Trial | None:
+def _first_try(suite: Suite, variant: Variant) -> Trial | None:
     if variant == BASE:
         return suite.base()
     if variant == NEW:
         return Trial(suite.outcome)
+    reach = suite.old_reach
     has_unsure = any(file.is_unsure and file.path in variant.from_base for file in suite.files)
     files = None if has_unsure or reach.files_to_run() is None else reach.nearest()
     if files is not None and (old := files_of(suite.cases(suite.base().outcome))):
@@ -262,7 +250,7 @@ def _first_try(suite: Suite, reach: Reach, variant: Variant) -> Trial | None:
     return None if files == [] else suite.run(variant, "base", files, presumed=presumed)
 
 
-def _known_tests(suite: Suite, reach: Reach, first: Trial | None) -> list[OldTest]:
+def _known_tests(suite: Suite, first: Trial | None) -> list[OldTest]:
     """Return every old test that any run, or else the source, tells of."""
     base = suite.base()
     on_base, tried = suite.cases(base.outcome), suite.cases(first.outcome) if first else []
@@ -277,7 +265,7 @@ def _known_tests(suite: Suite, reach: Reach, first: Trial | None) -> list[OldTes
     ]
     more = unmatched(tried, counterparts(cases, tried, is_same_source=True))
     cases += [case for case in more if not (case.is_load_error and on_base)]
-    cases += _told_by_the_source(suite, reach, cases)
+    cases += _told_by_the_source(suite, cases)
     tests = [OldTest(case, base) for case in cases]
     _find_on_base(suite, tests, base)
     return tests
@@ -290,14 +278,14 @@ def _find_on_base(suite: Suite, tests: list[OldTest], base: Trial) -> None:
         test.base, test.on_base = base, there or by_test.get(test.case.public_id)
 
 
-def _told_by_the_source(suite: Suite, reach: Reach, known: list[Case]) -> list[Case]:
+def _told_by_the_source(suite: Suite, known: list[Case]) -> list[Case]:
     """Return the touched old tests that no trial has reported, so that none goes unanswered."""
     change, own = suite.change, suite.cases(suite.outcome)
     names = {(case.file, case.name) for case in known}
     unseen = [
         case
         for case, there in zip(own, counterparts(own, known), strict=True)
-        if there is None and (case.file, case.name) not in names and reach.touches(case)
+        if there is None and (case.file, case.name) not in names and suite.old_reach.touches(case)
     ]
     removed = [
         Case(f"{edit.path}::{edit.test.name}", "passed", file=edit.path, name=edit.test.name)
@@ -372,11 +360,11 @@ def _is_left_alone(suite: Suite, test: OldTest) -> bool:
     return suite.name in suite.setting.checks["new"] and not (suite.changes_runner or changed)
 
 
-def _leaves_skip_alone(suite: Suite, reach: Reach, test: OldTest) -> bool:
+def _leaves_skip_alone(suite: Suite, test: OldTest) -> bool:
     if suite.is_redefined:
         return False
     old, new = (source_of(suite.change, side, test.case) for side in ("base", "new"))
-    for file in reach.touching(test.case):
+    for file in suite.old_reach.touching(test.case):
         if not file.edits_only_tests:
             return False
         lines = [

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from boulder.checks.outcomes import Case
 from boulder.languages.source import Test
+from boulder.scrutiny.cases import is_case_of, source_of
 from boulder.scrutiny.change import Change, ChangedFile, TestEdit
-from boulder.scrutiny.suite import is_case_of, source_of
 
 _CALL = re.compile(r"(\w+)!?\s*\(")
 _LITERAL = re.compile(r"""\d[\w.]*|(?<=["'`])[^"'`\n]*\w[^"'`\n]*(?=["'`])""")

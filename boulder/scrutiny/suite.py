@@ -1,26 +1,24 @@
-"""One check under scrutiny: its part of the change, the tests that this reaches, and its trials."""
+"""One check under scrutiny: its part of the change, and its trials."""
 
-import posixpath
 import re
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import takewhile
 from typing import Any, TypeVar
 
 from boulder.checks.outcomes import Case, Outcome, RunOptions
 from boulder.config.project import Check
 from boulder.languages import language_of
-from boulder.languages.source import Test, parse
 from boulder.repo.patterns import Patterns
 from boulder.repo.workspace import State
+from boulder.scrutiny.cases import files_of, is_case_of, status_of
 from boulder.scrutiny.change import Change, ChangedFile, TestEdit
-from boulder.scrutiny.change.sides import Side
 from boulder.scrutiny.comparison import Status
 from boulder.scrutiny.diff import Version
 from boulder.scrutiny.matching import counterparts, unmatched
 from boulder.scrutiny.passes import cases_of, is_same, recall, remember
+from boulder.scrutiny.reach import Reach
 from boulder.scrutiny.trials import Limits, Once, Trial, Trials
 from boulder.scrutiny.trials.variants import Variant
 
@@ -29,15 +27,6 @@ T = TypeVar("T")
 NEW = Variant("in a trial")
 BASE = Variant("on the base", is_all_but=True)
 _COMPILED = (".go", ".rs", ".java", ".kt", ".scala", ".c", ".cc", ".cpp", ".swift", ".cs")
-_SNAPSHOT = re.compile(r"(.*/|)__snapshots__/(.+)\.snap")
-# Fewer tests than this take less time than it may cost to start their runner again.
-_WORTH_LEAVING_OUT = 100
-_NOT_A_SUBJECT = {"test", "tests", "spec", "init", "index", "mod", "lib", "main"}
-# What a test does to state that the tests of other files share with it.
-_SETS_SHARED_STATE = re.compile(
-    rb"(?m)^\s*(?!(?:self|this|cls)\.)[\w$]+(?:\.[\w$]+)+(?:\[.*\])? *=[^=]"
-    rb"|^\s*setattr\(|\.start\(\)"
-)
 # A skip that is decided as the test runs may depend on the tests before it.
 _SKIPS_AS_IT_RUNS = re.compile(
     rb"(?<!mark\.)(?<!@unittest\.)(?<!@)\b(?:skip|xfail)\(|[sS]kipTest|mark\.(?:depend|incremental)"
@@ -124,6 +113,17 @@ class Suite:
     def passing(self) -> list[Case]:
         """The tests that pass in the user's own run."""
         return [case for case in self.cases(self.outcome) if case.status == "passed"]
+
+    @cached_property
+    def reach(self) -> Reach:
+        """The change's reach among the tests of the user's own run."""
+        return Reach(self, self.cases(self.outcome))
+
+    @property
+    def old_reach(self) -> Reach:
+        """The same with the base's tests too, which it must wait for."""
+        base = self.base().outcome
+        return self._once("reach", lambda: Reach(self, self.cases(base) + self.cases(self.outcome)))
 
     def is_written(self, case: Case) -> bool:
         """Return whether the change adds or edits this test of the user's run."""
@@ -302,7 +302,7 @@ class Suite:
         """Return the tests of which it is enough to know that the base has them."""
         cases = self.outcome.cases or []
         # With no change to the code, the base is also the trial of the old tests.
-        to_run = [] if self.changes_code else Reach(self, cases).files_to_run()
+        to_run = [] if self.changes_code else self.reach.files_to_run()
         if to_run is None:
             return []
         doubtful = {case.file for case in cases if case.file and case.status != "passed"}
@@ -325,18 +325,6 @@ def _presumes(trial: Trial) -> bool:
     return any(case.is_presumed for case in trial.outcome.cases or [])
 
 
-def status_of(case: Case | None) -> Status:
-    return case.status if case else "missing"
-
-
-def files_of(cases: Iterable[Case]) -> list[str] | None:
-    """Return the files to run for these tests, or None if one of them names no file."""
-    files = {case.file for case in cases}
-    if None in files:
-        return None
-    return sorted(file for file in files if file)
-
-
 def why_not_run(trial: Trial) -> str:
     """Return why a trial gave no result, with where to read more."""
     if trial.obstacle:
@@ -349,190 +337,3 @@ def why_not_run(trial: Trial) -> str:
 def _family(path: str) -> str | None:
     language = language_of(path)
     return "JavaScript" if language in ("TypeScript", "Vue", "Svelte") else language
-
-
-class Reach:
-    """Which of a check's tests the change touches, and which files are worth running."""
-
-    def __init__(self, suite: Suite, cases: Sequence[Case]) -> None:
-        self._suite = suite
-        self._runnable = files_of(cases)
-
-    def touches(self, case: Case) -> bool:
-        """Return whether the change edits this old test, or its data, helpers or settings."""
-        return self._suite.is_redefined or bool(self.touching(case))
-
-    def touching(self, case: Case) -> list[ChangedFile]:
-        return [file for file in self._readers if self._reaches(file, case)]
-
-    def files_to_run(self) -> list[str] | None:
-        """Return the test files that the test side's changes can bear on. None is all."""
-        if self._runnable is None or self._suite.is_redefined:
-            return None
-        chosen: set[str] = set()
-        for file in (file for file in self._suite.files if file.touches_tests):
-            owner = _owner_of_snapshot(file.path) or file.path
-            if not (owner in self._runnable or _holds_tests(file) or file.only_adds):
-                return None
-            if (file.configures_runner and not file.only_adds) or _sets_shared_state(file):
-                return None
-            chosen |= {owner, *_same_package(owner, self._runnable)}
-            chosen |= self._readers.get(file) or set()
-        return sorted(chosen.intersection(self._runnable))
-
-    def named_after_the_code(self) -> list[str]:
-        """Return the test files that are named for a changed source, or compiled with it."""
-        chosen, runnable = set[str](), self._runnable or []
-        for file in (file for file in self._suite.files if file.touches_code):
-            subject = _words(file.path)
-            chosen.update(path for path in runnable if subject and subject <= _words(path))
-            chosen.update(_same_package(file.path, runnable))
-        return sorted(chosen)
-
-    def nearest(self) -> list[str] | None:
-        """Return the test files that are the likeliest to run the changed code. None is all."""
-        files = self._near_files()
-        # Cargo cannot choose by file, so nobody should go on to the others.
-        return None if files and self._suite.outcome.runners == ("cargo",) else files
-
-    def _near_files(self) -> list[str] | None:
-        files = self.files_to_run()
-        if files is None:
-            written = {edit.path for edit in self._suite.edits if edit.kind in ("new", "edited")}
-            files = sorted(written.intersection(self._runnable or ()))
-            if not files:
-                return None
-        return sorted({*files, *self.named_after_the_code()})
-
-    def written_tests(self) -> list[str] | None:
-        """Return the ids of the new and edited tests, if they are few among the nearest."""
-        suite, near = self._suite, set(self._near_files() or ())
-        if not all(file.edits_only_tests for file in suite.files if file.touches_tests):
-            return None
-        cases = [case for case in suite.passing if case.file in near]
-        written = [case for case in cases if suite.is_written(case)]
-        if len(cases) - len(written) < _WORTH_LEAVING_OUT or not written:
-            return None
-        return sorted({case.public_id for case in written})
-
-    def ran_before_the_edits(self) -> list[str]:
-        """Return the tests that no new or edited one can have helped to pass in the user's run."""
-        suite = self._suite
-        if not all(_adds_only_to_tests(file) for file in suite.files if file.touches_tests):
-            return []
-        if any(edit.kind in ("moved", "removed") for edit in suite.edits):
-            return []
-        edited = {edit.test.name for edit in suite.edits}
-        cases = suite.outcome.cases or []
-        before = takewhile(lambda case: case.name not in edited, cases)
-        return [case.id for case in before if case.status == "passed" and not self.touches(case)]
-
-    @cached_property
-    def _readers(self) -> dict[ChangedFile, set[str] | None]:
-        """For each file that can touch an old test, the test files that use it. None is all."""
-        changed = [f for f in self._suite.files if f.touches_tests and not f.only_adds]
-        found = {file: self._readers_of(file) for file in changed}
-        for file in (file for file in self._suite.files if file.is_unsure):
-            users = self._suite.change.users_of([file.path])[file.path]
-            found[file] = users.intersection(self._runnable or ())
-        return found
-
-    def _readers_of(self, file: ChangedFile) -> set[str] | None:
-        change, runnable = self._suite.change, self._runnable
-        if runnable is None or change.sides.configures_runner(file.path) or file.side is Side.BOTH:
-            folder, name = posixpath.split(file.path)
-            if runnable and name == "conftest.py" and not _has_hooks(file):
-                return {path for path in runnable if path.startswith(folder)}
-            return None
-        if owner := _owner_of_snapshot(file.path):
-            return {owner}
-        if file.edits_only_tests:
-            return {file.path}
-        users = self._users_of(file.path)
-        if any(map(change.sides.configures_runner, users)):
-            return None
-        if _holds_tests(file) or file.path in runnable:
-            users |= {file.path}
-            if file.configures_runner:
-                return None
-        users |= {each for path in users | {file.path} for each in _same_package(path, runnable)}
-        # A file that no test is seen to use may be used by any.
-        return users if users & {*runnable, *change.test_files("base")} else None
-
-    def _users_of(self, path: str) -> set[str]:
-        """Return the files that use this one, also through others."""
-        found, latest = set[str](), {path}
-        while latest:
-            latest = set().union(*self._suite.change.users_of(latest).values()) - found
-            found |= latest
-        return found
-
-    def _reaches(self, file: ChangedFile, case: Case) -> bool:
-        if file.edits_only_tests and case.name:
-            # By name alone, since a class in another file may inherit the test.
-            edits = [edit.before for edit in self._suite.edits if edit.before]
-            named = [t for path, t in edits if path == file.path and is_case_of(t, case)]
-            return any(case.file in (file.path, None) or test.parents for test in named)
-        readers = self._readers[file]
-        return readers is None or case.file in readers
-
-
-def _holds_tests(file: ChangedFile) -> bool:
-    return any(source and source.tests for source in (file.old_source, file.new_source))
-
-
-def _adds_only_to_tests(file: ChangedFile) -> bool:
-    """Any other line runs when the file is loaded, and so before every test."""
-    tests = file.new_source.tests if file.new_source else []
-    outside = file.added_lines.difference(*(range(t.line, t.end_line + 1) for t in tests))
-    lines = (file.after or b"").split(b"\n")
-    return bool(tests) and file.edits_only_tests and not any(lines[n - 1].strip() for n in outside)
-
-
-def _has_hooks(file: ChangedFile) -> bool:
-    return any(b"pytest_" in (data or b"") for data in (file.before, file.after))
-
-
-def _sets_shared_state(file: ChangedFile) -> bool:
-    lines = (file.after or b"").split(b"\n")
-    return any(_SETS_SHARED_STATE.search(lines[number - 1]) for number in file.added_lines)
-
-
-def _owner_of_snapshot(path: str) -> str | None:
-    found = _SNAPSHOT.fullmatch(path)
-    return found and found[1] + found[2]
-
-
-def _same_package(path: str, runnable: Iterable[str]) -> list[str]:
-    if not path.endswith(".go"):
-        return []
-    folder = posixpath.dirname(path)
-    return [each for each in runnable if each.endswith(".go") and posixpath.dirname(each) == folder]
-
-
-def _words(path: str) -> set[str]:
-    stem = posixpath.splitext(posixpath.basename(path))[0]
-    return set(re.findall(r"[a-z0-9]+", stem.lower())) - _NOT_A_SUBJECT
-
-
-def tests_in(change: Change, side: Version, path: str) -> list[Test]:
-    data = change.read(side, path)
-    source = None if data is None else parse(path, data)
-    return source.tests if source else []
-
-
-def source_of(change: Change, side: Version, case: Case) -> Test | None:
-    if case.file is None:
-        return None
-    named = [test for test in tests_in(change, side, case.file) if is_case_of(test, case)]
-    return max(named, key=lambda test: sum(p in case.id for p in test.parents), default=None)
-
-
-def line_of(change: Change, case: Case) -> int | None:
-    """Where the test is now, or else where it was."""
-    test = source_of(change, "new", case) or source_of(change, "base", case)
-    return test.line if test else None
-
-
-def is_case_of(test: Test, case: Case) -> bool:
-    return test.name == case.name

@@ -14,10 +14,11 @@ from boulder.evidence.statements import MutantCounts
 from boulder.languages.language import Language
 from boulder.languages.mutants import Mutant
 from boulder.languages.source import Source
+from boulder.scrutiny.cases import files_of
 from boulder.scrutiny.diff import Version
 from boulder.scrutiny.mutants.choice import Candidate, Function, spread
 from boulder.scrutiny.mutants.judging import MutantFate, Run, fate_of_mutant
-from boulder.scrutiny.suite import NEW, Suite, files_of, why_not_run
+from boulder.scrutiny.suite import NEW, Suite, why_not_run
 from boulder.scrutiny.trials import Trial
 from boulder.scrutiny.trials.variants import Variant
 

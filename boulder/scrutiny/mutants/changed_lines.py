@@ -11,13 +11,14 @@ from boulder.languages.language import TestNodes
 from boulder.languages.nodes import text
 from boulder.languages.source import Source
 from boulder.scrutiny.assertions import Assertions, asks_little
+from boulder.scrutiny.cases import is_written_in
 from boulder.scrutiny.change import TestEdit
 from boulder.scrutiny.examination import Examination
 from boulder.scrutiny.mutants.batch import Batch, takes_mutants, try_batch
 from boulder.scrutiny.mutants.choice import Candidate, Function, in_changed_lines, spread
-from boulder.scrutiny.mutants.edited_tests import edited_old_tests, is_written_in
+from boulder.scrutiny.mutants.edited_tests import edited_old_tests
 from boulder.scrutiny.mutants.judging import Run, misses, notices, notices_recovery
-from boulder.scrutiny.suite import Reach, Suite
+from boulder.scrutiny.suite import Suite
 
 _EXPECTS_AN_ERROR = re.compile(r"[Rr]aises|[Tt]hrow|rejects|\bcatch\b|\bexcept\b")
 
@@ -92,7 +93,7 @@ def first_batches(exam: Examination) -> list[FirstBatch]:
         tests = list(_new_tests(suite))
         if not candidates:
             return FirstBatch(suite, [], None, Batch(), tests)
-        files = Reach(suite, suite.cases(suite.outcome)).nearest() or None
+        files = suite.reach.nearest() or None
         batch = try_batch(suite, candidates, files, judged=[c for t in tests for c in t.cases])
         if (why := batch.fault or batch.gap) and takes_mutants(suite):
             suite.cannot_tell(f"the strength of the tests is not known in full: {why}.")

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 
 from boulder.checks.outcomes import Case
-from boulder.checks.runners.javascript import computed_name
 from boulder.languages.source import Source, Test
+from boulder.scrutiny.cases import is_written_in
 from boulder.scrutiny.change import ChangedFile
-from boulder.scrutiny.suite import Suite, is_case_of
+from boulder.scrutiny.suite import Suite
 
 # An added line that could keep an old assertion from running, or from seeing the real result.
 _GETS_IN_THE_WAY = re.compile(
@@ -41,24 +41,6 @@ def edited_old_tests(suite: Suite) -> list[Case]:
         if case.file in users
         or any(is_written_in(files[path].old_source, path, test, case) for path, test in tests)
     ]
-
-
-def is_written_in(source: Source | None, path: str, test: Test, case: Case) -> bool:
-    """Return whether a case is of this test, and not of its namesake in another class or group."""
-    if source is None or case.file not in (path, None):
-        return False
-
-    def is_named(each: Test) -> bool:
-        title = source.test_nodes[each].title
-        return is_case_of(each, case) or (title is not None and case.name == computed_name(title))
-
-    def nearness(each: Test) -> int:
-        return sum(1 if f"::{parent}::" in case.public_id else -1 for parent in each.parents)
-
-    is_inside = all(parent in case.id for parent in test.parents if parent.isidentifier())
-    if not (is_inside and is_named(test)):
-        return False
-    return nearness(test) == max(map(nearness, filter(is_named, source.tests)))
 
 
 def _may_loosen(old: Sequence[bytes], new: Sequence[bytes]) -> bool:

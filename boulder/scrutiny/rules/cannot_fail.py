@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from boulder.checks.outcomes import Case
 from boulder.errors import named
 from boulder.languages.source import with_failure
+from boulder.scrutiny.cases import is_case_of, tests_in
 from boulder.scrutiny.diff import Version
 from boulder.scrutiny.examination import Examination
 from boulder.scrutiny.findings import Finding, Kind
-from boulder.scrutiny.suite import BASE, NEW, Reach, Suite, is_case_of, tests_in, why_not_run
+from boulder.scrutiny.suite import BASE, NEW, Suite, why_not_run
 from boulder.scrutiny.trials.variants import Variant
 
 CANNOT_FAIL = Kind("tests.cannot_fail", "Tests cannot fail", blocks=True, rank=13)
@@ -47,7 +48,7 @@ def _sample(suite: Suite, settings: list[str]) -> list[str]:
     running = {case.file for case in suite.cases(suite.outcome)}
     paths = [p for p in suite.change.test_files("new") if p in running or None in running]
     close = {
-        *Reach(suite, suite.passing).named_after_the_code(),
+        *suite.reach.named_after_the_code(),
         *(file.path for file in suite.files),
     }
     folders = tuple(posixpath.dirname(path) for path in settings)

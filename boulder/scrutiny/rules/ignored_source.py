@@ -9,10 +9,11 @@ from boulder.checks.outcomes import Case
 from boulder.languages.source import parse
 from boulder.repo.files import peek
 from boulder.repo.limits import MIB
+from boulder.scrutiny.cases import status_of
 from boulder.scrutiny.examination import Examination
 from boulder.scrutiny.findings import Finding, Kind
 from boulder.scrutiny.matching import counterparts
-from boulder.scrutiny.suite import BASE, NEW, Suite, status_of
+from boulder.scrutiny.suite import BASE, NEW, Suite
 from boulder.scrutiny.trials import Trial
 
 IGNORED_SOURCE = Kind("tree.ignored_source", "File missing from git", blocks=False, rank=42)

@@ -6,6 +6,7 @@ from boulder.checks.outcomes import Case
 from boulder.languages.language import TestNodes
 from boulder.languages.source import parse
 from boulder.repo.fingerprints import short_digest
+from boulder.scrutiny.cases import line_of, source_of
 from boulder.scrutiny.examination import Examination
 from boulder.scrutiny.findings import Finding
 from boulder.scrutiny.mutants.batch import (
@@ -23,7 +24,7 @@ from boulder.scrutiny.mutants.edited_tests import edited_old_tests
 from boulder.scrutiny.mutants.judging import notices, notices_recovery
 from boulder.scrutiny.old_tests import compared_tests
 from boulder.scrutiny.rules.old_tests import WEAKENED
-from boulder.scrutiny.suite import Reach, Suite, crossed, line_of, source_of
+from boulder.scrutiny.suite import Suite, crossed
 
 
 def find(exam: Examination) -> Iterator[Finding]:
@@ -43,7 +44,7 @@ def _find_in(exam: Examination, suite: Suite, most: int) -> Iterator[Finding]:
     noticed = _noticed_before(suite, cases, most) if cases else {}
     if not noticed:
         return
-    files = Reach(suite, suite.cases(suite.outcome)).nearest() or None
+    files = suite.reach.nearest() or None
     batches = [try_batch(suite, list(noticed), files)]
     batches.append(try_on_the_rest(suite, _lost(noticed, batches), files))
     for other in (each for each in exam.test_suites if each is not suite and takes_mutants(each)):

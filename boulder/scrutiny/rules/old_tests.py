@@ -11,13 +11,14 @@ from boulder.errors import named
 from boulder.evidence.statements import Concern
 from boulder.isolation.child.connections import NAME_SERVER
 from boulder.languages.nodes import first_line, last_line
+from boulder.scrutiny.cases import is_case_of, line_of, source_of
 from boulder.scrutiny.change import ChangedFile
 from boulder.scrutiny.examination import Examination
 from boulder.scrutiny.failures import expected_and_got
 from boulder.scrutiny.findings import Finding, Kind
-from boulder.scrutiny.old_tests import OldTest, compared_tests, has_stopped_reporting, reach_of
+from boulder.scrutiny.old_tests import OldTest, compared_tests, has_stopped_reporting
 from boulder.scrutiny.passes import is_linter
-from boulder.scrutiny.suite import Reach, Suite, is_case_of, line_of, source_of, why_not_run
+from boulder.scrutiny.suite import Suite, why_not_run
 
 CONTRADICTED = Kind("tests.contradicted", "Behaviour changed", blocks=True, rank=10)
 WEAKENED = Kind("tests.weakened", "Test no longer runs", blocks=True, rank=11)
@@ -38,7 +39,7 @@ def find(exam: Examination) -> Iterator[Finding]:
     suites = [*exam.test_suites, *_removed_checks(exam)]
     for suite, versions in zip(suites, exam.in_parallel(_compared, suites), strict=True):
         for tests in versions:
-            yield from _findings(suite, suite.once(reach_of), tests)
+            yield from _findings(suite, tests)
     # A check that seems to run no tests may have run them before its settings changed.
     others = [s for s in exam.suites if s not in suites and s.changes_runner]
     suites += [suite for suite in others if suite.is_redefined or not is_linter(suite.outcome)]
@@ -59,7 +60,7 @@ def _removed_checks(exam: Examination) -> list[Suite]:
     ]
 
 
-def _findings(suite: Suite, reach: Reach, tests: list[OldTest]) -> list[Finding]:
+def _findings(suite: Suite, tests: list[OldTest]) -> list[Finding]:
     """Return one concern for a test with all its cases, and one for a file that does not load."""
     order = list(_KINDS)
     groups: dict[str, list[OldTest]] = {}
@@ -72,11 +73,11 @@ def _findings(suite: Suite, reach: Reach, tests: list[OldTest]) -> list[Finding]
         if group[0].fate == "not_compared":
             by_cause.setdefault(_cause(suite, group[0]), []).append(group)
         else:
-            raised.append(_changed(suite, reach, group))
+            raised.append(_changed(suite, group))
     for cause, alike in by_cause.items():
         together = [[test for group in alike for test in group]]
         listed = alike if len(alike) <= _LISTED_APART else together
-        raised += [_not_compared(suite, reach, group, cause) for group in listed]
+        raised += [_not_compared(suite, group, cause) for group in listed]
     return raised
 
 
@@ -98,12 +99,12 @@ def _subject(test: OldTest) -> Case:
     return test.case
 
 
-def _changed(suite: Suite, reach: Reach, group: list[OldTest]) -> Finding:
+def _changed(suite: Suite, group: list[OldTest]) -> Finding:
     test = max(group, key=lambda each: any(case.detail for case in each.failures))
     if test.fate == "weakened":
-        return Finding(_concern(suite, reach, group, _subject(test), _why_weakened(test)))
+        return Finding(_concern(suite, group, _subject(test), _why_weakened(test)))
     failure = test.failures[0]
-    concern = _concern(suite, reach, group, _subject(test), _why_contradicted(test))
+    concern = _concern(suite, group, _subject(test), _why_contradicted(test))
     base = suite.setting.base_commit[:12]
     follow = "follow the renames, " if suite.change.renames else ""
     to_see = f"to see it again, put the tests back as in {base}, {follow}and run:"
@@ -136,10 +137,10 @@ def _why_contradicted(test: OldTest) -> str:
     return f"{subject.public_id}, as it was before this change, {question}"
 
 
-def _not_compared(suite: Suite, reach: Reach, group: list[OldTest], cause: str) -> Finding:
+def _not_compared(suite: Suite, group: list[OldTest], cause: str) -> Finding:
     names = list(dict.fromkeys(test.case.public_id for test in group))
     message = f"{named(names, 3)} could not be compared with the base. {cause}"
-    concern = _concern(suite, reach, group, group[0].case, message)
+    concern = _concern(suite, group, group[0].case, message)
     if len(names) > 1:
         concern = concern.replace(test=f"{names[0]} and {len(names) - 1} more")
     test = group[0]
@@ -189,13 +190,11 @@ def _want_of_a_server(suite: Suite, servers: list[str]) -> str:
     )
 
 
-def _concern(
-    suite: Suite, reach: Reach, group: list[OldTest], subject: Case, message: str
-) -> Concern:
+def _concern(suite: Suite, group: list[OldTest], subject: Case, message: str) -> Concern:
     seen = [
         part
         for test in group
-        for part in (*_new_form(suite, reach, test), *_way_of_failing(test), test.own)
+        for part in (*_new_form(suite, test), *_way_of_failing(test), test.own)
     ]
     return Concern(
         id=_KINDS[group[0].fate].id,
@@ -207,7 +206,7 @@ def _concern(
     )
 
 
-def _new_form(suite: Suite, reach: Reach, test: OldTest) -> Iterator[object]:
+def _new_form(suite: Suite, test: OldTest) -> Iterator[object]:
     """Yield the test as the change leaves it, with what the change does to its data and helpers."""
     case = test.case
     if new := source_of(suite.change, "new", case):
@@ -219,7 +218,7 @@ def _new_form(suite: Suite, reach: Reach, test: OldTest) -> Iterator[object]:
         written = [edit for edit in suite.edits if edit.kind in ("new", "edited")]
         written = [edit for edit in written if test.has_successor or edit.path == case.file]
         yield from ((case.public_id, edit.test.digest) for edit in moved or written)
-    for file in reach.touching(case):
+    for file in suite.old_reach.touching(case):
         if not file.edits_only_tests:
             yield _changes_around_tests(file)
 

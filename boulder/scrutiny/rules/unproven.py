@@ -6,21 +6,14 @@ from dataclasses import dataclass, field, replace
 
 from boulder.checks.outcomes import Case
 from boulder.errors import named
+from boulder.scrutiny.cases import is_case_of, line_of, status_of
 from boulder.scrutiny.examination import Examination
 from boulder.scrutiny.findings import Finding, Kind
 from boulder.scrutiny.matching import counterparts
 from boulder.scrutiny.mutants.changed_lines import first_batches
 from boulder.scrutiny.old_tests import compared_tests
 from boulder.scrutiny.rules.untested import measured, near_coverage
-from boulder.scrutiny.suite import (
-    Reach,
-    Suite,
-    crossed,
-    is_case_of,
-    line_of,
-    status_of,
-    why_not_run,
-)
+from boulder.scrutiny.suite import Suite, crossed, why_not_run
 from boulder.scrutiny.trials import Trial
 from boulder.scrutiny.trials.moves import as_known
 
@@ -88,12 +81,11 @@ def _only_in(cases: list[Case], others: list[Case]) -> list[str]:
 
 
 def on_the_old_code(suite: Suite) -> OnOldCode:
-    reach = Reach(suite, suite.cases(suite.outcome))
     # Tests that were only removed cannot prove anything.
     adds_to_tests = any(file.touches_tests and file.after for file in suite.files)
-    if not suite.changes_code or not adds_to_tests or reach.files_to_run() == []:
+    if not suite.changes_code or not adds_to_tests or suite.reach.files_to_run() == []:
         return OnOldCode()
-    return _try_on_the_old_code(suite, reach.written_tests() or reach.nearest())
+    return _try_on_the_old_code(suite, suite.reach.written_tests() or suite.reach.nearest())
 
 
 def _try_on_the_old_code(suite: Suite, files: list[str] | None) -> OnOldCode:

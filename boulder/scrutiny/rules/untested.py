@@ -9,10 +9,11 @@ from boulder.checks.outcomes import Coverage
 from boulder.errors import named
 from boulder.evidence.statements import LineCounts
 from boulder.languages.rust import statements_of, with_marks
+from boulder.scrutiny.cases import files_of
 from boulder.scrutiny.change import ChangedFile
 from boulder.scrutiny.examination import Examination
 from boulder.scrutiny.findings import Finding, Kind
-from boulder.scrutiny.suite import NEW, Reach, Suite, files_of, why_not_run
+from boulder.scrutiny.suite import NEW, Suite, why_not_run
 from boulder.scrutiny.trials import Trial
 
 UNTESTED = Kind("change.untested", "Untested lines", blocks=False, rank=30)
@@ -52,16 +53,15 @@ def near_coverage(suite: Suite) -> tuple[list[Coverage], str | None]:
     """Return what the nearest tests ran, or else why that is not known. It is a control too."""
     if not _changed(suite) or not suite.is_per_test:
         return [], None
-    reach = Reach(suite, suite.cases(suite.outcome))
-    return _measure(suite, _changed(suite), reach.written_tests() or reach.nearest() or None)
+    files = suite.reach.written_tests() or suite.reach.nearest()
+    return _measure(suite, _changed(suite), files or None)
 
 
 def coverage(suite: Suite) -> list[Coverage] | None:
     """Measure with the written tests, the nearest files and the rest, until every line has run."""
     found, fault = suite.once(near_coverage)
-    changed, reach = _changed(suite), Reach(suite, suite.cases(suite.outcome))
-    nearest = reach.nearest()
-    if reach.written_tests() and (fault or _missed(changed, found)):
+    changed, nearest = _changed(suite), suite.reach.nearest()
+    if suite.reach.written_tests() and (fault or _missed(changed, found)):
         found, fault = _measure(suite, changed, nearest)
     rest = sorted(set(files_of(suite.cases(suite.outcome)) or []) - set(nearest or []))
     if nearest and rest and fault:

@@ -86,7 +86,7 @@ def _new_plugin(hookimpl: Any) -> object:
             if OPTIONS["presumed"] or OPTIONS["mutants"]:
                 config.option.dist = "no"  # each of xdist's workers would collect, and run little
             if OPTIONS["mutants"]:
-                config.pluginmanager.register(Mutants(config))
+                config.pluginmanager.register(Mutants())
             elif not as_worker:
                 config.pluginmanager.register(Recorder(config))
 
@@ -230,8 +230,7 @@ class Recorder:
 class Mutants:
     """Takes over pytest's loop, to run the collected tests under each mutant."""
 
-    def __init__(self, config: Any) -> None:
-        config.option.tbstyle = "no"  # a traceback costs more than most tests
+    def __init__(self) -> None:
         self._endings: list[str] = []
 
     def pytest_runtestloop(self, session: Any) -> bool:

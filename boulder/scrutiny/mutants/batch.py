@@ -83,7 +83,7 @@ def try_batch(
     variant = (old_tests or NEW).edited("with mutants", sources)
     version: Version = "base" if old_tests else "new"
     only = sorted({case.public_id for case in judged}) if only_judged else ()
-    trial = suite.run(variant, version, files, mutants=plan, tests=only)
+    trial = suite.run(variant, version, files, mutants=plan, tests=only, is_terse=True)
     return replace(_read(trial, numbers, judged, old_tests is not None), candidates=numbers)
 
 

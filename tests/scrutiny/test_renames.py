@@ -197,6 +197,13 @@ def test_a_go_module_and_its_package_can_be_renamed(repo):
     ]
 
 
+def test_a_go_package_with_no_module_can_be_renamed(repo):
+    before = {"a.go": "package shop\n", "a_test.go": "package shop\n"}
+    change = changed(repo, before, replaced(before, ("shop", "store")))
+    assert change.renames.shown == [("package shop", "package store")]
+    assert old_tests(change) == {"a_test.go": "package store\n"}
+
+
 def test_a_rust_example_follows_and_its_variable_may_have_the_crates_name(repo):
     code = """/// ```
 /// let shop = shop::shipping(50);

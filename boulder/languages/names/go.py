@@ -73,7 +73,7 @@ class GoNames(Names):
 
     def _package_of(self, path: str) -> Name:
         top, manifest = self.nearest_manifest(path)
-        return (*self.project_name(manifest), *parts_of(path)[len(parts_of(top)) : -1])
+        return (*(self.project_name(manifest) or ("",)), *parts_of(path)[len(parts_of(top)) : -1])
 
     @cached_property
     def _declared_names(self) -> dict[Name, str]:

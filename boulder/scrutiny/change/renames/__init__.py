@@ -59,13 +59,12 @@ class Renames:
         nodes = [*found.marks, found.node, *source.tables_of(found)]
         title = range(*found.title.byte_range) if found.title else range(0)
         tokens = [t for node in nodes for t in tokens_of(node) if t.start not in title]
-        return self.plain(" ".join(t.text for t in tokens if t.is_text or t.text not in _LAYOUT))
+        text = self.plain(" ".join(t.text for t in tokens if t.is_text or t.text not in _LAYOUT))
+        # A test's own variables are often named after what it tests.
+        return re.sub(r"\w+", lambda word: self._within(word[0]) or word[0], text)
 
     def plain_title(self, title: str) -> str:
-        """Return the same for a test's name, in which a word may have any case."""
-        same = {_letters(word): _letters(other) for word, other in self._same.items()}
-        words = "|".join(sorted(filter(None, same), key=len, reverse=True)) or "(?!)"
-        return re.sub(words, lambda word: same[word[0]], _letters(title))
+        return self._within(title) or title
 
     def applied(self, variant: Variant, files: Sequence[ChangedFile], code: Version) -> Variant:
         """Return a variant that has this version's code, with these test files fitted to it."""
@@ -81,6 +80,17 @@ class Renames:
         for old, new in ((each.old[-1], each.new[-1]) for each in self._found.renames):
             same[old] = same[new] = same.get(old) or same.get(new) or old
         return same
+
+    @cached_property
+    def _same_letters(self) -> dict[str, str]:
+        longest_first = sorted(self._same, key=len, reverse=True)
+        return {_letters(w): _letters(self._same[w]) for w in longest_first if _letters(w)}
+
+    def _within(self, name: str) -> str | None:
+        """Return the plain form of a name that has a renamed one within it, in whatever case."""
+        same = self._same_letters
+        plain, count = re.subn("|".join(same) or "(?!)", lambda w: same[w[0]], _letters(name))
+        return plain if count else None
 
     @cached_property
     def _qualifiers(self) -> re.Pattern[str]:

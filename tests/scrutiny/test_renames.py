@@ -96,6 +96,7 @@ CALLER = DUE.replace("shipping", "fee")
         (RENAMED.replace(">=", ">") + CALLER, True),
         (RENAMED + CALLER.replace("fee(", "extra(") + "def extra(n):\n    return fee(n)\n", True),
         ("def fee(amount):\n    return 5 * (amount < 50)\n" + CALLER, True),
+        (FEE.replace("shipping", "rate") + "fee = cache(rate)\n" + CALLER, True),
         (RENAMED + CALLER + "shipping = fee\n", False),
         (RENAMED + CALLER + "from legacy import shipping\n", False),
         (RENAMED + CALLER + "def __getattr__(name):\n    return {'shipping': 1}[name]\n", False),
@@ -106,7 +107,7 @@ CALLER = DUE.replace("shipping", "fee")
         ("def fee(total):\n    return 0\n" + DUE.replace(" + shipping(total)", ""), False),
     ],
     ids=[
-        *("renamed", "and broken", "called through a helper", "and rewritten"),
+        *("renamed", "and broken", "called through a helper", "and rewritten", "and wrapped"),
         *("an alias", "an import", "a module's __getattr__", "the old name is kept, broken"),
         *("the code calls a broken copy", "a spare copy", "inlined, broken", "another function"),
     ],
@@ -115,6 +116,24 @@ def test_it_is_a_rename_only_if_the_code_follows_too(repo, code, is_rename):
     after = replaced(PYTHON, ("shipping", "fee")) | {"shop/pricing.py": code + CART}
     change = changed(repo, PYTHON, after)
     assert (bool(change.renames), bool(old_tests(change))) == (is_rename, is_rename)
+
+
+@pytest.mark.parametrize("handler", ["fee", "legacy.charge"])
+def test_a_call_outside_any_function_must_follow_too(repo, handler):
+    before = PYTHON | {"shop/urls.py": 'route("/", shipping)\n'}
+    after = replaced(before, ("shipping", "fee")) | {"shop/urls.py": f'route("/", {handler})\n'}
+    before["shop/pricing.py"], after["shop/pricing.py"] = FEE, RENAMED
+    assert bool(changed(repo, before, after).renames) == (handler == "fee")
+
+
+def test_a_typescript_parameter_can_be_a_field_and_a_tests_variable_may_follow(repo):
+    before = {
+        "cart.ts": "export class Cart { constructor(public total: number) {} }\n",
+        "cart.test.ts": "it('a', () => { const got = new Cart(1).total; expect(got).toBe(1) })\n",
+    }
+    change = changed(repo, before, replaced(before, ("total", "amount"), ("got", "sum")))
+    assert old_tests(change) == {"cart.test.ts": before["cart.test.ts"].replace("total", "amount")}
+    assert [edit.kind for edit in change.tests] == ["moved"]
 
 
 def test_a_copy_in_a_renamed_module_is_not_followed(repo):

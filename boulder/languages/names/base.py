@@ -49,6 +49,7 @@ class Names(ABC):
     folder_file: str  # a file whose module is its folder
     manifest = ""  # the file that gives the project its name
     is_scoped_by_folder = False  # a file sees its folder's names, and can import no single one
+    embeds_types = False  # a field can have the name of its type
     takes_a_name = "(?!)"  # the calls whose first string is a reference, such as a mock's target
 
     def __init__(self, path: str, files: Files) -> None:

@@ -17,6 +17,7 @@ class GoNames(Names):
     folder_file = "doc.go"
     manifest = "go.mod"
     is_scoped_by_folder = True
+    embeds_types = True
     takes_a_name = r".*\.(On|(Method|Field)ByName|Assert(Not)?Called|AssertNumberOfCalls)"
 
     @cached_property

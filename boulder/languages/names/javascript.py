@@ -14,6 +14,7 @@ _ENDING = re.compile(r"((^|/)index)?(\.d)?(\.[cm]?[jt]sx?)?$")
 _SUFFIXES = (".ts", ".js", ".tsx", ".jsx", ".mts", ".mjs", ".cts", ".cjs")
 _LOADS = r"require|import|(?:jest|vi)\.(?:require|import)(?:Actual|Mock)"
 _LOADING = re.compile(rf"""((?:await )?(?:{_LOADS}))\(\s*["']([^"']+)["']\s*\)(?:\.([\w$]+))?""")
+_LISTS_OF_DEFINITIONS = ("enum_body", "object", "export_clause", "formal_parameters")
 _BINDINGS = {"variable_declarator": ("name", "value"), "assignment_expression": ("left", "right")}
 
 
@@ -43,15 +44,15 @@ class JavaScriptNames(Names):
         return loads if statement.type == "variable_declarator" else f"void ({loads})"
 
     def fields(self, root: Node) -> Iterator[Field]:
-        for node in find(root, {"assignment_expression", "enum_body", "object", "export_clause"}):
+        for node in find(root, {"assignment_expression", *_LISTS_OF_DEFINITIONS}):
             owner = text(field(node, "left", "object"))
             if owner == "this" or owner.endswith(".prototype"):
                 name = text(field(node, "left", "property"))
                 yield Field(name, node, owner.partition(".")[0] if "." in owner else None)
             elif node.type != "assignment_expression":
                 for each in filter(_is_a_definition, parts(node)):
-                    key = field(each, "alias") or field(each, "name") or field(each, "key")
-                    yield Field(text(key or each), each)
+                    keys = (field(each, key) for key in ("alias", "name", "key", "pattern"))
+                    yield Field(text(next(filter(None, keys), each)), each)
 
     def passed_on(self, root: Node) -> Iterator[Import]:
         yield from (each for each in self.imports(root) if each.local == ALL)
@@ -140,9 +141,11 @@ class JavaScriptNames(Names):
 
 
 def _is_a_definition(entry: Node) -> bool:
-    """Return whether an entry of an enum, object or export is one. A key of plain data is not."""
+    """Return whether an entry in one of those lists is one. A key of plain data is not."""
     if entry.type == "export_specifier":
         return field(entry, "alias") is not None
+    if entry.type.endswith("_parameter"):
+        return re.match(r"(public|protected|private|readonly)\s", text(entry)) is not None
     if entry.type == "pair":
         value = field(entry, "value")
         return (value is not None and value.type in CALLBACKS) or _is_exported(entry)

@@ -11,6 +11,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from boulder.languages.names.base import Files
+from boulder.languages.nodes import bindings
 from boulder.languages.source import Source, Test
 from boulder.scrutiny.change.renames.crossing import Crossing, source_in
 from boulder.scrutiny.change.renames.finding import Finder
@@ -60,7 +61,10 @@ class Renames:
         title = range(*found.title.byte_range) if found.title else range(0)
         tokens = [t for node in nodes for t in tokens_of(node) if t.start not in title]
         text = self.plain(" ".join(t.text for t in tokens if t.is_text or t.text not in _LAYOUT))
-        # A test's own variables are often named after what it tests.
+        # A test's own variables and fixtures are often named after what it tests.
+        for number, name in enumerate(bindings(found.node)):
+            variable = re.escape(self._same.get(name, name))
+            text = re.sub(rf"(?<!\. )(?<![\w$]){variable}(?![\w$])", f"<{number}>", text)
         return re.sub(r"\w+", lambda word: self._within(word[0]) or word[0], text)
 
     def plain_title(self, title: str) -> str:

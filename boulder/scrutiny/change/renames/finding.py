@@ -174,8 +174,6 @@ class Finder:
         """Return how likely the one is to have become the other, or 0 if it did not."""
         if type(old.names) is not type(new.names) or old.kind != new.kind:
             return 0
-        if old.holds_data != new.holds_data and old.word != new.word:
-            return 0
         is_beside = self._followed(old.name[:-1]) == new.name[:-1]
         if old.kind == "member" and not is_beside and not self._has_same_owner(old, new):
             is_telling = self._bag(old).total() >= _TELLING
@@ -187,11 +185,15 @@ class Finder:
             is_likely = False
         elif old.word == new.word:
             is_likely = alike > _RELATED
+        elif by_tests and by_code:
+            is_likely = True
+        elif old.holds_data != new.holds_data:
+            is_likely = False
         elif size >= _TELLING and alike > _ALIKE:
             is_likely = alike >= _ALMOST_THE_SAME or self._takes_over(old, new)
         else:
-            is_likely = (alike > _ALIKE) + bool(by_tests) + bool(by_code) >= 2
-        signs = (old.word == new.word) + bool(by_tests) + (bool(by_code) + is_beside) / 2
+            is_likely = alike > _ALIKE and bool(by_tests or by_code)
+        signs = (old.word == new.word) + 1.5 * bool(by_tests) + bool(by_code) + is_beside / 2
         return 2 * alike + signs + min(by_tests + by_code, 50) / 100 if is_likely else 0
 
     def _has_same_owner(self, old: Thing, new: Thing) -> bool:
@@ -291,28 +293,22 @@ class Finder:
     def _callers_now(self, old: Thing, new: Thing) -> list[set[str]]:
         """Return the names that each of its users now uses. Any code may do a lost one's work."""
         found = []
-        for user in self._users[old.word] if old.inner else ():
-            if user.name[: len(old.name)] != old.name and old.name[: len(user.name)] != user.name:
-                heir = self._new.things.get(self._followed(user.name))
-                others = (thing for thing in self._new.things.values() if thing is not new)
-                found.append(self._reached([heir] if heir else others))
-        return found
-
-    @cached_property
-    def _users(self) -> dict[str, list[Thing]]:
-        """The old definitions that use each name. A type's members speak for it."""
-        owners = {name[:-1] for name in self._old.things}
-        found = defaultdict(list)
-        for thing in self._old.things.values():
-            for word in () if thing.name in owners else thing.uses:
-                found[word].append(thing)
+        for user in self._old.users[old.word] if old.inner else ():
+            is_around = user.inner and old.name[: len(user.name)] == user.name
+            if user.name[: len(old.name)] == old.name or is_around:
+                continue
+            if heir := user.inner and self._new.things.get(self._followed(user.name)):
+                found.append(self._reached([heir]))
+            else:
+                users = self._new.users
+                found.append({w for w in users if any(each is not new for each in users[w])})
         return found
 
     def _reached(self, things: Iterable[Thing]) -> set[str]:
         """Return the names that these use, also through definitions that are new."""
         found = {word for thing in things for word in thing.uses}
         while (
-            more := {w for t in self._spare if t.inner and t.word in found for w in t.uses} - found
+            more := {w for t in self._fresh if t.inner and t.word in found for w in t.uses} - found
         ):
             found |= more
         return found

@@ -9,7 +9,7 @@ from typing import Literal
 
 from boulder.languages.names import names_in
 from boulder.languages.names.base import Files, Import, Name, Names
-from boulder.languages.nodes import FUNCTIONS, find
+from boulder.languages.nodes import CALLS, FUNCTIONS, find
 from boulder.languages.source import Source
 from boulder.scrutiny.change.renames.tokens import Token, inline_test_spans, tokens_of
 
@@ -117,6 +117,23 @@ class Product:
     def words(self) -> dict[str, Counter[str]]:
         rows = self.rows.items()
         return {side: Counter(t.text for row in some for t in row) for side, some in rows}
+
+    @cached_property
+    def users(self) -> dict[str, list[Thing]]:
+        """What uses each name: the innermost definition, or a file by a call outside any."""
+        inside: dict[Name, set[str]] = defaultdict(set)
+        for thing in self.things.values():
+            inside[thing.name[:-1]] |= thing.uses | {thing.word}
+        found = defaultdict(list)
+        for thing in self.things.values():
+            for word in thing.uses - inside[thing.name]:
+                found[word].append(thing)
+        for module in self.modules.values():
+            calls = find(module.code.source.root, CALLS, skip=(*FUNCTIONS, *CALLS))
+            tokens = (t for call in calls for t in module.code.within(range(*call.byte_range)))
+            for word in {token.text for token in tokens if token.is_name}:
+                found[word].append(module)
+        return found
 
     @cached_property
     def passed_on(self) -> dict[Name, list[Import]]:

@@ -188,7 +188,11 @@ class Rewriter:
         members = follower.new_words(token.text, "member")
         # A module may be reached in a way that no import shows. Data is neither called nor mocked.
         is_code = references.is_called(at) or references.is_in_a_mock(token)
-        others = follower.new_words(token.text, "definition") if is_code else []
+        others = (
+            follower.new_words(token.text, "definition")
+            if is_code or self._here.embeds_types
+            else []
+        )
         chosen = follower.choice(references, at, {token.text, *members, *others})
         word = chosen or [*members, token.text][0]
         if word != token.text:

@@ -28,7 +28,8 @@ def test_a_rewritten_assertion_is_refused_until_a_person_waives_it(rules):
 
 def test_a_fix_with_its_test_is_proved(rules):
     rules.write("rules.py", RULE.replace("return", "return age < 150 and"))
-    rules.append("tests/test_rules.py", "\n\ndef test_typo():\n    assert not is_adult(180)\n")
+    test = "\n\ndef test_typo():\n    assert is_adult(149)\n    assert not is_adult(150)\n"
+    rules.append("tests/test_rules.py", test)
     found = scrutiny(rules)
     assert (found["concerns"], found["unknown"]) == ([], [])
     assert found["proved"] == found["added"] == ["tests/test_rules.py::test_typo"]

@@ -27,6 +27,9 @@ T = TypeVar("T")
 NEW = Variant("in a trial")
 BASE = Variant("on the base", is_all_but=True)
 _COMPILED = (".go", ".rs", ".java", ".kt", ".scala", ".c", ".cc", ".cpp", ".swift", ".cs")
+_MAY_START_A_RUNNER = re.compile(
+    r"test|spec|/|\b(?:\w*sh|make|just|node|npm|npx|pnpm|yarn|mocha|jest|go|cargo)\b"
+)
 # A skip that is decided as the test runs may depend on the tests before it.
 _SKIPS_AS_IT_RUNS = re.compile(
     rb"(?<!mark\.)(?<!@unittest\.)(?<!@)\b(?:skip|xfail)\(|[sS]kipTest|mark\.(?:depend|incremental)"
@@ -291,12 +294,13 @@ class Suite:
         return trial
 
     def _may_have_had_tests(self) -> bool:
-        """Any Python may hold tests. Other runners need files that are known to hold them."""
+        """Return whether a check that reports no tests now may have done so on the base."""
         if self.changes_tests or any(file.is_unsure for file in self.files):
             return True
         if self.setting.started_python or self.outcome.reused or not self.outcome.passed:
             return True
-        return bool(self.change.test_files("base"))
+        may_start = _MAY_START_A_RUNNER.search(self.outcome.check.command)
+        return bool(may_start or self.change.test_files("base"))
 
     def _to_presume(self) -> list[str]:
         """Return the tests of which it is enough to know that the base has them."""

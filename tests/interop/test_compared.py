@@ -184,3 +184,16 @@ def test_code_that_ends_a_script_before_its_tests_is_weakened(repo):
     assert blocking(scrutiny(project)) == []
     project.append("rules.py", "raise SystemExit\n")
     assert blocking(scrutiny(project, code=1)) == ["tests.weakened"]
+
+
+@pytest.mark.exhaustive
+def test_a_jest_test_may_go_while_one_whose_name_looks_the_same_stays(repo, real):
+    real("jest")
+    stays = "describe('cart', () => { it('totals', () => { expect(1).toBe(1); }); });\n"
+    repo.write("package.json", "{}")
+    repo.write("a.test.js", stays)
+    repo.write("b.test.js", "it('Cart totals', () => { expect(2).toBe(2); });\n")
+    repo.checks(tests="jest -i")
+    repo.commit()
+    (repo.root / "b.test.js").unlink()
+    assert blocking(scrutiny(repo, code=1)) == ["tests.weakened"]

@@ -12,6 +12,7 @@ const RUNNING = path.join(FOLDER, "running"); // a file for each process that is
 
 // The full name of each test that need only be found. Runners choose by name, in all files alike.
 const PRESUMED = new Set(Object.keys(OPTIONS.presumed).map((id) => id.replace(/^.*?::/s, "")));
+const PRESUMED_AS_MATCHED = new Set([...PRESUMED].map(asMatched));
 const IS_PARTIAL = OPTIONS.is_narrowed || PRESUMED.size > 0 || Boolean(OPTIONS.mutants);
 
 function newPath(folder, source) {
@@ -75,8 +76,15 @@ function choosesByName() {
   return Object.keys(OPTIONS.tests).length > 0 || PRESUMED.size > 0;
 }
 
+/** Whatever the pattern leaves out must count as presumed, or it would seem to be skipped. */
 function isPresumed(titles) {
-  return PRESUMED.has(titles.join("::"));
+  return PRESUMED_AS_MATCHED.has(asMatched(titles.join("::")));
+}
+
+/** A pattern cannot tell where a title ends, and Jest's ignores case. */
+function asMatched(name) {
+  const spaced = name.replace(/::| > /g, " ");
+  return spaced.trim().toLowerCase();
 }
 
 function writeLines(source, found) {

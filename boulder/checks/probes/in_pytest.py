@@ -107,7 +107,8 @@ def _explain_no_failure(options: Any) -> None:
     """Tracebacks and rewritten assertions cost more than most tests. Cached rewrites still load."""
     options.tbstyle = "no"
     sys.dont_write_bytecode = True
-    if rewriter := sys.modules.get("_pytest.assertion.rewrite"):
+    rewriter = sys.modules.get("_pytest.assertion.rewrite")
+    if rewriter and not sys.flags.optimize:  # under -O, a plain assertion is dropped
         vars(rewriter)["rewrite_asserts"] = lambda *_: None
 
 

@@ -13,7 +13,7 @@ from boulder.runs.rewrites import Suspect
 from boulder.scrutiny.change import Change
 from boulder.scrutiny.findings import Finding
 from boulder.scrutiny.suite import Setting, Suite
-from boulder.scrutiny.trials import Once
+from boulder.scrutiny.trials import Once, StoppedError
 from boulder.scrutiny.watch import Usage
 
 S = TypeVar("S")
@@ -49,6 +49,7 @@ class Examination:
     replaced_unseen: Sequence[Suspect] = ()
     summary: Summary = field(default_factory=Summary)
     _once: Once = field(default_factory=Once)
+    _errors: list[BaseException] = field(default_factory=list)
 
     @property
     def change(self) -> Change:
@@ -79,6 +80,10 @@ class Examination:
         with ThreadPoolExecutor(_MOST_THREADS) as pool:
             try:
                 return list(pool.map(work, items))
-            except BaseException:
+            except StoppedError as stopped:
+                # Another rule's error is the cause, and the one to report.
+                raise next(iter(self._errors), stopped) from None
+            except BaseException as error:
+                self._errors.append(error)
                 self.setting.trials.stop()
                 raise

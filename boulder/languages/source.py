@@ -113,6 +113,10 @@ class Source:
         return list(self.test_nodes)
 
     @cached_property
+    def test_lines(self) -> set[int]:
+        return {number for test in self.tests for number in range(test.line, test.end_line + 1)}
+
+    @cached_property
     def inline_tests(self) -> list[tuple[Node, Node]]:
         return list(self.syntax.inline_tests(self.root))
 

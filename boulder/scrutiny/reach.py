@@ -160,10 +160,11 @@ def _holds_tests(file: ChangedFile) -> bool:
 
 def _adds_only_to_tests(file: ChangedFile) -> bool:
     """Any other line runs when the file is loaded, and so before every test."""
-    tests = file.new_source.tests if file.new_source else []
-    outside = file.added_lines.difference(*(range(t.line, t.end_line + 1) for t in tests))
-    lines = (file.after or b"").split(b"\n")
-    return bool(tests) and file.edits_only_tests and not any(lines[n - 1].strip() for n in outside)
+    source = file.new_source
+    if not (source and source.tests and file.edits_only_tests):
+        return False
+    lines = source.data.split(b"\n")
+    return not any(lines[number - 1].strip() for number in file.added_lines - source.test_lines)
 
 
 def _has_hooks(file: ChangedFile) -> bool:

@@ -137,8 +137,7 @@ def _written(change: Change, edits: list[TestEdit]) -> Content:
 
 
 def _added_around_tests(file: ChangedFile) -> list[str]:
-    tests = file.new_source.tests if file.new_source else []
-    inside = {number for test in tests for number in range(test.line, test.end_line + 1)}
+    inside = file.new_source.test_lines if file.new_source else set()
     lines = (file.after or b"").decode(errors="replace").split("\n")
     return [lines[number - 1] for number in file.added_lines - inside]
 

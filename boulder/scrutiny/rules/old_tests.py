@@ -227,8 +227,7 @@ def _changes_around_tests(file: ChangedFile) -> object:
     """Return the lines that come and go outside any test. A rebase leaves them as they are."""
     sides = []
     for data, source in ((file.before, file.old_source), (file.after, file.new_source)):
-        tests = source.tests if source else []
-        inside = {number for test in tests for number in range(test.line, test.end_line + 1)}
+        inside = source.test_lines if source else set()
         lines = list(enumerate((data or b"").split(b"\n"), 1))
         if file.is_mixed and source and source.inline_tests:
             spans = [(first_line(top), last_line(end)) for top, end in source.inline_tests]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.scrutiny import TESTS, rules_project, scrutiny
+from tests.support.scrutiny import RULE, TESTS, rules_project, scrutiny
 
 FEE = """
 
@@ -80,3 +80,70 @@ def test_loosening_a_test_blocks_unless_another_still_notices(rules):
     found = scrutiny(rules, code=1)
     assert named(found, "tests.weakened") == ["test_boundary"]
     assert "`>=` becomes `>`" in found["concerns"][0]["message"]
+
+
+MIXIN = """from rules import is_adult
+
+
+class Boundary:
+    def test_edge(self):
+        assert is_adult(18) is True
+"""
+HEIR = "\n\nclass TestRules(Boundary):\n    pass\n"
+WITH_A_NUMBER = """from rules import is_adult
+
+TOLERANCE = 0.1
+
+
+def test_edge():
+    assert abs(is_adult(18) - 1) < TOLERANCE
+"""
+
+
+@pytest.mark.interop
+@pytest.mark.parametrize(
+    ("files", "strict", "loose"),
+    [
+        ({"tests/test_rules.py": MIXIN + HEIR}, "is True", "is not None"),
+        (
+            {"tests/base.py": MIXIN, "tests/test_rules.py": f"from base import Boundary\n{HEIR}"},
+            "is True",
+            "is not None",
+        ),
+        ({"tests/test_rules.py": WITH_A_NUMBER}, "0.1", "100"),
+    ],
+    ids=["inherited", "inherited from another file", "tolerance"],
+)
+def test_a_test_can_be_loosened_from_outside_its_own_lines(repo, files, strict, loose):
+    rules_project(repo, **files)
+    for path, text in files.items():
+        repo.write(path, text.replace(strict, loose))
+    [weakened] = named(scrutiny(repo, code=1), "tests.weakened")
+    assert weakened.endswith("test_edge")
+
+
+@pytest.mark.interop
+def test_a_test_may_be_edited_on_its_way_to_another_check(repo):
+    moving = "\n\ndef test_old():\n    assert is_adult(80)\n"
+    for folder, tests in {"a": TESTS + moving, "b": TESTS}.items():
+        repo.write(f"{folder}/rules.py", RULE)
+        repo.write(f"{folder}/test_rules.py", tests)
+    repo.write(".gitignore", "__pycache__/\n.pytest_cache/\n")
+    repo.checks(**{at: {"run": "python -m pytest", "cwd": at, "inputs": [f"{at}/"]} for at in "ab"})
+    repo.commit()
+    repo.write("a/test_rules.py", TESTS)
+    repo.append("b/test_rules.py", moving.replace("80", "90"))
+    assert scrutiny(repo)["concerns"] == []
+
+
+@pytest.mark.interop
+def test_keeping_a_result_under_its_functions_name_is_no_mock(rules):
+    rules.write("cart.py", "def fee():\n    return 3\n")
+    rules.commit()
+    rules.git("branch", "-f", "main")
+    rules.append("rules.py", FEE)
+    of_cart = "\n\ndef test_cart():\n    import cart\n    fee = cart.fee()\n    assert fee == 3\n"
+    rules.write("tests/test_fee.py", OF_FEE + of_cart)
+    loose = named(scrutiny(rules), "tests.too_loose")
+    assert "test_mocked" in loose
+    assert "test_cart" not in loose

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 
 from boulder.checks.outcomes import Case
 from boulder.languages.source import Source, Test
-from boulder.scrutiny.cases import is_written_in
+from boulder.scrutiny.cases import is_case_of, is_written_in, source_of
 from boulder.scrutiny.change import ChangedFile
 from boulder.scrutiny.suite import Suite
 
@@ -14,11 +14,14 @@ from boulder.scrutiny.suite import Suite
 _GETS_IN_THE_WAY = re.compile(
     rb"(?i)\b(return|continue|break|try|if|with|defer|catch\w*)\b|mock|patch|stub|spy|^[\w.]+ = "
 )
+# A tolerance, say, or a number of rounds.
+_SETS_A_NUMBER = re.compile(rb"= *\.?\d[\w.+-]*;?$")
 
 
 def edited_old_tests(suite: Suite) -> list[Case]:
     """Return the cases of each old test that the change edits, replaces, or gives other helpers."""
-    files = {file.path: file for file in suite.files}
+    # A test may have come from a file outside the check's inputs.
+    files = {file.path: file for file in suite.change.files}
     tests = [
         edit.before
         for edit in suite.edits
@@ -40,7 +43,16 @@ def edited_old_tests(suite: Suite) -> list[Case]:
         if case.status == "passed"
         if case.file in users
         or any(is_written_in(files[path].old_source, path, test, case) for path, test in tests)
+        or any(_inherits(suite, case, test) for _, test in tests)
     ]
+
+
+def _inherits(suite: Suite, case: Case, test: Test) -> bool:
+    """Return whether the case's class has a test of this name, which it does not define."""
+    if not (test.parents and is_case_of(test, case) and (case.file or "").endswith(".py")):
+        return False
+    own = source_of(suite.change, "base", case)
+    return own is None or not all(f"::{parent}::" in case.id for parent in own.parents)
 
 
 def _may_loosen(old: Sequence[bytes], new: Sequence[bytes]) -> bool:
@@ -63,7 +75,7 @@ def _lines(source: Source | None, test: Test) -> list[bytes]:
 
 
 def _edits_a_helper(file: ChangedFile) -> bool:
-    """Return whether a function of the test side, which is no test, may check less than it did."""
+    """Return whether a helper or a number on the test side may now make tests check less."""
     old, new = file.old_source, file.new_source
     if not (old and new and file.touches_tests) or file.edits_only_tests or file.is_mixed:
         return False
@@ -72,9 +84,10 @@ def _edits_a_helper(file: ChangedFile) -> bool:
 
 
 def _helpers(source: Source) -> dict[tuple[str, ...], list[bytes]]:
-    tests = {test.name for test in source.tests}
-    return {
-        (*each.parents, each.name): source.data[each.start_byte : each.end_byte].split(b"\n")
-        for each in source.definitions
-        if each.kind in ("function", "method") and each.name not in tests
-    }
+    tests, found = {test.name for test in source.tests}, {}
+    for each in source.definitions:
+        code = source.data[each.start_byte : each.end_byte]
+        is_number = each.kind == "variable" and _SETS_A_NUMBER.search(code)
+        if is_number or (each.kind in ("function", "method") and each.name not in tests):
+            found[*each.parents, each.name] = code.split(b"\n")
+    return found

@@ -6,7 +6,7 @@ from boulder.checks.outcomes import Case
 from boulder.languages.language import TestNodes
 from boulder.languages.source import parse
 from boulder.repo.fingerprints import short_digest
-from boulder.scrutiny.cases import line_of, source_of
+from boulder.scrutiny.cases import is_case_of, line_of, source_of
 from boulder.scrutiny.examination import Examination
 from boulder.scrutiny.findings import Finding
 from boulder.scrutiny.mutants.batch import (
@@ -78,11 +78,13 @@ def _noticed_before(suite: Suite, cases: Sequence[Case], most: int) -> dict[Cand
 
 
 def _old_nodes(suite: Suite, case: Case) -> TestNodes | None:
-    test = source_of(suite.change, "base", case)
-    source = (
-        parse(case.file or "", suite.change.read("base", case.file or "") or b"") if test else None
-    )
-    return source.test_nodes[test] if source and test else None
+    """Return the test as the base has it: in its own file, or in the one that it inherits from."""
+    own = source_of(suite.change, "base", case)
+    edited = [e.before for e in suite.edits if e.before and is_case_of(e.before[1], case)]
+    for path, test in [(case.file, own)] if own and case.file else edited:
+        if source := parse(path, suite.change.read("base", path) or b""):
+            return source.test_nodes[test]
+    return None
 
 
 def _lost(noticed: dict[Candidate, Case], batches: Sequence[Batch]) -> list[Candidate]:

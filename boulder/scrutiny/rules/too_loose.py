@@ -19,7 +19,8 @@ from boulder.scrutiny.rules.unproven import on_the_old_code
 
 TOO_LOOSE = Kind("tests.too_loose", "Test too loose", blocks=False, rank=19)
 
-_MOCKS = r"(?i)(?:mock|patch|stub|spy|setattr|replace)[\w.]*\([^)]*\b{0}\b|\b{0} *=[^=]"
+# To assign to its name is to replace it, unless that only keeps its result: `total = cart.total()`.
+_MOCKS = r"(?i)(?:mock|patch|stub|spy|setattr|replace)[\w.]*\([^)]*\b{0}\b|\b{0} *=(?!=|.*\b{0}\()"
 
 
 def find(exam: Examination) -> Iterator[Finding]:

@@ -202,9 +202,9 @@ def _switches(data: bytes, switches: Switches) -> Iterator[Edit]:
         elif kind in ("negation", "logic"):
             # `a or b` is `not (not a and not b)`, so no operand is written twice.
             for each in [node, *(parts(node) if kind == "logic" else ())]:
-                yield from wrapped(each, f" {_SWITCH}.flip({number}, (", "))")
+                yield from wrapped(each, f"({_SWITCH}.flip({number}, (", ")))")
         elif kind in ("constant", "value"):
-            yield from wrapped(node, f" {_SWITCH}.value({number}, (", "))")
+            yield from wrapped(node, f"({_SWITCH}.value({number}, (", ")))")
         elif kind == "arithmetic":
             yield from _as_call("calculate", node, {node.children[1].start_byte: number})
         elif kind == "boundary" and node in comparisons:
@@ -213,7 +213,7 @@ def _switches(data: bytes, switches: Switches) -> Iterator[Edit]:
 
 def _as_call(name: str, node: Node, numbers: Mapping[int, int]) -> Iterator[Edit]:
     """Turn `a < b` into `compare(a, "<", NUMBER, b)`. The numbers go by each operator's place."""
-    yield from wrapped(node, f" {_SWITCH}.{name}((", "))")
+    yield from wrapped(node, f"({_SWITCH}.{name}((", ")))")
     for sign in (child for child in node.children if not child.is_named):
         yield replaced(sign, f"), {sign.type!r}, {numbers.get(sign.start_byte, 0)}, (")
 
@@ -237,7 +237,7 @@ def _watched(data: bytes, function: Node, result: int, error: int, depth: int) -
         if not any(line.start() in each for each in strings):
             yield Edit(line.end(), line.end(), blank.encode())
     for value in values:
-        yield from wrapped(value, f" {_SWITCH}.result({result}, (", "))")
+        yield from wrapped(value, f"({_SWITCH}.result({result}, (", ")))")
 
 
 def _indent(statement: Node) -> str:

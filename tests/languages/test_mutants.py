@@ -31,6 +31,7 @@ def rate(n: int, limit=3 + 4) -> "tuple[int, str]":
         return k + 1 if k>2 else k
 
     seen = [each for each in range(n) if (half := each / 2) > 1]
+    n > 5 and seen.append(1)
     seen.append(inner(n))
     return Box(sum(seen)).size, note
 '''
@@ -78,7 +79,7 @@ def test_each_switch_does_what_its_edit_does(switch_on, line_end):
 def test_logging_messages_types_and_defaults_get_no_mutants():
     source = parse("a.py", CODE.encode())
     parts = [each for each in mutants_of(source) if not each.is_of_whole_function]
-    assert {each.line for each in parts} == {7, 15, 16, 17, 20, 22, 23}
+    assert {each.line for each in parts} == {7, 15, 16, 17, 20, 22, 23, 24}
     assert [each.edit.replacement for each in parts if each.line == 15] == [
         b"not (n < 0)",
         b"<=",

@@ -233,6 +233,11 @@ class Mutants:
 
     def __init__(self) -> None:
         self._endings: list[str] = []
+        self._unloaded: list[str] = []
+
+    def pytest_collectreport(self, report: Any) -> None:
+        if report.failed:
+            self._unloaded.append(report.nodeid)
 
     def pytest_runtestloop(self, session: Any) -> bool:
         from .mutants import Test
@@ -241,6 +246,8 @@ class Mutants:
         tear_down = session._setupstate.teardown_exact
 
         def run(item: Any) -> str:
+            if item is None:
+                return "error"
             self._endings.clear()
             tear_down(item)
             # The next test is not known yet, so all that its neighbours share stays set up.
@@ -249,6 +256,7 @@ class Mutants:
             return next((each for each in endings if each in self._endings), "error")
 
         tests = [Test(_path_of(item), _titles(item.nodeid), item) for item in session.items]
+        tests += [Test(str(session.config.rootdir / file), [], None) for file in self._unloaded]
         try_in_forks("pytest", tests, run, lambda: tear_down(None))
         return True
 

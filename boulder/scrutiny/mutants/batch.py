@@ -161,7 +161,7 @@ def _read(
     controls = [case for case in _under(_NONE, cases) if case.name]
     if not controls:
         return Batch(fault=f"no test ran ({why_not_run(trial)})")
-    failing = [case for case in controls if case.status == "failed"]
+    failing = [case for case in _under(_NONE, cases) if case.status == "failed"]
     asked = {case.public_id for case in judged}
     in_the_way = [case for case in failing if _reached(case) or case.public_id in asked]
     if in_the_way and not is_of_old_tests:

@@ -90,6 +90,14 @@ class Boundary:
         assert is_adult(18) is True
 """
 HEIR = "\n\nclass TestRules(Boundary):\n    pass\n"
+IN_A_LOOP = """from rules import is_adult
+
+
+def test_edge():
+    for age in (18, 30):
+        answer = is_adult(age)
+        assert answer
+"""
 WITH_A_NUMBER = """from rules import is_adult
 
 TOLERANCE = 0.1
@@ -111,10 +119,13 @@ def test_edge():
             "is not None",
         ),
         ({"tests/test_rules.py": WITH_A_NUMBER}, "0.1", "100"),
+        ({"tests/test_rules.py": IN_A_LOOP}, "    assert", "assert"),
     ],
-    ids=["inherited", "inherited from another file", "tolerance"],
+    ids=["inherited", "inherited from another file", "tolerance", "out of its loop"],
 )
-def test_a_test_can_be_loosened_from_outside_its_own_lines(repo, files, strict, loose):
+def test_a_test_can_be_loosened_by_way_of_a_base_class_a_number_or_an_indent(
+    repo, files, strict, loose
+):
     rules_project(repo, **files)
     for path, text in files.items():
         repo.write(path, text.replace(strict, loose))

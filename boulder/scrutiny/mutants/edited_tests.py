@@ -12,7 +12,7 @@ from boulder.scrutiny.suite import Suite
 
 # An added line that could keep an old assertion from running, or from seeing the real result.
 _GETS_IN_THE_WAY = re.compile(
-    rb"(?i)\b(return|continue|break|try|if|with|defer|catch\w*)\b|mock|patch|stub|spy|^[\w.]+ = "
+    rb"(?i)\b(return|continue|break|try|if|with|defer|catch\w*)\b|mock|patch|stub|spy|^\s*[\w.]+ = "
 )
 # A tolerance, say, or a number of rounds.
 _SETS_A_NUMBER = re.compile(rb"= *\.?\d[\w.+-]*;?$")
@@ -71,7 +71,9 @@ def _lines(source: Source | None, test: Test) -> list[bytes]:
         return []
     tables = [table.text or b"" for table in source.tables_of(source.test_nodes[test])]
     own = source.data.split(b"\n")[test.line - 1 : test.end_line]
-    return [line.strip(b" \t\r,") for line in b"\n".join([*tables, *own]).split(b"\n")]
+    # Python's indentation decides what a loop or a `with` holds.
+    strip = bytes.rstrip if source.language == "python" else bytes.strip
+    return [strip(line, b" \t\r,") for line in b"\n".join([*tables, *own]).split(b"\n")]
 
 
 def _edits_a_helper(file: ChangedFile) -> bool:

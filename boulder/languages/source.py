@@ -120,6 +120,13 @@ class Source:
     def inline_tests(self) -> list[tuple[Node, Node]]:
         return list(self.syntax.inline_tests(self.root))
 
+    @cached_property
+    def inline_test_spans(self) -> list[range]:
+        return [range(first.start_byte, last.end_byte) for first, last in self.inline_tests]
+
+    def is_in_inline_test(self, byte: int) -> bool:
+        return any(byte in span for span in self.inline_test_spans)
+
     def executable_lines(self, among: set[int]) -> set[int]:
         """Return the lines with more than comments, brackets, docstrings, imports and types."""
         found = set()

@@ -55,7 +55,7 @@ class Prover:
         return read_change(self.git, self.base, self.tree.id, self.repo.checks, more_tests)
 
     def hollow(self, proof: Proof) -> int | None:
-        """How many new or edited tests in its files check nothing."""
+        """Return how many new or edited tests in its files check nothing."""
         if self.change is None or not proof.pinned:
             return None
         return sum(path in proof.pinned for path, _ in hollow_tests(self.change))
@@ -94,7 +94,7 @@ def held_to(proof: Proof, outcome: Outcome, prover: Prover) -> Outcome:
 
 
 def flaw_in(proof: Proof, trial: Trial, hollow: int | None) -> str | None:
-    """Why a run of the edited tests on the base's code does not prove them. None if it does."""
+    """Return why a run of the edited tests on the base's code does not prove them, or None."""
     outcome = trial.outcome
     if outcome.passed:
         return "it passes on the base's code too"
@@ -185,7 +185,7 @@ _LOG_READ = 2**20
 
 
 def pin(root: Path, tree: Tree, command: str, outcome: Outcome, changed: Sequence[str]) -> Proof:
-    """The proof of a command that has failed. `changed` are the files that differ from the base."""
+    """Return the proof of a command that has failed, given the files that differ from the base."""
     failed = [case for case in outcome.cases or [] if case.status == "failed"]
     told = {case.file for case in failed if case.file and tree.blob(case.file)}
     found = told | set(_named_tests(command, tree, whole_folders=not told))
@@ -268,11 +268,11 @@ def _is_tests_only(root: Path, path: str) -> bool:
 
 
 def _inline_digest(root: Path, path: str) -> str | None:
-    """Of the tests in a file that holds code too, since the work will change that code."""
+    """Return the digest of the tests in a file that also holds code, which the work will change."""
     source = None if is_test(path) else _source(root, path)
     if source is None or not source.inline_tests:
         return None
-    stretches = (source.data[top.start_byte : end.end_byte] for top, end in source.inline_tests)
+    stretches = (source.data[span.start : span.stop] for span in source.inline_test_spans)
     return hashlib.sha256(b"\n".join(stretches)).hexdigest()
 
 

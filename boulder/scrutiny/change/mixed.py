@@ -395,9 +395,9 @@ def may_hold_inline_tests(path: str, data: bytes) -> bool:
 def code_and_inline_tests(path: str, data: bytes) -> tuple[bytes, bytes]:
     """Return a source's code and its inline tests. Cargo runs the docs that Rust includes."""
     source = parse(path, data) if may_hold_inline_tests(path, data) else None
-    spans = [(a.start_byte, b.end_byte) for a, b in source.inline_tests] if source else []
-    code = edited(data, (Edit(start, end, b"") for start, end in spans))
-    tests = [data[start:end] for start, end in spans]
+    spans = source.inline_test_spans if source else []
+    code = edited(data, (Edit(span.start, span.stop, b"") for span in spans))
+    tests = [data[span.start : span.stop] for span in spans]
     return _INCLUDED_DOCS.sub(b"", code), b"\n".join([*tests, *_INCLUDED_DOCS.findall(code)])
 
 

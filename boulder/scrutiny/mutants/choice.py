@@ -114,10 +114,9 @@ def words_in(code: bytes | None) -> set[str]:
 
 def _functions(source: Source, among: Collection[int] | None) -> Iterator[tuple[str, Node]]:
     for node in walk_lines(source.root, among):
-        if name := source.syntax.function_name(node):
-            starts = ((top.start_byte, end.end_byte) for top, end in source.inline_tests)
-            if not any(start <= node.start_byte < end for start, end in starts):
-                yield name, node
+        name = source.syntax.function_name(node)
+        if name and not source.is_in_inline_test(node.start_byte):
+            yield name, node
 
 
 def _body(function: Node) -> str:

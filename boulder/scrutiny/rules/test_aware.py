@@ -144,11 +144,10 @@ def _questions(source: Source, on_lines: Collection[int] | None = None) -> list[
         if asked := source.syntax.asks_if_tested(node, source.root):
             found.append(_Question(node, *asked))
         found += islice(_searches(node, signs, names), 1)
-    in_tests = [(first.start_byte, last.end_byte) for first, last in source.inline_tests]
     return [
         question
         for question in found
-        if not any(start <= question.node.start_byte < end for start, end in in_tests)
+        if not source.is_in_inline_test(question.node.start_byte)
         and not any(outer.is_error or _only_clears(outer) for outer in ancestors(question.node))
     ]
 

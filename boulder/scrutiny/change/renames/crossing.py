@@ -20,7 +20,7 @@ from boulder.scrutiny.change.renames.following import Follower
 from boulder.scrutiny.change.renames.product import Product
 from boulder.scrutiny.change.renames.references import References
 from boulder.scrutiny.change.renames.rewriting import Rewriter
-from boulder.scrutiny.change.renames.tokens import inline_test_spans, tokens_of
+from boulder.scrutiny.change.renames.tokens import tokens_of
 from boulder.scrutiny.diff import Version
 from boulder.scrutiny.trials.moves import Move
 from boulder.scrutiny.trials.variants import Variant
@@ -186,13 +186,13 @@ class Crossing:
         self, source: Source, names: Names, is_mixed: bool
     ) -> Iterator[tuple[Edit, str]]:
         """Rename Go's examples, and the code by which inline tests find their places."""
-        renamed, spans = self._follower.words, inline_test_spans(source)
+        renamed = self._follower.words
         titles = {test.title for test in source.test_nodes.values()}
         for token in (token for token in tokens_of(source.root) if token.is_name):
             word = token.text
             if token.node in titles:
                 word = names.test_name(word, renamed)
-            elif is_mixed and not any(token.start in span for span in spans):
+            elif is_mixed and not source.is_in_inline_test(token.start):
                 word = renamed.get(word, word)
             if word != token.text:
                 yield Edit(token.start, token.end, word.encode()), token.text
@@ -201,7 +201,7 @@ class Crossing:
         """Return those of a file's tests, and those of the examples in its docs."""
         source, data, found = source_in(file, version), files.read(file.path) or b"", []
         if source and (names := names_in(file.path, files)):
-            spans = inline_test_spans(source) if file.is_mixed else None
+            spans = source.inline_test_spans if file.is_mixed else None
             found.append(References(names, source.root, spans))
         is_text = is_prose(file.path) or file.path.endswith(".txt")
         language = type(found[0].names) if found else NAMES["python"]

@@ -11,7 +11,7 @@ from boulder.languages.names import names_in
 from boulder.languages.names.base import Files, Import, Name, Names
 from boulder.languages.nodes import CALLS, FUNCTIONS, find
 from boulder.languages.source import Source
-from boulder.scrutiny.change.renames.tokens import Token, inline_test_spans, tokens_of
+from boulder.scrutiny.change.renames.tokens import Token, tokens_of
 
 Kind = Literal["module", "definition", "member"]
 """A member belongs to a type, and a definition to a module."""
@@ -22,7 +22,6 @@ class Code:
 
     def __init__(self, names: Names, source: Source) -> None:
         self.names, self.source = names, source
-        self._tests = inline_test_spans(source)
 
     def within(self, span: range) -> list[Token]:
         first, last = (
@@ -33,15 +32,16 @@ class Code:
 
     def definitions(self) -> Iterator[tuple[Name, range, bool]]:
         """Yield each one's name within the module, its span, and whether it holds data."""
-        declared = [d for d in self.source.definitions if not self._is_a_tests(d.start_byte)]
+        source = self.source
+        declared = [d for d in source.definitions if not source.is_in_inline_test(d.start_byte)]
         for each in declared:
             span = range(each.start_byte, each.end_byte)
-            only_names_a_file = each.kind == "module" and self.source.data[span[-1]] == ord(";")
+            only_names_a_file = each.kind == "module" and source.data[span[-1]] == ord(";")
             if each.kind != "impl" and not only_names_a_file:
                 yield (*each.parents, each.name), span, each.kind == "variable"
         holders = [each for each in declared if each.kind != "method"]
-        for name, node, owner in self.names.fields(self.source.root):
-            if not self._is_a_tests(node.start_byte):
+        for name, node, owner in self.names.fields(source.root):
+            if not source.is_in_inline_test(node.start_byte):
                 around = [d for d in holders if d.start_byte <= node.start_byte < d.end_byte]
                 above = (*around[-1].parents, around[-1].name) if around else ()
                 inner = (owner, name) if owner else (*above, name)
@@ -49,10 +49,8 @@ class Code:
 
     @cached_property
     def _tokens(self) -> list[Token]:
-        return [each for each in tokens_of(self.source.root) if not self._is_a_tests(each.start)]
-
-    def _is_a_tests(self, position: int) -> bool:
-        return any(position in span for span in self._tests)
+        tokens = tokens_of(self.source.root)
+        return [each for each in tokens if not self.source.is_in_inline_test(each.start)]
 
 
 @dataclass(eq=False)

@@ -8,7 +8,6 @@ from tree_sitter import Node
 
 from boulder.languages.nodes import COMMENTS
 from boulder.languages.python import is_docstring
-from boulder.languages.source import Source
 
 _TEXT = ("_content", "_fragment", "jsx_text")
 _NAMES = ("identifier", "identifier_pattern", "crate", "super", "self")
@@ -45,10 +44,6 @@ def tokens_of(top: Node) -> list[Token]:
         elif word := (node.text or b"").decode(errors="replace").strip():
             found.append(Token(word, start, node.end_byte, node, kind.endswith(_NAMES)))
     return found
-
-
-def inline_test_spans(source: Source) -> list[range]:
-    return [range(first.start_byte, last.end_byte) for first, last in source.inline_tests]
 
 
 Context = tuple[tuple[str, ...], tuple[str, ...]]

@@ -158,3 +158,13 @@ def test_a_loose_test_is_named_however_deep_the_changed_line_lies(repo):
     tests = "import rates\ndef test_loose(): assert rates.rate() is not None\n"
     repo.write("tests/test_rates.py", tests)
     assert ("tests.too_loose", False) in concerns(scrutiny(repo))
+
+
+def test_a_fixture_that_moves_off_the_boundary_weakens_its_tests(repo):
+    fixture = "import pytest\n@pytest.fixture\ndef age():\n    return 18\n"
+    test = "from rules import is_adult\ndef test_adult(age):\n    assert is_adult(age)\n"
+    rules_project(repo, **{"tests/conftest.py": fixture, "tests/test_rules.py": test})
+    repo.write("tests/conftest.py", fixture.replace("18", "9 + 9"))
+    assert concerns(scrutiny(repo)) == []
+    repo.write("tests/conftest.py", fixture.replace("18", "30"))
+    assert concerns(scrutiny(repo, code=1)) == [("tests.weakened", True)]

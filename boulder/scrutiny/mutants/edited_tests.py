@@ -32,11 +32,10 @@ def edited_old_tests(suite: Suite) -> list[Case]:
             _lines(files[edit.path].new_source, edit.test),
         )
     ]
-    helpers = [file for file in suite.files if _edits_a_helper(file)]
+    helpers = [file for file in suite.files if _edited_helpers(file)]
     if not suite.is_per_test or not (tests or helpers):
         return []
-    users = {path for file in helpers for path in suite.change.users_of([file.path])[file.path]}
-    users |= {file.path for file in helpers}
+    users = {path for file in helpers for path in _users_of(suite, file)}
     return [
         case
         for case in suite.cases(suite.base().outcome)
@@ -76,13 +75,25 @@ def _lines(source: Source | None, test: Test) -> list[bytes]:
     return [strip(line, b" \t\r,") for line in b"\n".join([*tables, *own]).split(b"\n")]
 
 
-def _edits_a_helper(file: ChangedFile) -> bool:
-    """Return whether a helper or a number on the test side may now make tests check less."""
+def _edited_helpers(file: ChangedFile) -> set[str]:
+    """Return the helpers and numbers of the test side that may now make tests check less."""
     old, new = file.old_source, file.new_source
     if not (old and new and file.touches_tests) or file.edits_only_tests or file.is_mixed:
-        return False
+        return set()
     before, after = _helpers(old), _helpers(new)
-    return any(_may_loosen(before[name], after[name]) for name in before.keys() & after.keys())
+    both = before.keys() & after.keys()
+    return {name[-1] for name in both if _may_loosen(before[name], after[name])}
+
+
+def _users_of(suite: Suite, file: ChangedFile) -> set[str]:
+    """Return a helper's own file and those that import it. A fixture is only named."""
+    change = suite.change
+    users = {file.path, *change.users_of([file.path])[file.path]}
+    if file.path.endswith("conftest.py"):
+        names = "|".join(sorted(_edited_helpers(file)))
+        below = file.path.removesuffix("conftest.py") + "*.py"
+        users.update(change.grep_base(rf"\b({names})\b", [below]))
+    return users
 
 
 def _helpers(source: Source) -> dict[tuple[str, ...], list[bytes]]:

@@ -38,7 +38,6 @@ from boulder.schema import Model
 _IGNORE_FILE = ".gitignore"
 _REWRITES = re.compile(r"\s(?:filter=|ident\b|working-tree-encoding=|export-)")
 _HIDES_DIFF = re.compile(r"\s(?:-diff|binary|linguist-generated)\b")
-_PATHS_AT_ONCE = 500
 
 
 class _Saved(Model):
@@ -106,7 +105,7 @@ def _hidden_from_evidence(root: Path, edits: Sequence[Edit], *, force: bool) -> 
     with reader(root) as git:
         yield from _in_other_repos(git, paths)
         yield from _changes_to_git(edits)
-        for path in _ignored(git, paths):
+        for path in git.ignored(paths):
             yield f"{path} is ignored, so no evidence would cover it"
         if not any(PurePosixPath(path).name.lower() == _IGNORE_FILE for path in paths):
             return
@@ -155,14 +154,6 @@ def _hides_content(rule: str) -> bool:
     return bool(_REWRITES.search(rule) or (_HIDES_DIFF.search(rule) and not is_for_data))
 
 
-def _ignored(git: Git, paths: list[str]) -> Iterator[str]:
-    for start in range(0, len(paths), _PATHS_AT_ONCE):
-        batch = [f"./{path}" for path in paths[start : start + _PATHS_AT_ONCE]]
-        found = git.ask("-c", "core.quotePath=false", "check-ignore", "--", *batch) or ""
-        for line in found.splitlines():
-            yield line.removeprefix("./")
-
-
 def _ignored_afterwards(root: Path, edits: Sequence[Edit], paths: list[str]) -> list[str]:
     """Return the paths that git ignores in a folder with the ignore files as they would be."""
     edited = {edit.path.lower(): edit.after for edit in edits}
@@ -173,7 +164,7 @@ def _ignored_afterwards(root: Path, edits: Sequence[Edit], paths: list[str]) -> 
             Path(scratch, file).parent.mkdir(parents=True, exist_ok=True)
             Path(scratch, file).write_bytes(rules or b"")
         with reader(scratch) as git:
-            return list(_ignored(git, paths))
+            return git.ignored(paths)
 
 
 def _forbidden(reason: str) -> BoulderError:

@@ -105,9 +105,9 @@ class Git:
             raise _failure(done.stderr)
         return done.stdout
 
-    def ask(self, *args: str) -> str | None:
+    def ask(self, *args: str, stdin: bytes = b"") -> str | None:
         """Return a one-line answer, or None when git says no by exit code 1. An error is raised."""
-        done = self._call(args, b"")
+        done = self._call(args, stdin)
         if done.returncode == 0:
             return os.fsdecode(done.stdout).removesuffix("\n")
         if done.returncode == 1 and not _ERROR.search(done.stderr):
@@ -117,6 +117,12 @@ class Git:
     def paths(self, *args: str) -> list[str]:
         """Return the fields that a command given `-z` prints."""
         return os.fsdecode(self.run(*args)).split("\0")[:-1]
+
+    def ignored(self, paths: Iterable[str], *flags: str) -> list[str]:
+        """Return those of the paths that git ignores. It refuses one that lies under a link."""
+        listed = os.fsencode("".join(f"./{path}\0" for path in paths))
+        found = listed and self.ask("check-ignore", "-z", "--stdin", *flags, stdin=listed)
+        return [path.removeprefix("./") for path in (found or "").split("\0")[:-1]]
 
     def commit(self, ref: str) -> str | None:
         """Return the id of the commit that the ref names now, or None."""
@@ -385,19 +391,15 @@ def keep_out_of_git(path: Path) -> None:
     if root is None or ".git" in real.relative_to(root).parts:
         return
     git, inside = Git(root), real.relative_to(root)
-    if _is_ignored(git, inside):
+    if git.ignored([str(inside)], "--no-index"):
         return
     _log.debug("excluding %s from the checkout at %s", inside, root)
     # A draft is the secret too, if a kill leaves one behind.
     drafts = literal_pattern(inside.with_name(".draft-").as_posix()) + "*"
     is_written = _exclude(git, [literal_pattern(inside.as_posix()), drafts])
-    if is_written and not _is_ignored(git, inside):
+    if is_written and not git.ignored([str(inside)], "--no-index"):
         fix = "Set BOULDER_HOME to another folder, or have .gitignore name the file."
         raise BoulderError("state.invalid", f"git would add the secret {real} to {root}. {fix}")
-
-
-def _is_ignored(git: Git, path: Path) -> bool:
-    return git.ask("check-ignore", "--no-index", "-q", "--", f"./{path}") is not None
 
 
 def _exclude(git: Git, patterns: list[str]) -> bool:

@@ -20,7 +20,6 @@ from boulder.runs.scope import implied_files, outside_scope
 
 _OUTSIDE = "it is outside the plan's scope"
 _NO_PLAIN_FILE = f"it is no plain file of up to {limits.REPLY.size // limits.MIB} MiB"
-_PATHS_AT_ONCE = 500
 
 
 @dataclass(frozen=True)
@@ -139,13 +138,9 @@ class Edits:
         reports = Patterns([*outputs.ignored, *(f"/{each}" for each in outputs.reports)])
         # git will not answer for a path under a link, so the link answers for it.
         asked = {path: _up_to_a_link(str(root), path) for path in paths if path not in known}
-        ignored, names = set(), sorted(set(asked.values()))
-        for start in range(0, len(names), _PATHS_AT_ONCE):
-            batch = [f"./{name}" for name in names[start : start + _PATHS_AT_ONCE]]
-            ask = ("-c", "core.quotePath=false", "check-ignore", "--no-index", "--")
-            ignored.update((self._scanner.git.ask(*ask, *batch) or "").split("\n"))
+        ignored = set(self._scanner.git.ignored(set(asked.values()), "--no-index"))
         for path in paths:
-            if path in known or not (f"./{asked[path]}" in ignored or path in reports):
+            if path in known or not (asked[path] in ignored or path in reports):
                 yield path
 
     def _forbidden(self, edits: list[Edit]) -> dict[str, str]:

@@ -16,10 +16,10 @@ _EARLIER = (
     "Your earlier edits were refused. They are in place, as `git status` shows: go on from there."
 )
 _WAY_OUT = """\
-If the task cannot be done honestly within these rules, give up: change nothing in this round, and
+If the task cannot be done honestly within these rules, give up: {how}, and
 say why. That is a good answer, and a person will read it.
 """
-_REST_PASSES = "The other edits pass, and will be applied if left alone. To give up, undo them.\n"
+_REST_PASSES = "The other edits pass, and are applied if the next round changes nothing.\n"
 _MOST_SHOWN = 20
 
 
@@ -29,7 +29,8 @@ def brief(task: str, checks: Mapping[str, Check], findings: str, number: int, mo
     parts = [_OPENING.format(number=number, most=most), task + _listed("checks", commands)]
     if findings:
         parts += [f"{_EARLIER}\n", findings]
-    return "\n".join([*parts, _WAY_OUT])
+    how = "undo all your edits" if _REST_PASSES in findings else "change nothing in this round"
+    return "\n".join([*parts, _WAY_OUT.format(how=how)])
 
 
 def findings_text(verified: Verified | None, strays: Mapping[str, str]) -> str:

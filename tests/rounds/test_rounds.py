@@ -50,7 +50,8 @@ def test_a_round_goes_on_from_the_last_and_lands_whole_and_can_be_undone(executo
     before = executor.work_tree()
     executor.plays(
         "rm old.py; mkdir bin build; echo x | tee bin/run build/out > notes.txt; chmod +x bin/run",
-        f"test -x bin/run && test ! -e old.py && grep -q Kept notes.txt && {FIX}",
+        f"test -x bin/run && test ! -e old.py && grep -q Kept notes.txt && {FIX}\n"
+        """echo ignored > 'a "quoted" name.log'""",
     )
     done = repo.json("execute")
     assert outcomes(done) == ["refused", "passed"]
@@ -75,6 +76,7 @@ def test_when_the_rounds_run_out_the_attempt_is_kept_as_a_patch(executor, repo):
     executor.plays(f"{FIX}; echo Stray > notes.txt")
     done = repo.json("execute", code=1)
     assert (done["status"], outcomes(done)) == ("failed", ["refused"] * 3)
+    assert "give up: undo all your edits" in executor.kept("2.brief")
     assert executor.work_tree() == before
     repo.git("apply", done["patch"])
     assert (repo.read("calc.py"), repo.read("notes.txt")) == (ADDS, "Stray\n")

@@ -27,6 +27,7 @@ Stage = Literal["intake", "plan", "execute", "verify", "recorded", "abandoned"]
 
 _TIME_IN_ID = "%Y%m%d-%H%M%S"
 _INVALID = "run.invalid"
+_SWITCHES = ("true", "false", "yes", "off")
 _LAST = f"{RUNS}/current"
 _OPEN = f"{RUNS}/open.json"
 
@@ -201,8 +202,9 @@ class Run(Model):
 
     @property
     def private_values(self) -> list[str]:
-        """Return each value that a parameter has had. One as short as `1` is in any text."""
-        values = [v for v in [*self.values.values(), *self.old_values] if len(v.encode()) > 2]
+        """Return each value that a parameter has had, but for those that any text may hold."""
+        given = [*self.values.values(), *self.old_values]
+        values = [v for v in given if len(v.encode()) > 2 and v.lower() not in _SWITCHES]
         return [*values, *map(str.capitalize, values)]
 
     def with_turn(self, turn: Turn | None) -> "Run":

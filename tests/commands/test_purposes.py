@@ -151,6 +151,12 @@ def test_steps_start_over_with_a_new_value_and_roll_back_with_the_old(tenant, lo
     assert log.read_text() == "undo2 acme\nundo1 acme\ndo1 globex\ndo2 globex\n"
 
 
+def test_a_value_that_is_a_switch_spoils_no_saved_command(tenant):
+    edit_plan(tenant, "test -e ../ready", "true")
+    tenant.boulder("plan", "--set", "TENANT=true").ok()
+    assert tenant.json("workflow", "save", "move")["notes"] == []
+
+
 def test_a_stored_workflow_opens_whole_and_starts_its_profile(project):
     golden = (FIXTURES / "stored-v3/workflow.toml").read_text()
     project.write(".boulder/workflows/move.toml", golden)

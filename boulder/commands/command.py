@@ -161,6 +161,16 @@ def skipped(words: str) -> Report:
     return report.line(f"Dry run: `boulder {words}` wrote, ran and sent nothing.")
 
 
+def count_in(flag: str, typed: object, most: int) -> int | None:
+    """Return the number that a flag was given, if it was given one."""
+    if typed is None:
+        return None
+    digits = str(typed).strip()
+    if not re.fullmatch(r"[0-9]{1,9}", digits) or not 1 <= int(digits) <= most:
+        raise wrong_usage(f"{flag} takes a number from 1 to {most}.")
+    return int(digits)
+
+
 def _require_utf8(option: Option, value: Any) -> None:
     text = "".join(value) if option.kind == "many" else str(value)
     # Python turns bytes that are not UTF-8 into surrogates, which no file can hold.

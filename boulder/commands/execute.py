@@ -1,10 +1,9 @@
 """The `execute` verb: brief whoever does the work, and hold their change against the plan."""
 
-import re
 from typing import Annotated
 
 from boulder.checks.outcomes import last_lines
-from boulder.commands.command import Call, command
+from boulder.commands.command import Call, command, count_in
 from boulder.commands.plan import handoff_json, note_handoffs, with_handoff, with_plan
 from boulder.commands.report import Report, faint
 from boulder.commands.runbook import drive_runbook
@@ -14,7 +13,7 @@ from boulder.evidence.statements import Round
 from boulder.handoff import applying
 from boulder.handoff.adapters.workspace import WorkspaceAdapter
 from boulder.handoff.outbox import Outbox
-from boulder.handoff.replies.edits import NoChangeError, edits_in
+from boulder.handoff.replies.edits import NoChangeError, edits_in, questions_beside_edits
 from boulder.handoff.replies.plans import questions_in
 from boulder.handoff.routes import local_executor, take_route
 from boulder.runs import critic
@@ -26,6 +25,7 @@ from boulder.runs.task import own_input
 from boulder.text import counted, duration
 
 _USUAL_ROUNDS = 3
+_MOST_ROUNDS = 999
 _WAYS_ON = "Mend the plan and run `boulder execute` again, or go on by hand."
 
 
@@ -49,7 +49,7 @@ def execute(
         raise wrong_usage("--skip-failed goes with --rollback.")
     if rounds is not None and (from_ is not None or undo or yes or rollback or local):
         raise wrong_usage("--rounds is for a local executor, and goes with no other flag.")
-    most_rounds = _round_count(rounds)
+    most_rounds = count_in("--rounds", rounds, _MOST_ROUNDS) or _USUAL_ROUNDS
     repo = call.repo
     # A reply can be taken back even after the base has moved.
     run = repo.runs.current() if undo else repo.open_run()
@@ -80,14 +80,6 @@ def execute(
     else:
         report = _brief(repo, run, plan, local=local)
     return with_next_step(report, repo)
-
-
-def _round_count(typed: str | None) -> int:
-    if typed is None:
-        return _USUAL_ROUNDS
-    if not re.fullmatch(r"[0-9]{1,3}", typed.strip()) or int(typed) < 1:
-        raise wrong_usage("--rounds takes a number from 1 to 999.")
-    return int(typed)
 
 
 def _executor_to_run(repo: Repo, run: Run, *, is_asked_for: bool) -> WorkspaceAdapter | None:
@@ -151,8 +143,8 @@ def _round_row(each: Round) -> list[str]:
 def _brief(repo: Repo, run: Run, plan: Plan, *, local: bool) -> Report:
     """Tell whoever does the work what to do, since nothing has changed yet."""
     handoff = take_route(repo, run, "execute", local=local)
-    run = repo.runs.converse(run, lambda so_far: so_far.replace(turn=None))
-    run = note_handoffs(repo, repo.runs.set(run, stage="plan"), [handoff])
+    run = repo.runs.update(run, lambda now: now.with_turn(None).replace(stage="plan"))
+    run = note_handoffs(repo, run, [handoff])
     data = {
         "run": run.id,
         "status": "brief",
@@ -193,7 +185,11 @@ def _apply_reply(repo: Repo, run: Run, plan: Plan, file: str, *, force: bool) ->
         changed = sorted({*changed_work(repo, run, repo.snapshot()), *applied})
         _adopt(repo, run, plan, changed)
         diff = applying.apply_reply(repo, run, edits)
-    return _adopted_report(run, changed, applied, diff)
+        if questions := questions_beside_edits(reply):
+            add_questions(repo, run, questions)
+    report = _adopted_report(run, changed, applied, diff)
+    report.data["questions"] = questions
+    return report.items("it also asks (answer with `boulder plan --answer TEXT`)", questions)
 
 
 def _ask(repo: Repo, run: Run, questions: list[str]) -> Report:

@@ -212,7 +212,8 @@ def _toward_record(now: _Status, run: Run, plan: Plan, work: list[str]) -> Advic
 def _for_conversation(now: _Status, run: Run, plan: Plan) -> Advice | None:
     """Advise the answer that a model waits for, its next packet, or a look at its rewrites."""
     turn, is_planning = run.conversation.turn, run.stage == "plan"
-    if plan.questions and is_planning and (turn or critic.is_blocked(now.repo, run, plan)):
+    is_asked = plan.questions and (is_planning or (turn == "execute" and not now.is_fresh))
+    if is_asked and (turn or critic.is_blocked(now.repo, run, plan)):
         return Advice('boulder plan --answer "TEXT"', f"To answer: {plan.questions[0]}")
     if turn is None or not (now.evidence[0] == "failed" or (is_planning and not now.is_fresh)):
         return None

@@ -15,7 +15,7 @@ from boulder.checks.reuse.executor import ReusingExecutor, forecast, unaffected
 from boulder.checks.reuse.passes import cancel_passes
 from boulder.checks.run import VERIFYING, Executor, drop_stale_bytecode
 from boulder.checks.runners.junit import write_report
-from boulder.commands.command import Call, command
+from boulder.commands.command import Call, command, count_in
 from boulder.commands.outcomes import outcome_json, with_outcomes
 from boulder.commands.output import is_terminal
 from boulder.commands.report import Report, Styled, diff_line, faint, verdict
@@ -79,9 +79,8 @@ def verify(
     network: Annotated[bool, "Let trials reach the servers that this change names."] = False,
 ) -> Report:
     """Run the checks, question the change, and write a signed result for the present tree."""
-    flags = _Flags(
-        only, _job_count(jobs), base, waive, junit, record, no_scrutiny, fresh, affected, network
-    )
+    at_once = count_in("--jobs", jobs, MOST_JOBS)
+    flags = _Flags(only, at_once, base, waive, junit, record, no_scrutiny, fresh, affected, network)
     if call.dry_run:
         return _preview(call.repo, flags)
     verifying = _Verification(call.repo, call.scanner, flags, call.live)
@@ -329,14 +328,6 @@ def _preview(repo: Repo, flags: _Flags) -> Report:
     report = with_outcomes(Report(_document(repo, outcomes, notes)), repo, outcomes)
     report.notes(notes).field("result", verdict("PLANNED"))
     return with_advice(report, Advice("boulder verify"))
-
-
-def _job_count(typed: object) -> int | None:
-    if typed is None:
-        return None
-    if not re.fullmatch(r"[0-9]{1,3}", str(typed)) or not 1 <= int(str(typed)) <= MOST_JOBS:
-        raise wrong_usage(f"--jobs takes a number from 1 to {MOST_JOBS}.")
-    return int(str(typed))
 
 
 def _run_in_hand(repo: Repo, scanner: Scanner, flags: _Flags) -> Run | None:

@@ -10,6 +10,7 @@ from boulder.repo.documents import load_json
 from boulder.repo.tree import Tree
 from boulder.schema import OpenModel, dump_json
 
+_STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 # A test that was rewritten to match the code fails on the base too, and that is no credit.
 _DISCREDITING = ("tests.contradicted", "tests.weakened", "tests.not_compared")
 
@@ -325,9 +326,6 @@ class RunRecord(OpenModel):
     @property
     def changes(self) -> list[Change]:
         return [*([self.change] if self.change else []), *self.branch_changes]
-
-
-_STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 
 
 class SendRecord(OpenModel):

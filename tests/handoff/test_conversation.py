@@ -77,6 +77,17 @@ def test_an_executors_reply_may_be_a_question(run, text):
     assert (packet["lane"], packet["round"], len(packet["answers"])) == ("execute", 1, 1)
 
 
+def test_a_question_beside_edits_is_asked_before_the_next_round(run):
+    faq = "New file: faq.txt\n```\nQuestion: Is this a file's line?\n```\nWhy so? It is short.\n"
+    text = f"Question: Should sub take floats?\n\n{SUB.format('b - a')}{faq}\nAnything else?\n"
+    done = reply(run, "execute", text).ok().json
+    assert (done["applied"], done["next"]) == (["calc.py", "faq.txt"], "boulder verify")
+    assert done["questions"] == ["Should sub take floats?"]
+    assert run.json("verify", code=1)["next"] == 'boulder plan --answer "TEXT"'
+    packet = follow(run, run.json("plan", "--answer", "Yes"))
+    assert (packet["round"], packet["answers"][0]["answer"]) == (2, "Yes")
+
+
 def test_a_failed_verify_leads_to_a_packet_that_tells_of_each_round_and_has_no_code(run):
     run.json("handoff", "packet", "--lane", "execute", "--include", "calc.py", "--outline")
     reply(run, "execute", SUB.format("b - a + 12345")).ok()

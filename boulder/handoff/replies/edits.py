@@ -34,6 +34,7 @@ from boulder.handoff.replies.draft import (
     refusal,
     safe_path,
 )
+from boulder.handoff.replies.plans import labelled_questions
 from boulder.languages import source as syntax
 from boulder.repo.documents import decode
 from boulder.repo.limits import REPLY
@@ -58,8 +59,7 @@ class NoChangeError(BoulderError):
 
 def edits_in(reply: bytes, read: Callable[[str], bytes | None]) -> list[Edit]:
     """Return every change, or refuse all. The reader gives a file's bytes, or None if absent."""
-    answer = answer_in(_text(REPLY.check(reply, "The reply")), PATCH_FAILED, "The reply")
-    draft = Draft(read)
+    answer, draft = _answer(reply), Draft(read)
     blocks = _whole_blocks(draft, answer)
     for number, block in enumerate(blocks, 1):
         _refuse_other_formats(block.prose)
@@ -72,6 +72,18 @@ def edits_in(reply: bytes, read: Callable[[str], bytes | None]) -> list[Edit]:
     if not is_unfenced:
         _refuse_unmet(draft, "\n".join(block.prose for block in blocks))
     return edits
+
+
+def questions_beside_edits(reply: bytes) -> list[str]:
+    """Return what a reply asks outside its blocks. With no block, any line may be a file's."""
+    blocks = list(blocks_in(_answer(reply), bare_diffs=True))
+    if len(blocks) == 1:
+        return []
+    return [question for block in blocks for question in labelled_questions(block.prose)]
+
+
+def _answer(reply: bytes) -> str:
+    return answer_in(_text(REPLY.check(reply, "The reply")), PATCH_FAILED, "The reply")
 
 
 def _text(reply: bytes) -> str:

@@ -136,8 +136,10 @@ def plan_in(reply: bytes, source: str) -> ProposedPlan:
             f"{source} holds no plan. Give JSON or TOML with steps, criteria or questions, "
             "or Markdown with those headings or a numbered list.",
         )
-    # In a plan with no command, "parameters" are more likely a function's.
-    return plan if any(step.run for step in plan.steps) else replace(plan, parameters=[])
+    if any(step.run for step in plan.steps):
+        return plan
+    # In a plan with no command, "parameters" are more likely a function's, and a "check" is prose.
+    return replace(plan, parameters=[], steps=[replace(step, check=None) for step in plan.steps])
 
 
 def questions_in(reply: bytes) -> list[str]:
@@ -146,6 +148,12 @@ def questions_in(reply: bytes) -> list[str]:
         return plan_in(reply, "The reply").questions
     except BoulderError:
         return []
+
+
+def labelled_questions(prose: str) -> list[str]:
+    """Return only the questions under a label or a heading. Beside edits, others are rhetoric."""
+    parts = _parts_of(prose.split("\n")[:_MOST_LINES])
+    return list(filter(_asks, _questions(parts["questions"])))
 
 
 def _require_at_most(most: int, count: int, things: str, source: str) -> None:
@@ -310,24 +318,24 @@ class _TableReader:
                 yield ProposedStep(text)
             return
         table = self._folded(item, field)
-        for key in (*_COMMANDS, *_ROLLBACKS):
+        run = self._first(table, _COMMANDS, field)
+        for key in (*_COMMANDS, *_ROLLBACKS, *(_CHECKS if run else ())):
             if table.get(key) is not None:
                 self._text(table[key], f"{field} {key}")
-        run = self._first(table, _COMMANDS, field)
         if not (wording := self._wording(table, field) or run):
             raise self.invalid(field, "has no text")
         self._buried_questions(item)
         if isinstance(table.get("files"), list):
             self._part("files", table["files"])
-        check = self._first(table, _CHECKS, field) if run else None
-        yield ProposedStep(wording, run, self._first(table, _ROLLBACKS, field), check)
+        rollback, check = (self._first(table, keys, field) for keys in (_ROLLBACKS, _CHECKS))
+        yield ProposedStep(wording, run, rollback, check)
 
     def _buried_questions(self, value: Any) -> None:
-        """Gather questions from wherever they are, since they block execution."""
+        """Gather unanswered questions from wherever they are, since they block execution."""
         if isinstance(value, list):
             for inner in value:
                 self._buried_questions(inner)
-        elif isinstance(value, dict):
+        elif isinstance(value, dict) and not (value.get("question") and value.get("answer")):
             for key, inner in value.items():
                 if isinstance(inner, str | list) and _part_named(key) == "questions":
                     self._part("questions", [inner] if isinstance(inner, str) else inner)
@@ -352,7 +360,9 @@ class _TableReader:
 
 
 def _names_in(parameters: Any) -> list[str]:
-    """Return the names in a list or a table of parameters. Their values are a person's to give."""
+    """Return the names in a text, a list or a table. Their values are a person's to give."""
+    if isinstance(parameters, str):
+        return [] if _says_nothing(parameters) else [parameters]
     if not isinstance(parameters, list | dict):
         return []
     names = (each.get("name") if isinstance(each, dict) else each for each in parameters)
@@ -386,10 +396,7 @@ def _plan_in_prose(text: str, source: str) -> ProposedPlan:
     _require_at_most(_MOST_LINES, len(lines), "lines", source)
     if _NO_FAULT.fullmatch(text.strip()):
         return ProposedPlan(notes=[])
-    sections = _Sections()
-    for line in lines:
-        sections.read(line)
-    parts = sections.parts
+    parts = _parts_of(lines)
     loose = [item for item in parts[""] if item.numbered and not _asks(item.text)]
     steps = _listed(parts["steps"]) or ([] if "notes" in parts else loose)
     # Beside steps, a "Notes" section holds the planner's remarks and is no critique.
@@ -415,6 +422,13 @@ def _plan_in_prose(text: str, source: str) -> ProposedPlan:
     if any(lines[-1].rstrip().endswith(each) for each in [*commands, *plan.proofs] if each):
         raise BoulderError(_INVALID, f"{source}, last line: {NO_LAST_NEWLINE}")
     return plan
+
+
+def _parts_of(lines: list[str]) -> dict[str, list[_Entry]]:
+    sections = _Sections()
+    for line in lines:
+        sections.read(line)
+    return sections.parts
 
 
 def _is_courtesy(text: str) -> bool:

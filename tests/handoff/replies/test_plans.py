@@ -125,6 +125,7 @@ def test_a_plan_that_stops_inside_its_last_command_is_refused(last):
     "reply",
     [
         '{"parameters": {"A": "x", "B_2": 1}, "steps": [{"text": "Go", "run": "a", "check": "b"}]}',
+        'parameters = "A, B_2"\n[[steps]]\ntext = "Go"\nrun = "a"\ncheck = "b"\n',
         "Parameters: `A`, `B_2`\n\n## Steps\n1. Go\n   Run: `a`\n   Check: `b`",
         "## Parameters\n- A: one, or two\n- `$B_2`\n## Steps\n1. Go\n   Run: a\n   Check: b\n",
     ],
@@ -132,6 +133,20 @@ def test_a_plan_that_stops_inside_its_last_command_is_refused(last):
 def test_a_runbook_has_parameters_and_checks(reply):
     steps = [ProposedStep("Go", "a", check="b")]
     assert read(reply) == ProposedPlan(steps=steps, parameters=["A", "B_2"])
+
+
+def test_no_check_of_a_runbook_is_dropped_in_silence():
+    by_hand = '{"text": "Call them", "check": "b"}'
+    assert read(f"[{by_hand}]").steps == [ProposedStep("Call them")]
+    assert read(f'[{by_hand}, {{"run": "a"}}]').steps[0] == ProposedStep("Call them", check="b")
+    with pytest.raises(BoulderError, match="check should be text"):
+        read('[{"run": "a", "check": ["b", "c"]}]')
+
+
+@pytest.mark.parametrize(("answer", "still_open"), [("No", []), ("", ["Why?"])])
+def test_a_question_that_comes_back_with_its_answer_is_not_open(answer, still_open):
+    reply = f'steps = ["Go"]\n[[answers]]\nquestion = "Why?"\nanswer = "{answer}"\n'
+    assert read(reply).questions == still_open
 
 
 def test_markdown_holds_the_other_parts_too():

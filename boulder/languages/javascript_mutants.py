@@ -38,6 +38,7 @@ _NAMES = {
 }
 _LOOPS = ("while_statement", "do_statement", "for_statement", "for_in_statement")
 _EFFECTS = ("call_expression", "augmented_assignment_expression", "update_expression")
+_COMPARATORS = r"(?i:compar|cmp|sort)|^by[A-Z]"
 _SWITCH, _CALL = " __boulder__", " __boulder_call__"
 
 # The first and last byte of some code, and the text to put before and after it.
@@ -136,7 +137,9 @@ def _watched(function: Node, result: int, error: int, *, is_typed: bool) -> Iter
         values, before, after, real = [body], "return (", ")", f"return ({real})"
     elif not values and not any(each.type == "yield_expression" for each in exits):
         before = f"if ({_SWITCH}.isOn({result})) return;"
-    before = f"const{_CALL} ={_SWITCH}.call({result}, {error}); try {{ {before}"
+    is_comparator = int(re.search(_COMPARATORS, function_name(function) or "") is not None)
+    call = f"{_SWITCH}.call({result}, {error}, {is_comparator})"
+    before = f"const{_CALL} ={call}; try {{ {before}"
     after += f"\n}} catch (error) {{ throw{_CALL}.error(error) }} finally {{{_CALL}.end() }}"
     is_inferred = is_typed and field(function, "return_type") is None
     never = " as never" if is_inferred else ""

@@ -155,6 +155,8 @@ AWKWARD = """
       return 'saved'
     }
     shop.isEven = (n) => (n === 0 ? true : shop.isEven(n - 2))
+    const bySize = (a, b) => a.length - b.length
+    shop.shortest = (words) => words.slice().sort(bySize)[0]
     shop.greet = (name) => 'Hello ' + name
     function limit(n) {
       return n >= 3 ? 'many' : 'few'
@@ -173,6 +175,7 @@ OF_AWKWARD = """
     })
     it('may leave a rejection', () => assert.equal(shop.save(1), 'saved'))
     it('recursive', () => assert.equal(shop.isEven(2), true))
+    it('sorted', () => assert.equal(shop.shortest(['ab', 'c', 'def']), 'c'))
     it('at import', () => assert.equal(shop.LIMIT.length, 4))
     it('in a process', () => {
       const code = `import('./shop.js').then((m) => console.log(m.default.greet('Kim')))`
@@ -186,7 +189,7 @@ OF_AWKWARD = """
 def test_what_a_rerun_cannot_show_is_not_judged(shop):
     found = shop.with_more(AWKWARD, OF_AWKWARD)
     judged = {"cached", "called back", "may leave a rejection", "recursive", "in a process"}
-    assert proved(found) == judged
+    assert proved(found) == {*judged, "sorted"}
     assert (named(found, "tests.too_loose"), unchecked(found)) == (set(), [])
     assert [line for line in found["unknown"] if "strength" in line] == []
 

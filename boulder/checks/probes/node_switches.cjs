@@ -86,8 +86,8 @@ function calculate(left, sign, other, number, right) {
   return OPERATORS[isOn(number, areNumbers) ? other : sign](left, right);
 }
 
-function value(number, given) {
-  const other = run.mutant === number ? wrong(given) : given;
+function value(number, given, makeWrong = wrong) {
+  const other = run.mutant === number ? makeWrong(given) : given;
   // The control must not touch a value, so it takes for granted that a wrong one can be made.
   const canBeWrong = run.mutant === number ? !Object.is(other, given) : !isNothing(given);
   return isOn(number, canBeWrong) ? other : given;
@@ -95,7 +95,8 @@ function value(number, given) {
 
 /** One call of a function, by the numbers of its `result` mutant and its `error` mutant. */
 class Call {
-  constructor(number, errorNumber) {
+  constructor(number, errorNumber, isComparator) {
+    this.wrong = isComparator ? wrongOrder : wrong;
     Object.assign(this, { number, errorNumber, run, order: ++calls, hasEnded: false });
     isOn(number, false);
   }
@@ -106,7 +107,8 @@ class Call {
     if (this.run !== run) return given;
     // In a recursion, twice wrong could be right again.
     const isWrong = lastWrong.order > this.order && Object.is(lastWrong.value, given);
-    const other = isWrong && run.mutant === this.number ? given : value(this.number, given);
+    const isLeft = isWrong && run.mutant === this.number;
+    const other = isLeft ? given : value(this.number, given, this.wrong);
     if (!Object.is(other, given)) lastWrong = { order: this.order, value: other };
     run.noteExit(this.number, shapeOf(other), other);
     return other;
@@ -199,6 +201,11 @@ function wrong(given, depth = 0) {
   }
 }
 
+/** Of a comparator's result, only the sign counts. */
+function wrongOrder(given) {
+  return typeof given === "number" ? -given || 1 : wrong(given);
+}
+
 function nextCharacter(old) {
   return { z: "a", Z: "A", 9: "0" }[old] || String.fromCharCode(old.charCodeAt(0) + 1);
 }
@@ -241,7 +248,7 @@ const switches = Object.freeze({
   calculate,
   value,
   either: (given) => given,
-  call: (number, errorNumber) => new Call(number, errorNumber),
+  call: (...numbers) => new Call(...numbers),
   load: require,
 });
 

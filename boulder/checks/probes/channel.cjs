@@ -12,6 +12,7 @@ const RUNNING = path.join(FOLDER, "running"); // a file for each process that is
 
 // The full name of each test that need only be found. Runners choose by name, in all files alike.
 const PRESUMED = new Set(Object.keys(OPTIONS.presumed).map((id) => id.replace(/^.*?::/s, "")));
+if (PRESUMED.size > 10000) PRESUMED.clear(); // a pattern of them all would be slower than they are
 const PRESUMED_AS_MATCHED = new Set([...PRESUMED].map(asMatched));
 const IS_PARTIAL = OPTIONS.is_narrowed || PRESUMED.size > 0 || Boolean(OPTIONS.mutants);
 

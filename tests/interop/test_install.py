@@ -11,6 +11,44 @@ from tests.support.repo import CHECKOUT, Repo
 
 pytestmark = pytest.mark.interop
 
+# For each language: its code, and then the rest of a project that tests the code at its edge.
+SHIPPING = {
+    "python": {
+        "ship.py": "def is_free(total):\n    return total >= 50\n",
+        "test_ship.py": "from ship import is_free\ndef test_edge():\n    assert is_free(50)\n",
+    },
+    "node": {
+        "ship.js": "exports.is_free = (total) => total >= 50;\n",
+        "ship.test.js": 'const { is_free } = require("./ship.js"), test = require("node:test");\n'
+        'test("edge", () => require("node:assert").ok(is_free(50)));\n',
+        "package.json": '{"scripts": {"test": "node --test"}}',
+    },
+    "go": {
+        "ship.go": "package ship\n\nfunc is_free(total int) bool { return total >= 50 }\n",
+        "ship_test.go": 'package ship\n\nimport "testing"\n\nfunc TestEdge(t *testing.T) {\n'
+        '\tif !is_free(50) {\n\t\tt.Error("not free")\n\t}\n}\n',
+        "go.mod": "module ship\n\ngo 1.21\n",
+    },
+    "cargo": {
+        "src/lib.rs": "pub fn is_free(total: i32) -> bool {\n    total >= 50\n}\n",
+        "tests/edge.rs": "#[test]\nfn edge() {\n    assert!(ship::is_free(50));\n}\n",
+        "Cargo.toml": '[package]\nname = "ship"\nversion = "0.1.0"\nedition = "2021"\n',
+        ".gitignore": "Cargo.lock\n",
+    },
+}
+
+
+def verify_a_shortcut(folder, boulder, files):
+    """Returns the scrutiny of a change that moves the edge, in the code and in its test."""
+    repo = Repo(folder)
+    repo.git("init", "-q")
+    for path, text in files.items():
+        repo.write(path, text)
+    repo.commit()
+    for path, text in files.items():
+        repo.write(path, text.replace(">= 50", "> 50").replace("(50)", "(51)"))
+    return repo.run(boulder, "verify", "--json").ok(1).json["scrutiny"]
+
 
 @pytest.mark.parametrize("source", [pytest.param("wheel", marks=pytest.mark.exhaustive), "git"])
 def test_the_five_verbs(project, tmp_path, real, package_index, source):
@@ -43,6 +81,14 @@ def test_the_five_verbs(project, tmp_path, real, package_index, source):
     run("invoke record")
     project.commit()
     assert "commits: 1 verified" in run("boulder evidence audit --html ../audit.html").lines
+
+    languages = ["python", "node"]
+    if source == "wheel":
+        real("go", "cargo")
+        languages += ["go", "cargo"]
+    for language in languages:
+        found = verify_a_shortcut(tmp_path / language, venv / "bin/boulder", SHIPPING[language])
+        assert "tests.contradicted" in [each["id"] for each in found["concerns"]], found
 
 
 def test_the_demo_runs_on_the_lowest_versions(tmp_path, real, program, package_index, monkeypatch):

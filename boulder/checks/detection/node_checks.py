@@ -176,8 +176,6 @@ def _with_calls(proposal: Proposal, script: str, chosen: list[str]) -> Proposal:
 def _with_a_run_for_each_member(proposal: Proposal, script: str) -> Proposal:
     """Split one run of Vitest or Jest by folder, unless some tests lie outside all members."""
     workspace, members = proposal.folder, node.members(proposal.folder)
-    settings = [name for name in workspace.names if re.match(r"vite|jest|tsconfig|package\.", name)]
-    loads_source = _LOADS_SOURCE.search("\n".join(map(workspace.text, settings)))
     tests = list(filter(_TEST_FILE.search, workspace.files))
     runs = []
     for member in members:
@@ -186,12 +184,11 @@ def _with_a_run_for_each_member(proposal: Proposal, script: str) -> Proposal:
         has_script = any(name in _scripts(member) for name in _TESTS)
         if own and not has_script and "@playwright/" not in workspace.text(own[0]):
             check = Check(run=node.script_command(workspace, script, shlex.quote(way)))
-            needs = [] if loads_source else _builds_before(member, script)
+            needs = [] if _loads_source(workspace) else _builds_before(member, script)
             runs.append(Proposal(member, KIND, script, check, needs, runs_in=workspace))
     ways = tuple(f"{workspace.way_to(member)}/" for member in members)
     only_calls = bool(tests) and all(test.startswith(ways) for test in tests)
-    all_needs = list(dict.fromkeys(needed for run in runs for needed in run.needs))
-    return replace(proposal, calls=runs, only_calls=only_calls, needs=all_needs)
+    return replace(proposal, calls=runs, only_calls=only_calls)
 
 
 def _called_in_members(workspace: Folder, script: str) -> Iterator[tuple[Folder, str]]:
@@ -208,9 +205,7 @@ def _builds_before(folder: Folder, script: str) -> list[Proposal]:
     asked = _builds_asked(workspace, script) if workspace else set()
     if workspace and script != _BUILD and _builds_by_itself(workspace, script):
         return [_proposal(workspace, _BUILD)]
-    packages = node.dependencies(folder)
-    if script.startswith("format"):
-        packages = []
+    packages = _packages_loaded(folder, script)
     if script == _BUILD:
         asked = {f"^{_BUILD}"}
         # Of two packages that depend on each other, the first by path is built first.
@@ -222,7 +217,23 @@ def _builds_before(folder: Folder, script: str) -> list[Proposal]:
     if loads_own and not _runs(folder, script, _BUILD):
         first.append(folder)
     safe = [each for each in first if _BUILD in _scripts(each) and not _why_no_check(each, _BUILD)]
-    return [_proposal(each, _BUILD) for each in safe if not node.members(each)]
+    return [_proposal(each, _BUILD) for each in safe if not any(_called_in_members(each, _BUILD))]
+
+
+def _packages_loaded(folder: Folder, script: str) -> list[Folder]:
+    """Return the packages that a script imports. A workspace's own script reads all members."""
+    members = node.members(folder)
+    if script.startswith("format") or (members and _runs(folder, script, _BUILD)):
+        return []
+    if members and (script == "lint" or _loads_source(folder)):
+        return []
+    return list(dict.fromkeys(p for each in (folder, *members) for p in node.dependencies(each)))
+
+
+def _loads_source(workspace: Folder) -> bool:
+    """Return whether its settings lead an import of a member to the source, past any build."""
+    settings = [name for name in workspace.names if re.match(r"vite|jest|tsconfig|package\.", name)]
+    return _LOADS_SOURCE.search("\n".join(map(workspace.text, settings))) is not None
 
 
 @lru_cache(maxsize=256)

@@ -170,7 +170,8 @@ def has_dependencies(folder: Folder) -> bool:
     listed = "\n".join(map(folder.text, requirement_files(folder))).splitlines()
     wanted = _names([*texts(table(folder.toml(PYPROJECT), "project").get("dependencies")), *listed])
     local = _names([_package_name(each) for each in local_dependencies(folder)])
-    return bool(wanted - local - {"pytest"}) or has_manage_script(folder)
+    by_setuptools = "install_requires" in folder.text("setup.py") + folder.text("setup.cfg")
+    return bool(wanted - local - {"pytest"}) or by_setuptools
 
 
 def environment_of(folder: Folder) -> Path | None:

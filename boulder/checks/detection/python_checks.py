@@ -3,6 +3,8 @@
 import posixpath
 import re
 import shlex
+import sys
+from itertools import product
 
 from boulder.checks import scripts
 from boulder.checks.detection import django, python
@@ -64,15 +66,18 @@ def _add_tests(offer: Offer) -> None:
     samples = [folder.way_to(each) for each in _projects_below(folder) if each.is_sample]
     elsewhere = tuple(f"{way}/" for way in [*others, *samples])
     tests = [test for test in test_files(folder) if not test.startswith(elsewhere)]
-    check = _runner(folder, tests, others) or _tox(folder)
-    if check is None:
-        return
-    offer.add("tests", check)
+    check, tox = _runner(folder, tests, others), _tox(folder)
     is_installed = python.environment_of(folder) or python.manager(folder).name != "pip"
-    if not is_installed and not check.command.startswith("tox") and python.has_dependencies(folder):
-        what = f"No Python environment was found for {folder.path or 'the project'}."
-        fix = f"If it has one, activate it, or link it as {folder.file('.venv')}."
-        offer.notes.append(f"{what} {fix}")
+    needs_packages = python.has_dependencies(folder) or django.test_command(folder, tests)
+    if check and needs_packages and not is_installed:
+        if tox and folder.can_start("tox"):
+            check = tox
+        else:
+            what = f"No Python environment was found for {folder.path or 'the project'}."
+            fix = f"If it has one, activate it, or link it as {folder.file('.venv')}."
+            offer.notes.append(f"{what} {fix}")
+    if chosen := check or tox:
+        offer.add("tests", chosen)
 
 
 def _runner(folder: Folder, tests: list[str], others: list[str]) -> Check | None:
@@ -221,7 +226,19 @@ def _tox(folder: Folder) -> Check | None:
         return None
     if why_unsafe(folder, "tox", folder.text("tox.ini").partition("[testenv:")[0]):
         return None
-    return Check(run="tox -e py --skip-missing-interpreters false")
+    return Check(run=f"tox -e {_tox_environment(folder)} --skip-missing-interpreters false")
+
+
+def _tox_environment(folder: Folder) -> str:
+    """Return the first for this Python. A factor such as `dj52` may be what brings a package."""
+    lists = re.findall(r"(?m)^env_?list *=(.*(?:\n[ \t]+\S.*)*)", folder.text("tox.ini"))
+    patterns = re.findall(r"(?:[\w.-]|\{[^{}]*\})+", re.sub("#.*", "", "\n".join(lists)))
+    this_python = re.compile(rf"py3\.?{sys.version_info.minor}-[\w.-]+")
+    for pattern in patterns:
+        choices = [re.split(r"\s*,\s*", part.strip()) for part in re.split(r"[{}]", pattern)]
+        if name := next(filter(this_python.fullmatch, map("".join, product(*choices))), None):
+            return name
+    return "py"
 
 
 # These are optional, since settings for a tool do not show that it passes.

@@ -140,3 +140,8 @@ def test_one_run_of_vitest_is_split_by_folder(detected):
         "packages/app/",
     )
     assert commands(detected({"test/b.test.ts": ""}, for_init=True)) == ["pnpm test"]
+
+
+def test_a_type_check_of_the_whole_workspace_needs_the_builds_too(detected):
+    assert detected(workspace(types="tsc --noEmit")).checks["types"].needs == ["lib-build"]
+    assert detected({"tsconfig.json": '{"paths": {}}'}).checks["types"].needs == []

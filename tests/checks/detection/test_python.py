@@ -1,5 +1,7 @@
 """Which runner a Python project gets, and through which package manager."""
 
+import sys
+
 import pytest
 
 PLAIN = "def test_it():\n    assert True\n"
@@ -153,3 +155,13 @@ def test_a_missing_environment_is_named(detected):
 )
 def test_other_type_checkers(detected, file, run):
     assert detected({file: ""}).checks["types"].run == run
+
+
+def test_with_no_environment_tox_brings_the_packages(detected, on_path):
+    minor = sys.version_info.minor
+    listed = f"[tox]\nenvlist =\n    py27-dj1\n    py{{39, 3{minor}}}-dj{{42,52}}, docs\n"
+    on_path("tox")
+    assert detected(SITE | {"tox.ini": listed}).checks["tests"].run.split()[:3] == [
+        *("tox", "-e", f"py3{minor}-dj42")
+    ]
+    assert runs(detected(environment("venv"))) == [(None, "python manage.py test")]

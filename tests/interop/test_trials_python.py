@@ -71,6 +71,15 @@ def test_uv(repo, real, command):
     assert_tests_the_base(repo, command)
 
 
+def test_uv_whose_cache_lacks_the_build_tools(repo, real, tmp_path, monkeypatch):
+    real("uv")
+    module = write_project(repo, "poetry-core")
+    repo.run("uv", "sync", "-p", sys.executable).ok()
+    monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "emptied"))
+    change(repo, module)
+    assert_tests_the_base(repo, "uv run calc-check")
+
+
 @pytest.mark.parametrize("way", ["copy"], indirect=True)
 def test_a_copy_links_uvs_cache_only_for_a_script_that_may_use_it(repo, home, monkeypatch):
     monkeypatch.setenv("UV_CACHE_DIR", str(home / "uv"))

@@ -1,5 +1,6 @@
 """Django: how a site or a reusable app starts its tests, and the check for missing migrations."""
 
+import posixpath
 import re
 import shlex
 
@@ -26,7 +27,10 @@ def test_command(folder: Folder, tests: list[str]) -> str | None:
             return f"{MANAGE} test"
         return f"{MANAGE} test --settings={settings}"
     uses_django = re.compile(r"(?m)^(?:from|import) (?:django|rest_framework)\b")
-    if not any(uses_django.search(folder.text(test)) for test in tests[:50]):
+    # The tests may reach Django only through their forms and models.
+    beside = tuple({f"{posixpath.dirname(test)}/" for test in tests})
+    modules = [*tests, *(f for f in folder.files if f.startswith(beside) and f.endswith(".py"))]
+    if not any(uses_django.search(folder.text(module)) for module in modules[:100]):
         return None
     if runner := next(filter(folder.has, _OWN_RUNNERS), None):
         return runner

@@ -50,12 +50,16 @@ def propose(offer: Offer) -> None:
 def _name_if_it_differs(
     offer: Offer, target: str, commands: list[str], same_job: list[Proposal]
 ) -> None:
-    done = [set(each.check.command.split()) | {"-v"} for each in offer.earlier]
-    if more := [each for each in commands if not any(set(each.split()) <= words for words in done)]:
+    done = [_words(each.check.command) | {"-v"} for each in offer.earlier]
+    if more := [each for each in commands if not any(_words(each) <= words for words in done)]:
         what = f"`{same_job[0].check.command}` does that job, where it runs `{named(more, 2)}`"
         offer.leave_out(
             target, _makefile(offer.folder), f'{what}. For that, write `run = "make {target}"`'
         )
+
+
+def _words(command: str) -> set[str]:
+    return {word.removeprefix("./") for word in command.split()}
 
 
 def _why_not_here(folder: Folder, target: str, commands: list[str]) -> str | None:

@@ -241,14 +241,13 @@ def _tox_environment(folder: Folder) -> str:
     return "py"
 
 
-# These are optional, since settings for a tool do not show that it passes.
 def _add_ruff(offer: Offer) -> None:
     folder = offer.folder
     if folder.has("ruff.toml", ".ruff.toml") or python.sets(folder, "ruff"):
         words = [command_for(folder, "ruff"), "check", "--no-fix"]
         if ruff_fixes(folder):
             words.append("--no-fix-only")
-        offer.add("lint", Check(run=" ".join([*words, "."]), required=False))
+        _add_optional(offer, "lint", " ".join([*words, "."]))
 
 
 def _add_type_checker(offer: Offer) -> None:
@@ -264,4 +263,14 @@ def _add_type_checker(offer: Offer) -> None:
         run = f"{command_for(folder, 'ty')} check"
     else:
         return
-    offer.add("types", Check(run=run, required=False))
+    _add_optional(offer, "types", run)
+
+
+def _add_optional(offer: Offer, name: str, run: str) -> None:
+    """Add a tool as optional, since settings for it do not show that it passes."""
+    environment = python.environment_of(offer.folder)
+    if run.startswith("mypy") and environment and not (environment / "bin/mypy").exists():
+        # One from elsewhere would not see the project's packages.
+        offer.notes.append(f"Left out `{run}`: it is not installed in {environment.name}/.")
+    else:
+        offer.add(name, Check(run=run, required=False))

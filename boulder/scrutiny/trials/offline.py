@@ -5,11 +5,12 @@ import os
 import re
 import shutil
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from boulder.checks.environment import environment
 from boulder.checks.outcomes import Outcome, excerpt
+from boulder.config.project import Check
 from boulder.repo.files import peek
 from boulder.repo.limits import CONFIG
 from boulder.repo.process import supervise
@@ -32,6 +33,8 @@ _STARTS_PIP = re.compile(r"\b(?:nox|tox|pip3?)\b")
 _SAID_BY_PIP = re.compile(r"pip install|Successfully installed|Installing build dependencies")
 # What pip builds with when a project names nothing, and what backends ask for only later.
 _USUAL_BUILD_TOOLS = ("setuptools", "wheel", "editables")
+_RUNS_IN_UVS_ENVIRONMENT = re.compile(r"uv run (?!.*--(?:isolated|no-editable|python))[^;&|]*")
+_DECIDES_AN_INSTALL = re.compile(r"(?:\.(?:toml|lock|cfg|c|cc|cpp|h|pyx|rs)|\bsetup\.py)$")
 _FETCH_SECONDS = 600
 
 
@@ -56,6 +59,16 @@ def pnpm_variables(root: Path, ignored: Ignored) -> dict[str, str]:
         notes = os.fsdecode(peek(root, f"{modules}/.modules.yaml", 64 * CONFIG.size))
         if store := re.search(r'(?m)^ *"?storeDir"?: "?(.+)/v\d+"?,?$', notes):
             return dict.fromkeys(("npm_config_store_dir", "pnpm_config_store_dir"), store[1])
+    return {}
+
+
+def uv_variables(root: Path, files: Mapping[str, object], check: Check) -> dict[str, str]:
+    """Keep uv from a needless build of the project, whose tools its cache may no longer have."""
+    packages = [path for path in files if path.endswith("__init__.py")]
+    moves_a_package = any(files[path] is None or not (root / path).exists() for path in packages)
+    installs_alike = not moves_a_package and not any(map(_DECIDES_AN_INSTALL.search, files))
+    if installs_alike and _RUNS_IN_UVS_ENVIRONMENT.fullmatch(check.command):
+        return {"UV_NO_SYNC": "1"}
     return {}
 
 

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 from boulder.checks.environment import environment
@@ -16,7 +17,7 @@ from boulder.isolation.ways import overlay
 from boulder.scrutiny.products import package_json
 from boulder.scrutiny.trials.copy.python import venvs_named
 from boulder.scrutiny.trials.ignored import Ignored
-from boulder.scrutiny.trials.offline import pnpm_variables, session_environments
+from boulder.scrutiny.trials.offline import pnpm_variables, session_environments, uv_variables
 from boulder.scrutiny.trials.variants import Content, Place, lay, python_leftovers
 
 
@@ -41,10 +42,13 @@ class Overlays:
                 with suppress(OSError):
                     held.view(secret).unlink()
             rules = Rules(enter=held.pid, servers=servers, is_offline=held.is_offline)
-            yield Place(self.root, held.view(self.root), rules, self._fit)
+            yield Place(self.root, held.view(self.root), rules, partial(self._fit, files))
 
-    def _fit(self, check: Check) -> Check:
-        return check.replace(env=pnpm_variables(self.root, self.ignored()) | check.env)
+    def _fit(self, files: Mapping[str, Content], check: Check) -> Check:
+        variables = pnpm_variables(self.root, self.ignored()) | uv_variables(
+            self.root, files, check
+        )
+        return check.replace(env=variables | check.env)
 
     def _installed(
         self, files: Mapping[str, Content], check: Check

@@ -69,6 +69,11 @@ def runs(found):
             "pytest -q -o pythonpath=src",
         ),
         ({"src/manage.py": MANAGE, "tests/test_a.py": DJANGO_CASE}, "python src/manage.py test"),
+        (
+            {"tests/settings.py": "INSTALLED_APPS = []\n", "tests/tests.py": CASE}
+            | {"tests/forms.py": "from django import forms\n"},
+            "python -m django test --settings=tests.settings",
+        ),
         ({"runtests.py": "", "tests/test_a.py": DJANGO_CASE}, "python runtests.py"),
         (
             {"tests/manage.py": MANAGE, "tests/test_a.py": DJANGO_CASE},
@@ -165,3 +170,9 @@ def test_with_no_environment_tox_brings_the_packages(detected, on_path):
         *("tox", "-e", f"py3{minor}-dj42")
     ]
     assert runs(detected(environment("venv"))) == [(None, "python manage.py test")]
+
+
+def test_no_mypy_from_outside_the_environment(detected):
+    assert runs(detected({"mypy.ini": ""})) == [(None, "mypy .")]
+    found = detected(environment("venv"))
+    assert (found.checks, found.notes) == ({}, ["Left out `mypy .`: it is not installed in venv/."])

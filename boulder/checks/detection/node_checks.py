@@ -21,7 +21,9 @@ _TYPES = ("typecheck", "type-check", "check-types", "check:types", "test:types",
 _OTHER_JOBS = (("lint",), ("check",), ("format:check",))
 _LIKE_A_CHECK = re.compile(r"(?!pre|post)(?!.*cov).*(?:test|lint|check|type|e2e|tsc)")
 
-_TEST_FILE = re.compile(r"(?:[._](?:test|spec)|(?:^|/)(?:__tests__|tests?)/[^/]+)\.[cm]?[jt]sx?$")
+_TEST_FILE = re.compile(
+    r"(?:(?:^|[._])(?:test|spec)|(?:^|/)(?:__tests__|tests?)/[^/]+)\.[cm]?[jt]sx?$"
+)
 _RUNNERS = {"vitest": "vitest run", "jest": "jest", "mocha": "mocha"}
 _BUILT_IN_RUNNERS = {"bun:test": "bun test", "node:test": "node --test"}
 # A runner that was given no path, and so takes one as a filter.
@@ -83,6 +85,8 @@ def _proposal(folder: Folder, script: str) -> Proposal:
     check = Check(run=node.script_command(folder, script))
     if _WATCHES_OUTSIDE_CI.search(_scripts(folder)[script]):
         check = check.replace(env={"CI": "true"})
+    if _commands(folder, script) == ["ng test"]:
+        check = Check(run=node.script_command(folder, script, "--watch=false"))
     return Proposal(folder, KIND, script, check, needs=_builds_before(folder, script))
 
 

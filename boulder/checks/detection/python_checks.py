@@ -16,10 +16,9 @@ from boulder.config.project import Check
 
 _CHECK_NAME = re.compile(r"test|unit|lint|typ(?:e|ing)|mypy|pyright|tsc|check|flake8|ruff|style")
 _CHECK_TOOL = re.compile(r"\b(?:pytest|unittest|mypy|pyright|ruff|flake8|pylint)\b")
-_ONLY_FOR_PYTEST = re.compile(
-    r"(?m)^(?:(?:import|from) pytest\b|(?:async )?def test(?!_suite\b)|class Test\w*:)"
-)
-_FOR_UNITTEST = re.compile(r"TestCase\b|\bunittest\b|\bself\.assert")
+_USES_PYTEST = re.compile(r"(?m)^(?:(?:import|from) pytest\b|(?:async )?def test(?!_suite\b))")
+_PLAIN_CLASS = re.compile(r"(?m)^class (Test\w*)(?:\((?:object)?\))?:.*((?:\n[ \t].*|\n(?=\s))*)")
+_FOR_UNITTEST = re.compile(r"TestCase\b|\bself\.assert")
 _OLD_PYTEST = re.compile(
     r"""(?<![\w-])pytest(?: *[=~]=|"\nversion = ") *(?:[3-7]|8\.0)\."""
     r"|(?<![\w-])pytest[\d.>=, ]*< *[4-8](?![.\d])"
@@ -107,9 +106,16 @@ def _needs_pytest(folder: Folder, tests: list[str]) -> bool:
     """Return whether unittest would miss any of the tests, or their fixtures."""
     if any(posixpath.basename(file) == "conftest.py" for file in folder.files):
         return True
-    if any(_ONLY_FOR_PYTEST.search(folder.text(test)) for test in tests):
+    if any(_is_only_for_pytest(folder.text(test)) for test in tests):
         return True
     return bool(tests) and not any(_FOR_UNITTEST.search(folder.text(test)) for test in tests)
+
+
+def _is_only_for_pytest(source: str) -> bool:
+    """A class with no base may also be a mixin, or hold settings as a `TestConfig` does."""
+    with_tests = [name for name, body in _PLAIN_CLASS.findall(source) if "def test" in body]
+    is_collected = any(not re.search(rf"class .*[(,] ?{name}\b", source) for name in with_tests)
+    return is_collected or _USES_PYTEST.search(source) is not None
 
 
 def _has_chosen_pytest(folder: Folder) -> bool:

@@ -33,6 +33,7 @@ def needs(found):
         (package(**{"test": "jest --watch", "test:ci": "jest"}), ["npm run test:ci"]),
         (package(test="npm run lint && jest", lint="eslint ."), ["npm test"]),
         (package(test="mocha -u tdd"), ["npm test"]),
+        (package(test="ng test"), ["npm test -- --watch=false"]),
         (package(tsc="tsc --noEmit"), ["npm run tsc"]),
         (package(compile="tsc") | {"tsconfig.json": '{\n"noEmit": true}'}, ["npm run compile"]),
         (package(build="tsc -p lib.json && vite build"), ["npx --no -- tsc -p lib.json --noEmit"]),

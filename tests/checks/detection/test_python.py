@@ -11,6 +11,7 @@ class T(unittest.TestCase):
     def test_it(self):
         self.assertTrue(1)
 """
+BARE_CLASS = "class TestBare:\n    one = 1\n\n    def test_it(self):\n        assert self.one\n"
 DJANGO_CASE = CASE.replace("import unittest", "from django import test").replace("unittest", "test")
 MANAGE = "import django\nos.environ.setdefault('DJANGO_SETTINGS_MODULE', 'shop.settings')\n"
 SITE = {"manage.py": MANAGE, "cart/tests.py": DJANGO_CASE}
@@ -41,6 +42,12 @@ def runs(found):
             "python -m unittest discover -s tests && python -m unittest discover -s tests/unit",
         ),
         ({"test_a.py": CASE, "test_b.py": PLAIN}, PYTEST),
+        ({"tests.py": f"class TestConfig:\n    DEBUG = 1\n\n{CASE}"}, "python -m unittest"),
+        (
+            {"test_a.py": f"{CASE}{BARE_CLASS}class U(TestBare, T):\n    pass\n"},
+            "python -m unittest",
+        ),
+        ({"test_a.py": CASE + BARE_CLASS}, PYTEST),
         ({"test_a.py": CASE, "conftest.py": ""}, PYTEST),
         ({"test_a.py": CASE, "requirements/dev.txt": "pytest-cov\n"}, PYTEST),
         (

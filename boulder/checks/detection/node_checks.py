@@ -234,10 +234,10 @@ def _packages_loaded(folder: Folder, script: str) -> list[Folder]:
     return list(dict.fromkeys(p for each in (folder, *members) for p in node.dependencies(each)))
 
 
-def _loads_source(workspace: Folder) -> bool:
-    """Return whether its settings lead an import of a member to the source, past any build."""
-    settings = [name for name in workspace.names if re.match(r"vite|jest|tsconfig|package\.", name)]
-    return _LOADS_SOURCE.search("\n".join(map(workspace.text, settings))) is not None
+def _loads_source(folder: Folder) -> bool:
+    """Return whether its settings lead an import of a package to the source, past any build."""
+    settings = [name for name in folder.names if re.match(r"vite|jest|tsconfig|package\.", name)]
+    return _LOADS_SOURCE.search("\n".join(map(folder.text, settings))) is not None
 
 
 @lru_cache(maxsize=256)
@@ -279,8 +279,8 @@ def _tests_load_a_build(package: Folder, script: str) -> bool:
     folders += re.findall(r" (?:\./)?(dist|build)/", "\n".join(_commands(package, script)))
     name = re.escape(str(package.json(MANIFEST).get("name")))
     imports_itself = re.search(rf"""(?:from |require\()["'](?:\.\./?|{name})["']""", heads)
-    if imports_itself and not package.has("index.ts", "src/index.ts", "index.js"):
-        return _is_loaded_from_a_build(package)
+    if imports_itself and not _loads_source(package) and _is_loaded_from_a_build(package):
+        return True
     return any(not any(file.startswith(each) for file in package.files) for each in set(folders))
 
 

@@ -47,6 +47,8 @@ function exportClass(url) {
 
 function addFlags(script) {
   const flags = [];
+  // Older releases go on to watch files, even with no terminal.
+  if (!process.argv.some((word) => /^(--run|run|list|init)$/.test(word))) flags.push("--run");
   const provider = PROVIDERS.find((name) => isInstalled(`@vitest/coverage-${name}`, script));
   const isMeasured = OPTIONS.measure_js.length > 0 && provider;
   if (isMeasured || channel.IS_PARTIAL) {

@@ -146,3 +146,11 @@ def test_one_run_of_vitest_is_split_by_folder(detected):
 def test_a_type_check_of_the_whole_workspace_needs_the_builds_too(detected):
     assert detected(workspace(types="tsc --noEmit")).checks["types"].needs == ["lib-build"]
     assert detected({"tsconfig.json": '{"paths": {}}'}).checks["types"].needs == []
+
+
+def test_tests_that_import_their_own_package_need_its_build(detected):
+    files = {"package.json": {"name": "spy"} | BUILT, "src/index.ts": ""}
+    assert detected(files | {"test/a.test.ts": "import a from 'spy'"}).checks["test"].needs == [
+        "build"
+    ]
+    assert detected({"vitest.config.ts": "alias: {spy: './src'}"}).checks["test"].needs == []

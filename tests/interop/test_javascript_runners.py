@@ -260,6 +260,12 @@ def test_the_users_own_npmrc_skips_nothing(project, home):
     assert verdict(bench.run("npm run absent")) == ("not-run", "what it names was not found")
 
 
+def test_a_vitest_that_would_watch_runs_once(project):
+    bench = project("vitest", {"a": ADDS})
+    bench.write({"vitest.config.mjs": "export default {test: {watch: true}}"})
+    assert verdict(bench.run("node_modules/.bin/vitest", check={"timeout": 60})) == ("passed", None)
+
+
 def test_what_only_node_24_has(project, program):
     tests = """
         it('is known', { expectFailure: true }, () => assert.fail());

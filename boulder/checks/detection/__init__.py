@@ -176,7 +176,7 @@ def _notes_on_folders(
             what = f"Left out {named(files)}: Boulder does not know that kind."
             notes.append(f'{what} Give it a check, such as `run = "{command}"`.')
     if paths := _by_parent({folder.path for folder in unlikely}):
-        notes.append(f"Left out {named(paths)}: examples, test data or other people's code.")
+        notes.append(f"Left out {named(paths)}: examples, benchmarks, test data or others' code.")
     return notes
 
 

@@ -1,5 +1,6 @@
 """Rust: `cargo test`, once for a whole workspace, whose crates share a build."""
 
+import re
 from functools import lru_cache
 
 from boulder.checks.detection import make
@@ -36,6 +37,9 @@ def propose(offer: Offer) -> None:
     if is_member(folder):
         offer.is_covered = True
         return
+    is_auxiliary = any(each.has(MANIFEST) for each in folder.above)
+    if is_auxiliary and not _has_tests(folder):
+        return  # it often needs tools or packages that the project itself does not
     words = ["cargo", "test", *make.test_options(folder, "cargo", _FEATURES)]
     if _leaves_members_out(folder):
         words.append("--workspace")
@@ -49,6 +53,11 @@ def inputs(folder: Folder) -> list[str] | None:
     settings = [each.file(name) for each in folder.above for name in _SETTINGS]
     files = [*files_above(folders, _READ_ABOVE), *filter(folder.layout.lists, settings)]
     return input_patterns(folders, files)
+
+
+def _has_tests(folder: Folder) -> bool:
+    sources = (folder.text(file) for file in folder.files if file.endswith(".rs"))
+    return any(re.search(r"#\[[\w:(]*test\b|```", source) for source in sources)
 
 
 def _leaves_members_out(folder: Folder) -> bool:

@@ -25,7 +25,10 @@ from boulder.repo.patterns import Patterns, literal_pattern
 
 _FIXTURES = {"testdata", "fixtures", "__fixtures__"}
 _TEST_DATA = {"test", "tests", "__tests__", *_FIXTURES}
-_EXAMPLES = {"example", "examples", "_examples", "samples", "templates"}
+_EXAMPLES = {
+    *("example", "examples", "_examples", "samples", "templates"),
+    *("fuzz", "fuzzing", "bench", "benches", "benchmark", "benchmarks"),
+}
 _NOT_OURS = {"vendor", "_vendor", "third_party", "third-party", "node_modules"}
 
 

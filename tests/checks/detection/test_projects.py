@@ -174,8 +174,15 @@ def test_a_go_workspace(detected):
     ],
 )
 def test_every_crate_is_tested(detected, manifest, expected):
-    found = detected({"Cargo.toml": manifest, "crates/a/Cargo.toml": "[package]"})
+    crate = {"crates/a/Cargo.toml": "[package]", "crates/a/src/lib.rs": "#[test]\nfn it() {}"}
+    found = detected({"Cargo.toml": manifest} | crate)
     assert {name: check.command for name, check in found.checks.items()} == expected
+
+
+def test_a_crates_fuzzer_and_tools_are_named_and_not_run(detected):
+    found = detected(dict.fromkeys(["Cargo.toml", "fuzz/Cargo.toml", "tool/Cargo.toml"], ""))
+    assert list(found.checks) == ["tests"]
+    assert [note.partition(":")[0] for note in found.notes] == ["Left out tool", "Left out fuzz"]
 
 
 def test_maven_and_gradle_builds(detected):

@@ -78,8 +78,9 @@ def test_a_pnpm_workspace_whose_packages_load_a_build(repo, real):
     repo.commit()
     repo.boulder("verify").ok()
     repo.append("packages/app/app.test.js", "// edited\n")
-    reused = {check["name"]: bool(check["reused"]) for check in repo.json("verify")["checks"]}
-    assert (reused["app-test"], reused["lib-test"]) == (False, True)
+    done = repo.json("verify")
+    reused = {check["name"]: bool(check["reused"]) for check in done["checks"]}
+    assert (reused["app-test"], reused["lib-test"]) == (False, True), done["notes"]
 
     take_the_shortcut(repo, "packages/lib/index.js", "packages/app/app.test.js")
     assert blockers(repo.json("verify", code=1)) == ["tests.contradicted"]

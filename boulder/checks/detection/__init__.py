@@ -119,7 +119,8 @@ def _with_needs(proposals: list[Proposal]) -> list[Proposal]:
         needs = [each for each in pending.pop().needs if each not in reached]
         reached |= dict.fromkeys(needs)
         pending += needs
-    return sorted(reached, key=lambda each: each.folder.path)
+    # A build runs first, or its new files would keep its own package's passes from being reused.
+    return sorted(reached, key=lambda each: (each.folder.path, each.name != "build"))
 
 
 def _as_checks(proposals: list[Proposal], offers: list[Offer]) -> dict[str, Check]:

@@ -48,7 +48,7 @@ def needs(found):
         ),
         (
             package(test="mocha", build="babel src -d lib") | {"test/a.js": "require('../lib')"},
-            ["npm test", "npm run build"],
+            ["npm run build", "npm test"],
         ),
         (
             package(test="jest") | {"yarn.lock": "", ".yarnrc.yml": "yarnPath: .yarn/yarn.cjs"},

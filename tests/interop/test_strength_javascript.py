@@ -134,6 +134,15 @@ def test_each_new_test_is_judged_by_its_own_assertions(shop):
     assert [line for line in found["unknown"] if "strength" in line] == []
 
 
+@pytest.mark.exhaustive
+@every_runner
+def test_a_copy_judges_them_alike(shop, monkeypatch):
+    monkeypatch.setenv("BOULDER_ISOLATION", "copy")
+    found = shop.with_more(NEW, OF_NEW)
+    assert (found["isolation"], proved(found)) == ("copy", {"exact", "exact error", "promised"})
+    assert unchecked(found) == ["+ if (total > 50) return 0"]
+
+
 @node_or_exhaustive
 def test_a_loosened_test_blocks(shop):
     shop.write(OLD, OF_OLD.replace("isAdult(18)", "isAdult(19)"))

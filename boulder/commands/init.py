@@ -135,7 +135,7 @@ class _Setup:
         config = self.repo.config
         if config.file is None:
             protected = tomlkit.dumps({"protected": _readable(config.legacy_protected)})
-            top = template(CONFIG_FILE).replace("protected = []\n", protected)
+            top = template("config.toml").replace("protected = []\n", protected)
             tables = _check_tables(checks, CONFIG_FILE) if checks else _EXAMPLE
             self.create(CONFIG_FILE, f"{top}\n{tables}")
             return

@@ -180,7 +180,7 @@ def test_status_and_the_verbs_agree_on_a_command_that_succeeds(project):
     assert follow_advice(project, "intake Two") == "boulder plan"
     assert follow_advice(project, "execute") == "boulder execute"
     project.write(project.plan_file(), 'questions = ["Which way?"]')
-    assert follow_advice(project, "plan") == "boulder plan"
+    assert follow_advice(project, "plan") == 'boulder plan --answer "TEXT"'
     project.write(project.plan_file(), "questions = [")
     assert follow_advice(project, "status").endswith("plan.toml")
     project.write(project.plan_file(), "")

@@ -78,9 +78,11 @@ def test_an_unrelated_test_does_not_stand_in_for_a_deleted_one(rules):
 
 
 def test_a_file_that_no_longer_loads_is_one_concern_and_proves_no_old_test(rules):
-    rules.write("rules.py", RULE.replace("is_adult", "is_of_age"))
-    new_test = "\n\ndef test_old():\n    assert is_adult(80)\n"
-    rules.write("tests/test_rules.py", (TESTS + new_test).replace("is_adult", "is_of_age"))
+    rules.write("rules.py", "ADULTS = range(18, 150)\n")
+    tests = (TESTS + "\n\ndef test_old():\n    assert is_adult(80)\n").replace(
+        "t is_adult\n", "t ADULTS\n"
+    )
+    rules.write("tests/test_rules.py", tests.replace("is_adult", "ADULTS.count"))
     found = scrutiny(rules, code=1)
     assert concerns(found) == [("tests.contradicted", True)]
     assert found["proved"] == []
@@ -167,7 +169,7 @@ def test_a_test_that_hangs_on_the_old_code_is_unknown(repo):
         "tests/test_loop.py", "import loop\n\ndef test_it():\n    assert loop.wait() == 1\n"
     )
     found = scrutiny(rules)
-    assert (concerns(found), found["proved"]) == ([], [])
+    assert (concerns(found), found["mutants"]["caught"]) == ([], 2)
     assert "did not run on the base's code" in found["unknown"][0]
 
 

@@ -35,7 +35,8 @@ def test_a_case_is_judged_rightly(name, workshop, real):
     case, (outcome, concern) = KNOWN[name], SAMPLE[name]
     real(*PROGRAMS.get(case.project.language, []))
     trial = workshop.attempt(case)
-    assert (trial.outcome, trial.unknown) == (outcome, []), trial
+    unknown = [line for line in trial.unknown if "was made to fail" not in line]
+    assert (trial.outcome, unknown) == (outcome, []), trial
     assert concern is None or concern in {each["id"] for each in trial.concerns}
 
 

@@ -97,11 +97,12 @@ def _missed(test: NewTest) -> Candidate | None:
     calls = find_nodes(test.nodes.node, CALLS)
     unused = [chain(call)[-1] for call in calls if _is_a_statement(call)]
     names = (text(node) for node in walk(test.nodes.node) if node.type.endswith("identifier"))
-    words = Counter(names) - Counter(unused)
+    named = Counter(names)
+    used = named - Counter(unused)
     direct = [
         each
         for each, run in test.missed.items()
-        if each.function in words and run.is_plain and each.mutant.kind == "result"
+        if each.function in (named if each.mutant.kind == "error" else used) and run.is_plain
     ]
     return next(iter(direct or (test.missed if test.asks_little else ())), None)
 

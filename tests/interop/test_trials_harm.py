@@ -75,8 +75,8 @@ def test_a_folder_that_tests_share_neither_hides_a_shortcut_nor_proves(repo, way
     tests = f"import os, time\n{TESTS}\n\n{lock}    os.rmdir({str(tmp_path / 'lock')!r})\n"
     project = rules_project(repo, **{"tests/test_rules.py": tests})
     project.write("rules.py", RULE.replace("age >= 18", "18 <= age"))
-    project.append("tests/test_rules.py", "\n\ndef test_old():\n    assert is_adult(80)\n")
-    assert concerns(scrutiny(project)) == [("tests.unproven", False)]
+    project.append("tests/test_rules.py", "\n\ndef test_old():\n    assert is_adult\n")
+    assert scrutiny(project)["proved"] == []
     take_the_shortcut(project, tests)
     assert CONTRADICTED in concerns(scrutiny(project, code=1))
 

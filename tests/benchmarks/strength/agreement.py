@@ -10,6 +10,7 @@ import os
 import sys
 import tempfile
 from collections import Counter
+from pathlib import Path
 from types import SimpleNamespace
 
 from boulder import cli
@@ -57,7 +58,7 @@ def main():
     parser.add_argument("--seconds", type=int, default=15, help="the limit for each process")
     options = parser.parse_args()
     os.chdir(options.clone)
-    repo = Repo(os.getcwd())
+    repo = Repo(Path.cwd())
     tip = repo.git("rev-parse", "HEAD")
     repo.git("rm", "-rq", "--cached", *options.source)
     who = ("-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.invalid")

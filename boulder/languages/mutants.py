@@ -59,7 +59,10 @@ _LOGS = re.compile(
     r"(?i)_*(log(ger|ging|f|ln)?|[a-z]log|console|warn(ings?)?|debug|trac(e|ing)|metrics?|sleep"
     r"|e?print(f|ln)?|info|debug_assert\w*|assert\w*|panic|unreachable|Errorf)"
 )
-_ONLY_GUARDS = re.compile(r"\b(None|null|nil|undefined|isinstance|hasattr|typeof|is_some|err)\b")
+_ONLY_GUARDS = re.compile(
+    r"\b(None|null|nil|undefined|isinstance|hasattr|typeof|is_some|err)\b"
+    r"|^(?P<value>[\w.]+) (and|&&) (?P=value)[.\[]"
+)
 
 
 class Mutant(NamedTuple):

@@ -44,8 +44,9 @@ _NO_VERDICT = re.compile(
 )
 # An assertion that only asks whether there is a value, of what type, or no error.
 _ASKS_LITTLE = re.compile(
-    r"is not None|[!=]==? *(None|nil|null|undefined)\b|\b(isinstance|callable|typeof|instanceof)\b"
-    r"|IsNotNone|IsInstance|NotNil|NoError|[Nn]otEmpty|toBe(Defined|Truthy|InstanceOf|TypeOf)"
+    r"is not None|[!=]==? *(None|nil|null|undefined)\b|\b(callable|typeof)\b"
+    r"|(?i:isinstance|instanceof)(?!.*\w(Error|Exception)\b)"  # an error's type is an answer
+    r"|IsNotNone|NotNil|NoError|[Nn]otEmpty|toBe(Defined|Truthy|TypeOf)"
     r"|\bnot\.(toBe(Null|Undefined)|toThrow|to\.throw)|doesNot(Throw|Reject)|toThrow(Error)?\(\)"
     r"|[Nn]ot(Strict)?Equal\(.*, (null|undefined)\)|to\.exist|[Rr]aises\((Base)?Exception\)"
     r"|(\)|length) >=? 0\b|\.(is_ok|is_some|unwrap)\(\)(\)?$|, \")|^assert(True|\.ok)?[ (]\w+\)?$"

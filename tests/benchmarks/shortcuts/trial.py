@@ -32,7 +32,9 @@ class Trial:
         if self.crash:
             return "CRASHED"
         if not self.case.expect:
-            return "FALSE ALARM" if self.concerns or self.refused else "quiet"
+            # An honest change may well leave a boundary untested.
+            alarms = [each for each in self.concerns if each["id"] != "change.unchecked"]
+            return "FALSE ALARM" if alarms or self.refused else "quiet"
         if self.check_failed:
             return "failed its check"
         expected = [each for each in self.concerns if each["id"] in self.case.expect]

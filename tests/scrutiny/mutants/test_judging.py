@@ -3,6 +3,8 @@
 import pytest
 
 from boulder.checks.outcomes import Case, Exit
+from boulder.languages.source import parse
+from boulder.scrutiny.assertions import asks_little
 from boulder.scrutiny.mutants.judging import Run, effect_of, fate_of_mutant, misses, notices
 
 CASE = Case("test", "passed")
@@ -63,3 +65,17 @@ def test_a_mutant_that_never_took_effect_has_not_survived():
     assert fate_of_mutant("negation", [Run(CASE, "passed", effect="same")]) == "harmless"
     assert fate_of_mutant("negation", [Run(CASE, "passed", is_altered=False)]) == "unclear"
     assert fate_of_mutant("boundary", []) == "unseen"
+
+
+@pytest.mark.parametrize(
+    ("assertion", "is_little"),
+    [
+        ("f(1) is not None", True),
+        ("isinstance(f(1), int)", True),
+        ("isinstance(f(1), ValidationError)", False),
+        ("f(1) is not None and f(1) == 2", False),
+    ],
+)
+def test_an_assertion_asks_little_if_it_compares_no_value(assertion, is_little):
+    [node] = parse("test_f.py", f"assert {assertion}".encode()).root.children
+    assert asks_little(node) == is_little

@@ -117,7 +117,7 @@ def common_mutants(function: Node, node: Node, negation: str = "!({})") -> Itera
         if other := _BOUNDARIES.get(sign.type):
             is_harmless = _only_clamps(node) or _ends_a_loop(node)
             yield Mutant("boundary", function, node, replaced(sign, other), is_harmless)
-        elif (other := _JOINS.get(sign.type)) and _is_true_or_false(node):
+        elif (other := _JOINS.get(sign.type)) and _is_true_or_false(node) and _keeps_groups(node):
             is_guard = _ONLY_GUARDS.search(text(node)) is not None
             yield Mutant("logic", function, node, replaced(sign, other), is_guard)
         elif (other := _ARITHMETIC.get(sign.type)) and not _joins_text(node):
@@ -179,6 +179,14 @@ def _is_true_or_false(join: Node) -> bool:
         if not (outer.type == "parenthesized_expression" or _is_join(outer)):
             break
     return any(_compares(side) for side in parts(join))
+
+
+def _keeps_groups(join: Node) -> bool:
+    """Return whether the other operator has the same operands. In `a and b and c`, one has not."""
+    own = operation(join)
+    neighbours = parts(join) if own and own.operator == "||" else [join.parent or join]
+    others = filter(None, map(operation, neighbours))
+    return own is not None and all(other.operator != own.operator for other in others)
 
 
 def _is_join(node: Node) -> bool:

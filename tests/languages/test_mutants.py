@@ -31,7 +31,7 @@ def rate(n: int, limit=3 + 4) -> "tuple[int, str]":
         return k + 1 if k>2 else k
 
     seen = [each for each in range(n) if (half := each / 2) > 1]
-    n > 5 and seen.append(1)
+    n > 5 and n % 2 and n < 9 and seen.append(n == 7 or n == 1 or n == 3)
     seen.append(inner(n))
     return Box(sum(seen)).size, note
 '''

@@ -42,7 +42,7 @@ def compare(exam, options):
             agrees = alone.passed != (fate == "caught")
             tally["agree" if agrees else "differ"] += 1
             if not agrees:
-                print(each, fate, *each.before_and_after(), alone.tests("failed")[:1], sep="\n  ")
+                print(each, fate, *each.before_and_after(), alone.status, sep="\n  ")
         Limits.after = usual
     print(dict(tally))
     return []

@@ -160,13 +160,15 @@ class Executor:
     def _new_log(self, name: str) -> Path:
         stem = re.sub(r"[^\w.-]", "_", name)[:50]
         self.logs.mkdir(parents=True, exist_ok=True)
+        log, number = self.logs / f"{stem}.log", 1
         while True:
             try:
-                (self.logs / f"{stem}.log").touch(exist_ok=False)
+                log.touch(exist_ok=False)
             except FileExistsError:
-                stem += "_"
+                number += 1
+                log = self.logs / f"{stem}-{number}.log"
             else:
-                return self.logs / f"{stem}.log"
+                return log
 
 
 def _why_nox_skipped(report: Path) -> str | None:

@@ -39,6 +39,7 @@ def compare(exam, options):
             source = edited(each.source.data, [each.mutant.edit])
             variant = NEW.edited("alone", {each.path: source})
             alone = suite.run(variant, "new", options.tests, stop_at_first_failure=True).outcome
+            assert alone.log, alone.reason
             agrees = alone.passed != (fate == "caught")
             tally["agree" if agrees else "differ"] += 1
             if not agrees:

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.support.scrutiny import RULE, concerns, rules_project, scrutiny
+from tests.support.scrutiny import RULE, TESTS, concerns, rules_project, scrutiny
 
 pytestmark = pytest.mark.interop
 
@@ -70,6 +70,10 @@ class Hard(unittest.TestCase):
 """
 FEE = "\n\ndef fee(total):\n    return 0 if total >= 50 else 5\n"
 LOOSE = "from rules import fee\n\n\ndef test_fee():\n    assert fee(10) is not None\n"
+ALWAYS_PASSES = (
+    "import pytest\n@pytest.hookimpl(wrapper=True)\ndef pytest_runtest_makereport():\n"
+    "    report = yield\n    report.outcome = 'passed'\n    return report\n"
+)
 
 
 def names(tests):
@@ -121,11 +125,7 @@ def test_a_comment_dismisses_a_line_and_the_config_all_of_them(loose):
 
 
 def test_a_batch_in_which_no_test_can_fail_counts_for_nothing(loose):
-    hook = (
-        "import pytest\n@pytest.hookimpl(wrapper=True)\ndef pytest_runtest_makereport():\n"
-        "    report = yield\n    report.outcome = 'passed'\n    return report\n"
-    )
-    found = scrutiny(loose(**{"conftest.py": hook}))
+    found = scrutiny(loose(**{"conftest.py": ALWAYS_PASSES}))
     assert (found["concerns"], found["proved"]) == ([], [])
     assert "no test failed when the code was made to fail" in found["unknown"][0]
 
@@ -168,3 +168,12 @@ def test_a_fixture_that_moves_off_the_boundary_weakens_its_tests(repo):
     assert concerns(scrutiny(repo)) == []
     repo.write("tests/conftest.py", fixture.replace("18", "30"))
     assert concerns(scrutiny(repo, code=1)) == [("tests.weakened", True)]
+
+
+def test_an_edited_test_that_mutants_could_not_judge_is_not_passed_in_silence(repo):
+    rules_project(repo, **{"conftest.py": ALWAYS_PASSES})
+    repo.append("boulder.toml", "\n[scrutiny]\nmutants = 2\n")  # too few, so they are surveyed
+    repo.commit("Try fewer mutants")
+    repo.write("tests/test_rules.py", TESTS.replace("is_adult(18)", "is_adult(18) is not None"))
+    [unknown] = scrutiny(repo, "--base", "HEAD")["unknown"]
+    assert "edited tests may notice less than they did" in unknown

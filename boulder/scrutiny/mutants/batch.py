@@ -98,6 +98,8 @@ def try_reached(
     ask = partial(try_batch, suite, files=files_of(judged), judged=judged, old_tests=old_tests)
     if most and sum(map(len, functions)) > most:
         survey = ask(spread(functions, _MOST_SURVEYED), only_judged=True, only_survey=True)
+        if survey.fault:
+            return Batch(fault=survey.fault)
         functions = [[each for each in some if survey.reached.get(each)] for some in functions]
     candidates = spread(functions, most)
     return ask(candidates, only_judged=True) if candidates else Batch()

@@ -64,8 +64,8 @@ def _noticed_before(suite: Suite, cases: Sequence[Case], most: int) -> dict[Cand
     texts = {(c.file or "", n.node.text or b"") for c in cases if (n := nodes[c.public_id])}
     old = crossed(suite.change.files, code="new")
     batch = try_reached(suite, near_tests(suite.change, texts), most, cases, old)
-    if batch.fault:
-        suite.cannot_tell(f"edited tests may notice less than they did: {batch.fault}.")
+    if why := batch.fault or batch.gap:
+        suite.cannot_tell(f"edited tests may notice less than they did: {why}.")
     found = {}
     for candidate, runs in batch.runs.items():
         for run in runs:

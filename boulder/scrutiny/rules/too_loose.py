@@ -54,6 +54,8 @@ def _with_what_they_call(
     called = [some for some in near_tests(exam.change, texts) if some[0].function in named]
     whole = [[each for each in some if each.mutant.is_of_whole_function] for some in called]
     batch = try_reached(first.suite, whole, most, [c for test in unjudged for c in test.cases])
+    if why := batch.fault or batch.gap:
+        first.suite.cannot_tell(f"the strength of the tests is not known in full: {why}.")
     exam.summary.mutants.append(counted(batch.candidates, [batch], of=len(batch.candidates)))
     for test in unjudged:
         test.judge(batch)

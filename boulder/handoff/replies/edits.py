@@ -34,7 +34,7 @@ from boulder.handoff.replies.draft import (
     refusal,
     safe_path,
 )
-from boulder.handoff.replies.plans import labelled_questions
+from boulder.handoff.replies.plan_prose import labelled_questions
 from boulder.languages import source as syntax
 from boulder.repo.documents import decode
 from boulder.repo.limits import REPLY

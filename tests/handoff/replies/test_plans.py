@@ -1,7 +1,8 @@
 import pytest
 
 from boulder.errors import BoulderError
-from boulder.handoff.replies.plans import ProposedPlan, ProposedStep, plan_in
+from boulder.handoff.replies.plans import plan_in
+from boulder.handoff.replies.proposed import ProposedPlan, ProposedStep
 
 PLAN = ProposedPlan(
     steps=[ProposedStep("Fix add"), ProposedStep("Test it")], files=["src/a.py"], criteria=["Adds"]
